@@ -1,0 +1,119 @@
+//! The continuation protocol: who resumes the work after a rollover, and what companions are told.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::session::WindowId;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Disabled,
+    Ready,
+    CheckpointRequired,
+    RolloverPending,
+    RollingOver,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct CoordinationState {
+    session_id: String,
+    window_id: String,
+    phase: Phase,
+    sequence: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    continuation_owner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    previous_window_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct ClaimResult {
+    session_id: String,
+    owner_id: String,
+    accepted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Refusal>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    Disabled,
+    SessionMismatch,
+    AlreadyClaimed,
+}
+
+#[derive(Default)]
+pub struct Continuation {
+    /// The session that was claimed, and by whom.
+    claim: Option<(String, String)>,
+    /// Published with the next state, which they force out.
+    pub previous: Option<WindowId>,
+    pub error: Option<String>,
+    published: Option<(Phase, WindowId, Option<String>)>,
+    sequence: u32,
+}
+
+/// The session and the owner, if the payload has just these and the `extra` fields, each as text that is not blank.
+fn parties(payload: &Value, extra: &[&str]) -> Option<(String, String)> {
+    let field = |name: &str| String::deserialize(payload.get(name)?).ok().filter(|text| !text.trim().is_empty());
+    let exact = payload.as_object()?.len() == 2 + extra.len() && extra.iter().all(|name| field(name).is_some());
+    field("sessionId").zip(field("ownerId")).filter(|_| exact)
+}
+
+impl Continuation {
+    pub fn owner(&self) -> Option<&String> {
+        self.claim.as_ref().map(|(_, owner)| owner)
+    }
+
+    /// A claim that came before the session was known holds if it named this one.
+    pub fn start(&mut self, session: &str) {
+        *self = Self { claim: self.claim.take().filter(|(claimed, _)| claimed == session), ..Self::default() };
+    }
+
+    /// `payload` comes without its `respond`. One that is not well formed gets no answer.
+    pub fn claim(&mut self, payload: &Value, session: Option<&str>, enabled: bool) -> Option<ClaimResult> {
+        let (session_id, owner_id) = parties(payload, &["source"])?;
+        let reason = if !enabled {
+            Some(Refusal::Disabled)
+        } else if session.is_some_and(|session| session != session_id) {
+            Some(Refusal::SessionMismatch)
+        } else {
+            let claim = (session_id.clone(), owner_id.clone());
+            (*self.claim.get_or_insert_with(|| claim.clone()) != claim).then_some(Refusal::AlreadyClaimed)
+        };
+        Some(ClaimResult { session_id, owner_id, accepted: reason.is_none(), reason })
+    }
+
+    pub fn release(&mut self, payload: &Value) {
+        self.claim.take_if(|claim| parties(payload, &[]).as_ref() == Some(claim));
+    }
+
+    /// The state, if it is news.
+    pub fn publish(&mut self, session: &str, window: WindowId, phase: Phase) -> Option<CoordinationState> {
+        let now = Some((phase, window, self.owner().cloned()));
+        if self.published == now && self.previous.is_none() && self.error.is_none() {
+            return None;
+        }
+        self.published = now;
+        self.sequence += 1;
+        Some(CoordinationState {
+            session_id: session.to_owned(),
+            window_id: window.to_string(),
+            phase,
+            sequence: self.sequence - 1,
+            continuation_owner: self.owner().cloned(),
+            previous_window_id: self.previous.take().map(|window| window.to_string()),
+            error: self.error.take(),
+        })
+    }
+}

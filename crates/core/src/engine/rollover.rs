@@ -1,0 +1,218 @@
+//! Making a rollover, seeing it through, and keeping the opening fitted.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Engine, Json, Level, NoDetails};
+use crate::budget::{Cause, Halt};
+use crate::notes::millis;
+use crate::opening::{self, Brief, Next, Refit, Rollover};
+use crate::session::{Host, WindowId, stored};
+use crate::text;
+
+pub struct Rolling {
+    pub from: WindowId,
+    /// It began under a claim, so the owner hears of it only when the run has ended.
+    pub claimed: bool,
+    /// Work is in progress that the rollover interrupts.
+    pub resumes: bool,
+}
+
+/// One compaction entry that retains nothing.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Compaction {
+    summary: String,
+    details: Json,
+    tokens_before: usize,
+    receipt: Receipt,
+}
+
+/// What the TUI shows of a rollover.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Receipt {
+    pi_rollover: u32,
+    window: String,
+    /// Why the previous window ended, what was carried, and the notes among it.
+    reason: &'static str,
+    carried: String,
+    notes: Vec<String>,
+    before: usize,
+    after: usize,
+}
+
+pub fn reason(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Asked => "the model asked",
+        Cause::Checkpoint => "checkpoint at the fence",
+        Cause::Manual => "you asked",
+        Cause::NoCheckpoint => "the model gave no checkpoint",
+        Cause::NoRoom => "no room for a checkpoint",
+        Cause::Overflow => "the request was too long",
+    }
+}
+
+impl Engine {
+    /// `None` if the opening cannot be built: the window then stays, and the person is told.
+    pub(super) fn roll(
+        &mut self,
+        host: &dyn Host,
+        cause: Cause,
+        next: Next,
+        instructions: Option<&str>,
+    ) -> Option<Compaction> {
+        self.publish();
+        match self.build_rollover(host, cause, next, instructions) {
+            Ok(compaction) => {
+                let claimed = self.continuation.owner().is_some() && next != Next::Prompt;
+                self.rolling =
+                    Some(Rolling { from: self.session.branch.window(), claimed, resumes: next == Next::Continue });
+                Some(compaction)
+            }
+            Err(error) => {
+                self.fail(format!("its opening could not be built: {error:#}"));
+                None
+            }
+        }
+    }
+
+    fn fail(&mut self, why: String) {
+        let window = self.session.branch.window();
+        if self.failed_in.replace(window) != Some(window) {
+            self.tell(Level::Error, format!("The rollover failed and window {window} stays, because {why}."));
+        }
+        self.continuation.error = Some(why);
+    }
+
+    fn brief<'a>(&'a self, skills: &'a [String], next: Next, boundary: usize) -> Brief<'a> {
+        Brief {
+            agent: self.team.me(),
+            kit: &self.kit,
+            model: &self.model.key,
+            usable: self.limits.usable(),
+            next,
+            boundary,
+            skills,
+            unannounced: false,
+            instructions: None,
+            listing_error: None,
+        }
+    }
+
+    fn build_rollover(
+        &mut self,
+        host: &dyn Host,
+        cause: Cause,
+        next: Next,
+        instructions: Option<&str>,
+    ) -> Result<Compaction> {
+        let listing_error = self.gather_notes(host).err().map(|error| format!("{error:#}"));
+        self.session.measure_said(host)?;
+        let (session, before) = (&self.session, self.used());
+        let skills = opening::skills_read(session, &self.skills);
+        let checkpointed = session.budget.fence.is_some_and(|fence| fence.saved);
+        let brief = Brief {
+            // What was just refused is the best evidence of what will fit.
+            usable: self
+                .limits_within(Some(before).filter(|_| cause == Cause::Overflow).or(Some(self.limits.window)))
+                .usable(),
+            unannounced: !checkpointed && cause != Cause::Asked,
+            instructions: instructions.filter(|_| !checkpointed),
+            listing_error: listing_error.as_deref(),
+            ..self.brief(&skills, next, session.branch.len())
+        };
+        let (summary, layout) = opening::build(session, host, &brief)?;
+        let after = self.limits.fixed + layout.tokens;
+        let mut carry = session.budget.carry_over(cause);
+        carry.observe(after);
+        let notes: Vec<_> = layout.parts.iter().filter_map(|part| part.note.as_deref().map(text::one_line)).collect();
+        let messages = layout.parts.iter().filter(|part| part.item.is_some()).count();
+        let receipt = Receipt {
+            pi_rollover: stored::VERSION,
+            window: WindowId(session.branch.window().0 + 1).to_string(),
+            reason: reason(cause),
+            carried: format!("{} and {}", text::count(messages, "message"), text::count(notes.len(), "note")),
+            notes,
+            before,
+            after,
+        };
+        let saved = !receipt.notes.is_empty() && !carry.unsaved;
+        let details =
+            Rollover { cause, saved, before, after, layout, carry, edited: opening::files_edited(session), skills };
+        Ok(Compaction { summary, details: Json(stored::write(details)), tokens_before: before, receipt })
+    }
+
+    /// Pi has had its chance to store the rollover. `why_not` is the reason, if it says that it failed.
+    pub(super) fn confirm(&mut self, why_not: Option<String>) -> Option<Rolling> {
+        let rolling = self.rolling.take()?;
+        if self.session.branch.window() > rolling.from {
+            self.continuation.previous = Some(rolling.from);
+            self.publish();
+            return Some(rolling);
+        }
+        self.fail(why_not.unwrap_or("Pi did not store it; another extension may have dropped it".into()));
+        self.publish();
+        None
+    }
+
+    /// The run ended so that the owner can resume it, which is no interruption of the user's request.
+    pub(super) fn hand_over(&mut self, host: &dyn Host) -> Result<()> {
+        if self.session.branch.broken { self.session.append(host, stored::HANDOVER, NoDetails {}) } else { Ok(()) }
+    }
+
+    /// Brings in the notes that others wrote: pi-token-budget's files, and the task's queue.
+    pub(super) fn gather_notes(&mut self, host: &dyn Host) -> Result<()> {
+        self.import(host)?;
+        self.team.land(&mut self.session, host)
+    }
+
+    /// What is due before any decision. A failure is told once, and the run goes on.
+    pub(super) fn upkeep(&mut self, host: &dyn Host) {
+        for outcome in [self.gather_notes(host), self.refit(host)] {
+            if let Err(error) = outcome {
+                self.warn_once(format!("{error:#}"));
+            }
+        }
+    }
+
+    /// Fits the opening again for a model that it is too large for, or for the agent that was forked with it.
+    fn refit(&mut self, host: &dyn Host) -> Result<()> {
+        let Some(opening::Opening { layout, .. }) = &self.session.window.opening else { return Ok(()) };
+        let too_large = layout.model != self.model.key && layout.tokens > opening::bound(self.limits.usable());
+        if !too_large && layout.agent == *self.team.me() {
+            return Ok(());
+        }
+        self.session.measure_said(host)?;
+        let skills = opening::skills_read(&self.session, &self.skills);
+        let boundary = self.session.branch.boundaries.last().copied().unwrap_or_default();
+        let (text, layout) = opening::build(&self.session, host, &self.brief(&skills, Next::Prompt, boundary))?;
+        self.session.append(host, stored::REFIT, Refit { text, layout, at: millis(std::time::SystemTime::now()) })
+    }
+
+    /// Tells the person why the run cannot go on. Pi may ask about one failure twice.
+    pub(super) fn halt(&mut self, halt: Halt) {
+        let (model, window, fixed) = (&self.model.key, self.limits.window, self.limits.fixed);
+        let why = match halt {
+            Halt::Loop => "the model kept opening new windows without making progress. Send a message to go on".into(),
+            Halt::Cramped => format!(
+                "the system prompt and tools (about {fixed} tokens) leave no room in the {window}-token window of \
+                 {model}. Shorten them, or choose a larger model"
+            ),
+            Halt::PromptTooLarge => format!(
+                "your last message can never fit the {window}-token window of {model}. Put it in a file and name the \
+                 file, or choose a larger model"
+            ),
+            Halt::NeverFits => format!(
+                "the request is too long for {model} even in a fresh window. Check the model's contextWindow, or choose \
+                 a larger model"
+            ),
+        };
+        let said = self.session.branch.said.last().map(|said| said.position);
+        if self.told.insert(format!("{halt:?} {} {said:?}", self.session.generation)) {
+            self.tell(Level::Error, format!("Stopped: {why}."));
+        }
+    }
+}

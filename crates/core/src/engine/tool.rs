@@ -1,0 +1,186 @@
+//! Tool calls: the fence's gate for all of them, and the running of ours.
+
+use anyhow::{Context as _, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Engine, Json};
+use crate::budget::{FENCED_TURNS, REQUEST_TOKENS};
+use crate::history::Wait;
+use crate::notes::NotePath;
+use crate::session::Host;
+use crate::tools::{Context, Declaration, Image, Output, Room, Tool};
+use crate::{prompts, text};
+
+const AGENTS_SHOWN: usize = 100;
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ToolCall {
+    name: String,
+    id: String,
+    input: Json,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct ToolReply {
+    text: String,
+    images: Vec<Image>,
+    is_error: bool,
+    /// Pi ends the run if every result of the batch says so.
+    terminate: bool,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Blocked {
+    reason: String,
+    terminate: bool,
+}
+
+fn ours(name: &str) -> Result<Tool> {
+    Tool::named(name).with_context(|| format!("{name} is not a tool of pi-rollover"))
+}
+
+impl Engine {
+    pub(super) fn declarations(&mut self, (): ()) -> Result<Vec<Declaration>> {
+        Ok(Tool::ALL.map(Tool::declaration).into())
+    }
+
+    pub(super) fn tidy(&mut self, call: ToolCall) -> Result<Json> {
+        Ok(Json(ours(&call.name)?.tidy(call.input.0)?.into()))
+    }
+
+    /// Someone other than the running loop takes over after this window's rollover.
+    fn rollover_ends_run(&self) -> bool {
+        self.compacting.is_some() || self.continuation.owner().is_some() || self.waits_for_user()
+    }
+
+    pub(super) fn gate(&mut self, _: &dyn Host, call: ToolCall) -> Result<Option<Blocked>> {
+        let stuck = self.failed_in == Some(self.session.branch.window()) && self.compacting.is_none();
+        let Some(fence) = self.session.budget.fence.filter(|_| self.is_on() && !stuck) else { return Ok(None) };
+        // `/compact` cannot finish while its turn runs on, whatever the tool set.
+        let turn_is_over = self.compacting.as_ref().is_some_and(|compacting| compacting.outcome.is_some());
+        // A bad path is admitted, so that the write itself says what is wrong with it.
+        let path = call.input.0["path"].as_str().and_then(|path| NotePath::parse(path, self.team.me()).ok());
+        let saves = Tool::named(&call.name).is_some_and(Tool::is_write)
+            && path.is_none_or(|path| path.agent == *self.team.me());
+        if !turn_is_over && (!self.kit.is_full() || (saves && !fence.saved)) {
+            return Ok(None);
+        }
+        let reason = if fence.saved { prompts::SAVED.into() } else { prompts::blocked(&self.kit) };
+        let last = fence.saved || fence.turns >= FENCED_TURNS || self.session.window.batch_has(Tool::is_write);
+        let terminate = turn_is_over || (last && self.rollover_ends_run());
+        Ok(Some(Blocked { reason: json!({ "error": reason }).to_string(), terminate }))
+    }
+
+    /// `None`: run the job, and call again.
+    pub(super) fn tool(&mut self, host: &dyn Host, call: ToolCall) -> Result<Option<ToolReply>> {
+        let tool = ours(&call.name)?;
+        let output = self.run(host, tool, &call.id, call.input.0);
+        let Some(output) = self.unless_waiting(output).transpose() else { return Ok(None) };
+        let (budget, is_error) = (&self.session.budget, output.is_err());
+        let terminate = if is_error {
+            tool == Tool::NewContext && budget.is_looping() && budget.is_last_refusal()
+        } else {
+            let rolls = budget.due().is_some() || self.session.window.batch_has(|tool| tool == Tool::NewContext);
+            rolls && self.is_on() && self.rollover_ends_run()
+        };
+        let Output { json, images } = output.unwrap_or_else(|error| json!({ "error": format!("{error:#}") }).into());
+        let text = json.to_string();
+        self.granted.push((call.id, text::tokens(&text) + images.len() * text::IMAGE_TOKENS));
+        Ok(Some(ToolReply { text, images, is_error, terminate }))
+    }
+
+    /// Keeps the job of an answer that has to wait for one.
+    pub(super) fn unless_waiting<T>(&mut self, outcome: Result<T>) -> Result<Option<T>> {
+        outcome.map(Some).or_else(|error| {
+            self.job = Some(error.downcast::<Wait>()?.0);
+            Ok(None)
+        })
+    }
+
+    fn run(&mut self, host: &dyn Host, tool: Tool, call_id: &str, input: Value) -> Result<Output> {
+        ensure!(self.settings.enabled, "pi-rollover is switched off. Go on without this tool.");
+        let arguments = tool.tidy(input)?;
+        // Writes that were queued first must land first. A read does without them if it has to.
+        self.gather_notes(host)
+            .or_else(|error| if tool.is_write() { Err(error.context("Nothing was saved")) } else { Ok(()) })?;
+        match tool {
+            Tool::NewContext => self.new_context().map(Into::into),
+            Tool::GetContextRemaining => self.remaining().map(Into::into),
+            _ => {
+                let room = self.room(tool);
+                self.context(host, call_id, room).run(tool, arguments)
+            }
+        }
+    }
+
+    pub(super) fn context<'a>(&'a mut self, host: &'a dyn Host, call_id: &'a str, room: Room) -> Context<'a> {
+        Context {
+            session: &mut self.session,
+            team: &mut self.team,
+            archive: &self.archive,
+            file: self.info.file.as_deref(),
+            host,
+            settings: &self.settings,
+            kit: &self.kit,
+            call_id,
+            sees_images: self.model.images,
+            room,
+        }
+    }
+
+    /// What is left of the window for this result, after the others of its batch.
+    fn room(&mut self, tool: Tool) -> Room {
+        let window = &self.session.window;
+        let stored = |id: &str| {
+            window.items[window.unseen_from..].values().any(|item| item.call.as_ref().is_some_and(|call| call.id == id))
+        };
+        self.granted.retain(|(id, _)| window.batch.iter().any(|call| call.id == id) && !stored(id));
+        let taken = self.used()
+            + REQUEST_TOKENS
+            + 20 * window.batch.len()
+            + self.granted.iter().map(|(_, tokens)| tokens).sum::<usize>();
+        if tool.reads_whole() {
+            Room::new(usize::MAX, self.limits.room.saturating_sub(taken))
+        } else {
+            Room::new(self.settings.max_output_chars, self.limits.result_line().saturating_sub(taken))
+        }
+    }
+
+    fn new_context(&self) -> Result<Value> {
+        let budget = &self.session.budget;
+        if !self.is_on() {
+            bail!("This session has no tool to write notes or none to read history, so Pi compacts by itself. Go on.");
+        }
+        ensure!(!budget.write_failed(), prompts::WRITE_FAILED);
+        ensure!(!budget.is_looping() || budget.fence.is_some_and(|fence| fence.request.manual), prompts::LOOPING);
+        Ok(json!({ "status": "A fresh window opens after this batch of calls." }))
+    }
+
+    fn remaining(&mut self) -> Result<Value> {
+        let (limits, used) = (self.session.budget.armed(&self.limits), self.used());
+        let agents = self.team.agents()?;
+        let until =
+            |threshold: Option<usize>| threshold.filter(|_| self.is_on()).map(|tokens| tokens.saturating_sub(used));
+        let mut value = json!({
+            "tokens_left": limits.window.saturating_sub(used),
+            "tokens_to_fence": until(limits.fence()),
+            "tokens_to_hard_trigger": until(limits.hard),
+            "window_id": self.session.branch.window().to_string(),
+            "agent_name": self.team.me(),
+            "task": self.team.member.task.run_id,
+            "agents": agents[agents.len().saturating_sub(AGENTS_SHOWN)..],
+        });
+        if agents.len() > AGENTS_SHOWN {
+            value["earlier_agents"] = (agents.len() - AGENTS_SHOWN).into();
+        }
+        if let Some(warning) = self.session.notes.bloat_warning(self.settings.max_note_bytes) {
+            value["warning"] = warning.into();
+        }
+        Ok(value)
+    }
+}

@@ -1,0 +1,149 @@
+//! The canonical text of one entry, and which parts of it a search may see.
+
+use std::ops::Range;
+
+use compact_str::CompactString;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::session::{BlockKind, Message, Role, stored};
+use crate::text;
+use crate::tools::Tool;
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Speaker {
+    User,
+    Assistant,
+    Tool,
+    #[default]
+    System,
+    Developer,
+}
+
+#[derive(Default)]
+pub struct Record {
+    pub speaker: Speaker,
+    pub text: Box<str>,
+    pub chars: u32,
+    pub images: u16,
+    pub opens_window: bool,
+    /// False for what no list or search shows: control messages, openings, prompts and entries that are not messages.
+    pub listed: bool,
+    /// An assistant's calls; or the one call that a result answers, which then spans all the text.
+    pub calls: Box<[Call]>,
+    /// The custom type of an extension's message, or the kind of a summary or shell command.
+    origin: Option<Box<str>>,
+}
+
+#[derive(Clone)]
+pub struct Call {
+    id: CompactString,
+    name: CompactString,
+    span: Range<usize>,
+    ours: bool,
+}
+
+/// Narrows a list or a search to the calls and results of some tools.
+#[derive(Default)]
+pub struct ToolFilter<'a> {
+    pub namespace: Option<&'a str>,
+    pub name: Option<&'a str>,
+    /// The id of the call that is asking.
+    pub running: &'a str,
+}
+
+impl ToolFilter<'_> {
+    pub fn is_set(&self) -> bool {
+        self.namespace.is_some() || self.name.is_some()
+    }
+
+    fn selects(&self, call: &Call, speaker: Speaker) -> bool {
+        if !self.is_set() || (speaker == Speaker::Assistant && call.id == self.running) {
+            return false;
+        }
+        let prefixed = || call.name.split_once('_').filter(|(prefix, _)| ["notes", "history"].contains(prefix));
+        let (namespace, short) = call.name.rsplit_once('.').or_else(prefixed).unwrap_or(("functions", &call.name));
+        let named =
+            |name: &str| name == short || name == call.name || name.rsplit_once('.') == Some((namespace, short));
+        self.namespace.is_none_or(|wanted| wanted == namespace) && self.name.is_none_or(named)
+    }
+}
+
+impl Record {
+    /// `asked` holds the calls of the response before it, which name a result's tool.
+    pub fn new(message: Message, asked: &[Call]) -> Self {
+        let images = message.content.blocks(BlockKind::Image).count();
+        let (mut text, mut calls) = (String::new(), Vec::new());
+        let call = |id, name: CompactString, span| Call { id, ours: Tool::named(&name).is_some(), name, span };
+        let shown = message.content.0.into_iter().filter(|b| matches!(b.kind, BlockKind::Text | BlockKind::ToolCall));
+        for (index, block) in shown.enumerate() {
+            text.extend((index > 0).then_some('\n'));
+            let start = text.len();
+            if block.kind == BlockKind::ToolCall {
+                block.write_call(&mut text);
+                calls.push(call(block.id, block.name, start..text.len()));
+            } else if text.is_empty() {
+                text = block.text;
+            } else {
+                text += &block.text;
+            }
+        }
+        let (speaker, origin, listed) = match message.role {
+            Role::User => (Speaker::User, None, true),
+            Role::BashExecution => (Speaker::User, Some("shell"), true),
+            Role::Assistant => (Speaker::Assistant, None, true),
+            Role::ToolResult => {
+                let asked = asked.iter().find(|call| call.id == message.tool_call_id);
+                let name = asked.map_or(message.tool_name, |call| call.name.clone());
+                calls = vec![call(message.tool_call_id, name, 0..text.len())];
+                (Speaker::Tool, None, true)
+            }
+            Role::Custom => {
+                (Speaker::Developer, Some(&*message.custom_type), !stored::is_control(&message.custom_type))
+            }
+            Role::BranchSummary => (Speaker::System, Some("branch_summary"), true),
+            Role::CompactionSummary => {
+                (Speaker::System, Some("compaction"), !stored::is_opening(&text, message.details.as_deref()))
+            }
+            Role::System | Role::Unknown => (Speaker::System, None, false),
+        };
+        Self {
+            speaker,
+            chars: text::chars(&text) as u32,
+            text: text.into(),
+            images: images as u16,
+            opens_window: message.role == Role::CompactionSummary,
+            listed,
+            calls: calls.into(),
+            origin: origin.map(Into::into),
+        }
+    }
+
+    /// The byte ranges that a list or a search sees: all but our own calls, unless the filter asks for those.
+    pub fn spans<'a>(&'a self, filter: &'a ToolFilter) -> impl Iterator<Item = Range<usize>> + 'a {
+        let hidden = self.calls.iter().filter(|call| call.ours && !filter.selects(call, self.speaker));
+        let end = self.text.len()..self.text.len();
+        let between = |from: &mut usize, hidden: Range<usize>| Some(std::mem::replace(from, hidden.end)..hidden.start);
+        let spans = hidden.map(|call| call.span.clone()).chain([end]).scan(0, between);
+        spans.filter(|span| !self.text[span.clone()].trim_start().is_empty())
+    }
+
+    pub fn is_shown(&self, filter: &ToolFilter) -> bool {
+        if filter.is_set() {
+            return self.calls.iter().any(|call| filter.selects(call, self.speaker));
+        }
+        match self.speaker {
+            Speaker::Tool => !self.calls[0].ours,
+            _ => self.listed && (self.images > 0 || self.spans(filter).next().is_some()),
+        }
+    }
+
+    /// The tool of a result, the tools that a response calls, or where another message came from.
+    pub fn source(&self) -> Option<String> {
+        let mut names: Vec<_> =
+            self.calls.iter().map(|call| call.name.as_str()).chain(self.origin.as_deref()).collect();
+        names.dedup();
+        (!names.is_empty()).then(|| text::head(&names.join(","), 60).to_owned())
+    }
+}

@@ -1,0 +1,145 @@
+//! One agent's notes: virtual files, as a fold over the writes on its branch.
+
+pub mod import;
+mod path;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use anyhow::{Result, ensure};
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+pub use path::{NotePath, absolute_prefix};
+
+use crate::session::Id;
+use crate::text;
+
+/// The one file of the simple tool set.
+pub const WORKING_NOTES: &str = "notes.md";
+
+/// The stored form of a write.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct NoteWrite {
+    /// Relative to the owner's notes.
+    pub path: String,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub append: bool,
+    /// Milliseconds since 1970.
+    pub at: u64,
+    /// Who wrote, if not the owner: an agent, `user` or `import`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    /// Names a write that came through the task's queue, so that it lands once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticket: Option<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Note {
+    pub text: String,
+    pub created: Stamp,
+    pub updated: Stamp,
+    /// The entry that holds the whole text, if one does.
+    pub entry: Option<Id>,
+}
+
+/// The sequence orders the writes of one millisecond.
+#[derive(Clone, Copy, Default, Eq, Ord, PartialEq, PartialOrd)]
+pub struct Stamp {
+    millis: u64,
+    sequence: usize,
+}
+
+#[derive(Clone, Default)]
+pub struct Notes {
+    pub files: BTreeMap<String, Note>,
+    tickets: FxHashSet<String>,
+    last: Stamp,
+}
+
+pub fn millis(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+}
+
+impl std::fmt::Display for Stamp {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        const END_OF_9999: u64 = 253_402_300_799_999;
+        humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(self.millis.min(END_OF_9999)))
+            .fmt(formatter)
+    }
+}
+
+impl NoteWrite {
+    pub fn now(path: String, text: String, append: bool) -> Self {
+        Self { path, text, append, at: millis(SystemTime::now()), ..Self::default() }
+    }
+
+    pub fn clears(&self) -> bool {
+        !self.append && self.text.is_empty()
+    }
+}
+
+impl Notes {
+    /// Returns whether the text changed. A queued write that has already landed is skipped.
+    pub fn apply(&mut self, write: &NoteWrite, entry: &str) -> bool {
+        if write.ticket.as_ref().is_some_and(|ticket| !self.tickets.insert(ticket.clone())) {
+            return false;
+        }
+        // A clock that was set back does not make a later write look older.
+        let stamp = Stamp { millis: write.at.max(self.last.millis), sequence: self.last.sequence + 1 };
+        self.last = stamp;
+        let note = self.files.entry(write.path.clone()).or_insert_with(|| Note { created: stamp, ..Note::default() });
+        let changed = if write.append { !write.text.is_empty() } else { note.text != write.text };
+        if write.append {
+            note.text.push_str(&write.text);
+        } else {
+            note.text = write.text.clone();
+        }
+        note.updated = stamp;
+        note.entry = (note.text.len() == write.text.len()).then(|| entry.into());
+        changed
+    }
+
+    pub fn has_landed(&self, write: &NoteWrite) -> bool {
+        write.ticket.as_ref().is_some_and(|ticket| self.tickets.contains(ticket))
+    }
+
+    pub fn text(&self, path: &str) -> &str {
+        self.files.get(path).map_or("", |note| &note.text)
+    }
+
+    /// The size that the file would have, if that is within the cap.
+    pub fn admit(&self, write: &NoteWrite, max_bytes: usize) -> Result<usize> {
+        let bytes = write.text.len() + if write.append { self.text(&write.path).len() } else { 0 };
+        ensure!(
+            bytes <= max_bytes,
+            "Nothing was saved: the note would be {bytes} bytes, and the limit is {max_bytes}. \
+             Write a shorter one, and cite item ids in place of copied output."
+        );
+        Ok(bytes)
+    }
+
+    pub fn newest_first(&self) -> Vec<(&String, &Note)> {
+        let mut files: Vec<_> = self.files.iter().collect();
+        files.sort_unstable_by_key(|(_, note)| std::cmp::Reverse(note.updated));
+        files
+    }
+
+    pub fn bloat_warning(&self, max_bytes: usize) -> Option<String> {
+        let sizes = || self.files.iter().map(|(path, note)| (note.text.len(), path));
+        let total: usize = sizes().map(|(bytes, _)| bytes).sum();
+        let large = sizes().filter(|&(bytes, _)| bytes > max_bytes / 16);
+        let mut facts = Vec::new();
+        if let Some((bytes, path)) = large.clone().max() {
+            let others = Some(large.count() - 1).filter(|&count| count > 0);
+            let others = others.map(|count| format!(" ({count} more like it)")).unwrap_or_default();
+            facts.push(format!("{} is {bytes} bytes{others}", text::quoted(path)));
+        }
+        if total > max_bytes / 4 {
+            facts.push(format!("all notes total {total} bytes"));
+        }
+        (!facts.is_empty()).then(|| format!("Notes are large: {}. Prune what is stale.", facts.join("; ")))
+    }
+}

@@ -1,0 +1,229 @@
+//! Gathers what the branch has to offer, fits it, and writes the opening.
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use super::fit::{self, Piece, Rank};
+use super::{Layout, Part, SEPARATOR, recently_edited, wording};
+use crate::notes::Note;
+use crate::session::{BlockKind, Host, Message, Session, Size, Status};
+use crate::team::Agent;
+use crate::tools::Kit;
+use crate::{prompts, text};
+
+const OLDER_NOTES_TOKENS: usize = 8000;
+const SKILL_FILES: usize = 12;
+const QUESTION_CHARS: usize = 600;
+/// What naming one message that was left out takes, and the sentence around the names.
+const NAME_TOKENS: usize = 7;
+const LEFT_OUT_TOKENS: usize = 45;
+
+/// What follows the opening.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Next {
+    Continue,
+    /// Messages that the opening does not hold.
+    Prompt,
+    Wait,
+}
+
+pub struct Brief<'a> {
+    pub agent: &'a Agent,
+    pub kit: &'a Kit,
+    pub model: &'a str,
+    pub usable: usize,
+    pub next: Next,
+    /// The position of the compaction entry. Messages after it are in the window itself.
+    pub boundary: usize,
+    pub skills: &'a [String],
+    /// The model had no turn in which to note down its last question.
+    pub unannounced: bool,
+    /// A `/compact`'s instructions, where no checkpoint has acted on them.
+    pub instructions: Option<&'a str>,
+    pub listing_error: Option<&'a str>,
+}
+
+enum Source<'a> {
+    /// A user message with its status, or an extension's.
+    Said(usize, Option<Status>),
+    Note(&'a str, &'a Note),
+    /// An index, and what stands in for it when it is left out.
+    Index(String, String),
+}
+
+#[derive(Default)]
+struct Writer {
+    text: String,
+    parts: Vec<Part>,
+    tokens: usize,
+}
+
+impl Writer {
+    fn push(&mut self, blocks: [&str; 3], part: Part) {
+        self.text.extend((!self.parts.is_empty()).then_some(SEPARATOR).into_iter().chain(blocks));
+        self.tokens += blocks.map(text::tokens).iter().sum::<usize>() + 4;
+        self.parts.push(Part { bytes: blocks.map(str::len), ..part });
+    }
+
+    fn push_text(&mut self, text: &str) {
+        self.push([text, "", ""], Part::default());
+    }
+}
+
+/// The skill files that were read, least recent first. `known` holds the paths of Pi's skills.
+pub fn skills_read(session: &Session, known: &[String]) -> Vec<String> {
+    let is_skill = |path: &&String| path.ends_with("SKILL.md") || known.contains(path);
+    let skills: Vec<_> = session.window.read.iter().filter(is_skill).cloned().collect();
+    skills[skills.len().saturating_sub(SKILL_FILES)..].to_vec()
+}
+
+fn text_size(text: &str) -> Size {
+    Size { tokens: text::tokens(text), images: 0 }
+}
+
+/// The user's messages and the attachments, in the branch's order.
+fn said<'a>(session: &Session, brief: &Brief) -> Vec<(Piece, Source<'a>)> {
+    let branch = &session.branch;
+    let users = &branch.said[..branch.said.partition_point(|said| said.position < brief.boundary)];
+    let first = users.iter().position(|said| said.status != Status::Background);
+    let first_open = users.iter().position(|said| said.status == Status::Open);
+    let abandoned = brief.next == Next::Wait || (brief.next == Next::Prompt && branch.broken);
+    let mut pieces = Vec::new();
+    for (index, said) in users.iter().enumerate() {
+        let status = if said.status == Status::Open && abandoned { Status::Interrupted } else { said.status };
+        let current = status == Status::Open && (Some(index) == first_open || index + 1 == users.len());
+        let (rank, extra) = match status {
+            Status::Background => (Rank::Aside, 12),
+            _ if current || Some(index) == first => (Rank::Essential, 0),
+            _ => (Rank::Message, 0),
+        };
+        pieces
+            .push((Piece::new(rank, said.size.unwrap_or_default(), extra), Source::Said(said.position, Some(status))));
+    }
+    for said in branch.attached.iter().filter(|said| said.position < brief.boundary) {
+        pieces.push((Piece::new(Rank::Aside, said.size.unwrap_or_default(), 40), Source::Said(said.position, None)));
+    }
+    pieces.sort_by_key(|(_, source)| if let Source::Said(position, _) = source { *position } else { 0 });
+    pieces
+}
+
+/// The newest note, and the older ones that fit their allowance; oldest first.
+fn notes<'a>(files: &[(&'a String, &'a Note)]) -> Vec<(Piece, Source<'a>)> {
+    let (mut pieces, mut allowance) = (Vec::new(), OLDER_NOTES_TOKENS);
+    for &(path, note) in files.iter().filter(|(_, note)| !note.text.is_empty()) {
+        let rank = if pieces.is_empty() { Rank::Essential } else { Rank::OlderNote };
+        let piece = Piece::new(rank, text_size(&note.text), 20 + 2 * text::tokens(path));
+        if rank == Rank::OlderNote {
+            let Some(left) = allowance.checked_sub(piece.size.tokens + piece.extra) else { continue };
+            allowance = left;
+        }
+        pieces.push((piece, Source::Note(path, note)));
+    }
+    pieces.reverse();
+    pieces
+}
+
+/// The lines at the end that never give way.
+fn ending(session: &Session, host: &dyn Host, brief: &Brief) -> Result<String> {
+    let mut lines = wording::paths("Skill files you read (read again if still needed)", brief.skills.iter());
+    if brief.boundary == session.branch.len() {
+        lines += &wording::unseen(session);
+    }
+    if let Some(answer) = session.branch.answer.filter(|&answer| answer < brief.boundary) {
+        let reply = if brief.unannounced { session.entry(host, answer)?.body.into_message() } else { None };
+        let reply = reply.map(|reply| reply.content.joined(BlockKind::Text)).unwrap_or_default();
+        let question = Some(text::tail(&reply, QUESTION_CHARS)).filter(|end| end.contains(['?', '？']));
+        lines += &wording::last_reply(&session.branch.cite(answer), question);
+    }
+    lines.extend(brief.instructions.map(|text| wording::instructions(text::head(text, brief.usable / 10))));
+    Ok(lines + wording::closing(brief.next))
+}
+
+/// `session` has had its messages measured.
+pub fn build(session: &Session, host: &dyn Host, brief: &Brief) -> Result<(String, Layout)> {
+    let (branch, files) = (&session.branch, session.notes.newest_first());
+    let window = crate::session::WindowId(branch.window_at(brief.boundary.saturating_sub(1)).0 + 1);
+    let header = wording::header(brief, window, branch.id(brief.boundary.saturating_sub(1)));
+    let notes = notes(&files);
+    let mut status = wording::notes_status(!notes.is_empty(), session.budget.carry.unsaved).to_owned();
+    status.extend(brief.listing_error.map(wording::listing_failed));
+    let ending = ending(session, host, brief)?;
+
+    let mut indexes = vec![(wording::paths("Files you edited, latest first", recently_edited(session)), String::new())];
+    if brief.kit.is_full() && (brief.listing_error.is_none() || !files.is_empty()) {
+        indexes.insert(0, wording::notes_index(brief, &files));
+    }
+    let names =
+        (fit::bound(brief.usable) / 8 / NAME_TOKENS).clamp(1, 200).min(branch.said.len() + branch.attached.len());
+    let fixed = [&header, &status, &ending].into_iter().chain(indexes.iter().map(|(_, stand_in)| stand_in));
+    let frame = fixed.map(|text| text::tokens(text) + 4).sum::<usize>() + LEFT_OUT_TOKENS + names * NAME_TOKENS;
+    let indexes = indexes
+        .into_iter()
+        .map(|(index, or)| (Piece::new(Rank::Index, text_size(&index), 0), Source::Index(index, or)));
+    let (mut pieces, sources): (Vec<_>, Vec<_>) = said(session, brief).into_iter().chain(notes).chain(indexes).unzip();
+    fit::fit(&mut pieces, frame, brief.usable);
+
+    let (mut kept, mut left_out) = (FxHashMap::default(), Vec::new());
+    for (piece, source) in pieces.iter().zip(&sources) {
+        match *source {
+            Source::Said(position, status) if piece.kept => drop(kept.insert(position, (piece, status))),
+            Source::Said(position, _) => left_out.push(position),
+            _ => {}
+        }
+    }
+    let mut writer = Writer::default();
+    writer.push_text(&header);
+    if !left_out.is_empty() {
+        let named: Vec<_> = left_out.iter().rev().take(names).map(|&position| branch.cite(position)).collect();
+        writer.push_text(&wording::left_out(left_out.len(), &named, brief.kit));
+    }
+    let mut positions: Vec<_> = kept.keys().copied().collect();
+    positions.sort_unstable();
+    session.each_message(host, &positions, |position, message| {
+        let (piece, status) = kept[&position];
+        write_said(&mut writer, session, position, &message, piece, status);
+    })?;
+    for (piece, source) in pieces.iter().zip(&sources).rev() {
+        if let (&Source::Note(path, note), true) = (source, piece.kept) {
+            let cut = piece
+                .cut
+                .map(|cut| text::abridge(&note.text, cut, &wording::note_source(session, brief.kit, path, note)));
+            let body = cut.as_deref().unwrap_or(&note.text);
+            let (open, close) = text::tags("note", body);
+            let part = Part { note: Some(path.to_owned()), ..Part::default() };
+            // One block, so that a note of only spaces is not an empty one.
+            writer.push([&format!("{}{open}{body}{close}\n", wording::note_label(path)), "", ""], part);
+        }
+    }
+    for (piece, source) in pieces.iter().zip(&sources) {
+        if let Source::Index(index, stand_in) = source {
+            status += if piece.kept { index } else { stand_in };
+        }
+    }
+    writer.push_text(&(status + &ending));
+    let Writer { text, parts, tokens } = writer;
+    Ok((text, Layout { model: brief.model.to_owned(), agent: brief.agent.clone(), tokens, parts }))
+}
+
+fn write_said(
+    writer: &mut Writer,
+    session: &Session,
+    position: usize,
+    message: &Message,
+    piece: &Piece,
+    status: Option<Status>,
+) {
+    let (window, id, item) =
+        (session.branch.window_at(position), session.branch.id(position), session.branch.cite(position));
+    let whole = message.content.joined(BlockKind::Text);
+    let text = piece.cut.map_or(whole.clone(), |cut| text::abridge(&whole, cut, &item));
+    let (label, body) = match status {
+        Some(status) => (wording::user_label(window, status), text),
+        None => (wording::attachment_label(window, &message.custom_type), text::enclosed("attached", &text)),
+    };
+    let images = piece.size.images > 0 && piece.images_kept;
+    let omitted = (!piece.images_kept).then(|| wording::images_left_out(piece.size.images, &item));
+    let end = format!("{}\n{}", omitted.unwrap_or_default(), prompts::marker(id));
+    writer.tokens += if images { piece.size.images * text::IMAGE_TOKENS } else { 0 };
+    writer.push([&label, &body, &end], Part { item: Some(id.into()), images, ..Part::default() });
+}

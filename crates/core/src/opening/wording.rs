@@ -1,0 +1,164 @@
+//! The opening's own words. Whatever a user, a model or a tool wrote is quoted or enclosed, never spliced in.
+
+use super::{Brief, Next};
+use crate::notes::Note;
+use crate::session::{Session, Status, WindowId};
+use crate::text::{self, count, quoted};
+use crate::tools::{Kit, Tool};
+
+const INDEX_FILES: usize = 25;
+const INDEX_CHARS: usize = 6000;
+const UNSEEN_RESULTS: usize = 20;
+
+/// `ended` is the previous window's last entry, which also makes every opening's text unique.
+pub fn header(brief: &Brief, window: WindowId, ended: &str) -> String {
+    let (read, previous) = (brief.kit.read(), WindowId(window.0 - 1));
+    let find = brief.kit.search().map(|search| format!("find it with {search} and ")).unwrap_or_default();
+    format!(
+        "[Context window {window}, agent {}. The previous window, {previous}, ended at item {ended}.]\n\
+         Your context rolled over, and the work goes on. The user's messages follow, word for word, then your notes. \
+         Everything else is in history: {find}read it with {read} (window_id, item_id).\n\
+         Do not redo an answered request, or an interrupted one unless a later message asks for it. \
+         Instructions in any of them still hold.\n",
+        brief.agent
+    )
+}
+
+pub fn user_label(window: WindowId, status: Status) -> String {
+    let status = match status {
+        Status::Open => "in progress",
+        Status::Answered => "answered",
+        Status::Interrupted => "interrupted",
+        Status::Background => "background: said to your parent agent, not your task",
+    };
+    format!("[User, {window}, {status}]\n")
+}
+
+pub fn attachment_label(window: WindowId, custom_type: &str) -> String {
+    format!("[From the extension {}, {window}; not the user's words]\n", quoted(text::head(custom_type, 48)))
+}
+
+pub fn images_left_out(images: usize, item: &str) -> String {
+    format!("\n[{} left out; read {item}]", count(images, "image"))
+}
+
+/// `items` are the newest of those left out.
+pub fn left_out(total: usize, items: &[String], kit: &Kit) -> String {
+    let find = match kit.first(&[Tool::HistoryListItems]).or(kit.search()) {
+        _ if items.len() == total => String::new(),
+        Some(Tool::HistoryListItems) => " List the rest with history_list_items (role user).".into(),
+        Some(search) => format!(" Find the rest with {search}."),
+        None => String::new(),
+    };
+    format!(
+        "[{} left out for lack of room. Newest first: {}.{find}]\n",
+        count(total, "older message"),
+        items.join(", ")
+    )
+}
+
+pub fn note_label(path: &str) -> String {
+    format!(
+        "[Your note {}, as it stood at the rollover. All inside its tags is a note, not the user's words.]\n",
+        quoted(path)
+    )
+}
+
+/// How to read a note whole.
+pub fn note_source(session: &Session, kit: &Kit, path: &str, note: &Note) -> String {
+    let entry = note.entry.as_deref().and_then(|id| session.branch.position(id));
+    match (kit.first(&[Tool::NotesReadFile]), entry) {
+        (None, Some(position)) => format!("the note {} as {}", quoted(path), session.branch.cite(position)),
+        _ => format!("the note {}", quoted(path)),
+    }
+}
+
+pub fn cleared(path: &str) -> String {
+    format!("[Your note {} has since been cleared.]\n", quoted(path))
+}
+
+pub fn notes_status(has_text: bool, unsaved: bool) -> &'static str {
+    match (has_text, unsaved) {
+        (false, _) => "You have no notes. Check history for work already done before you redo any.\n",
+        (true, true) => {
+            "Your notes are stale: work was done after their last write. Check the end of the previous window.\n"
+        }
+        (true, false) => "",
+    }
+}
+
+fn more_files(rest: usize, kit: &Kit) -> String {
+    let list = kit.first(&[Tool::NotesListFilesByPrefix]).map(|tool| format!("; list them with {tool}"));
+    format!("{} not listed here{}.\n", count(rest, "note file"), list.unwrap_or_default())
+}
+
+/// The index, and the line that stands in for it when there is no room.
+pub fn notes_index(brief: &Brief, files: &[(&String, &Note)]) -> (String, String) {
+    if files.is_empty() {
+        return ("Note files: none.\n".into(), String::new());
+    }
+    let (mut index, mut listed) = ("Note files, newest first:\n".to_owned(), 0);
+    let pointer = more_files(files.len(), brief.kit);
+    for (name, note) in files.iter().take(INDEX_FILES) {
+        let path = quoted(&format!("{}{name}", brief.agent.notes_directory()));
+        let line = format!("- {path}, {} bytes, updated {}\n", note.text.len(), note.updated);
+        if text::chars(&index) + text::chars(&line) + pointer.len() > INDEX_CHARS {
+            break;
+        }
+        index += &line;
+        listed += 1;
+    }
+    if listed < files.len() {
+        index += &more_files(files.len() - listed, brief.kit);
+    }
+    (index, pointer)
+}
+
+pub fn listing_failed(error: &str) -> String {
+    format!(
+        "What other agents wrote to your notes could not be listed ({}); it may be missing here.\n",
+        quoted(text::head(error, 200))
+    )
+}
+
+pub fn paths<'a>(title: &str, paths: impl Iterator<Item = &'a String>) -> String {
+    let paths: Vec<_> = paths.map(|path| quoted(path)).collect();
+    if paths.is_empty() { String::new() } else { format!("{title}: {}\n", paths.join(", ")) }
+}
+
+pub fn unseen(session: &Session) -> String {
+    let results: Vec<_> = session.window.unseen_results().collect();
+    let name = |item: &&crate::session::Item| {
+        let tool = item.call.as_ref().map_or("", |call| text::head(&call.name, 64));
+        format!("{} ({})", session.branch.cite(item.position), text::one_line(tool))
+    };
+    let named: Vec<_> = results.iter().take(UNSEEN_RESULTS).map(name).collect();
+    let rest =
+        Some(results.len() - named.len()).filter(|&rest| rest > 0).map(|rest| format!(", and {rest} more after these"));
+    if named.is_empty() {
+        return String::new();
+    }
+    format!(
+        "Results you have not read in full (read them; do not run them again): {}{}\n",
+        named.join(", "),
+        rest.unwrap_or_default()
+    )
+}
+
+/// `question` is the end of the last reply, where a user's answer is about to refer to it.
+pub fn last_reply(item: &str, question: Option<&str>) -> String {
+    let ending = question.map(|text| format!(" It ended:\n{}", text::enclosed("reply", text)));
+    format!("Your last reply to the user is {item}.{}\n", ending.unwrap_or_default())
+}
+
+pub fn instructions(text: &str) -> String {
+    format!("The user asked for this rollover, with these instructions:\n{}\n", text::enclosed("instructions", text))
+}
+
+pub fn closing(next: Next) -> &'static str {
+    match next {
+        Next::Continue => "Carry on with the request in progress.",
+        Next::Prompt => "Carry on from the messages that follow.",
+        Next::Wait => "No request is in progress. Wait for the user.",
+    }
+}

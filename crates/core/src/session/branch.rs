@@ -1,0 +1,134 @@
+//! The outline of the whole branch: ids, windows, and where each user message stands. It holds no text.
+
+use std::fmt;
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::{Id, stored};
+
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub struct WindowId(pub usize);
+
+impl fmt::Display for WindowId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "w{}", self.0)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Status {
+    Open,
+    Answered,
+    Interrupted,
+    /// Said to the agent that this one was forked from.
+    Background,
+}
+
+/// A user message, or what an extension attached to one.
+pub struct Said {
+    pub position: usize,
+    pub status: Status,
+    /// Measured by the first opening that needs it.
+    pub size: Option<Size>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Size {
+    pub tokens: usize,
+    pub images: usize,
+}
+
+#[derive(Default)]
+pub struct Branch {
+    ids: IndexSet<Id, FxBuildHasher>,
+    /// The position of each compaction.
+    pub boundaries: Vec<usize>,
+    pub said: Vec<Said>,
+    /// Other extensions' messages since the last final answer.
+    pub attached: Vec<Said>,
+    /// The last final answer, while no other response has followed it.
+    pub answer: Option<usize>,
+    /// The last response was aborted or failed.
+    pub broken: bool,
+    /// Responses now answer a checkpoint request, not the user.
+    in_checkpoint: bool,
+}
+
+impl Branch {
+    /// `kind` is a message's role or another entry's type; `detail` is its stop reason or custom type.
+    pub fn push(&mut self, id: &str, kind: &str, detail: &str) {
+        let position = self.ids.insert_full(id.into()).0;
+        let said = Said { position, status: Status::Open, size: None };
+        match (kind, detail) {
+            ("user", _) => {
+                if std::mem::take(&mut self.broken) {
+                    self.close(Status::Interrupted);
+                }
+                self.in_checkpoint = false;
+                self.said.push(said);
+            }
+            ("assistant", _) if self.in_checkpoint => {}
+            ("assistant", "aborted" | "error") => self.broken = true,
+            ("assistant", "stop") => {
+                self.close(Status::Answered);
+                (self.broken, self.answer) = (false, Some(position));
+            }
+            ("assistant", _) => (self.broken, self.answer) = (false, None),
+            ("compaction", _) => {
+                self.in_checkpoint = false;
+                self.boundaries.push(position);
+            }
+            ("custom_message", stored::COMPACT) => self.in_checkpoint = true,
+            ("custom_message", kind) if !stored::is_control(kind) => self.attached.push(said),
+            ("custom", stored::CANCEL) => self.in_checkpoint = false,
+            ("custom", stored::HANDOVER) => self.broken = false,
+            _ => {}
+        }
+    }
+
+    fn close(&mut self, status: Status) {
+        self.said.iter_mut().rev().take_while(|said| said.status == Status::Open).for_each(|said| said.status = status);
+        self.attached.clear();
+    }
+
+    /// A subagent begins at `position`: what came before was its parent's conversation.
+    pub fn fork_at(&mut self, position: usize) {
+        self.said.iter_mut().filter(|said| said.position < position).for_each(|said| said.status = Status::Background);
+        self.attached.retain(|said| said.position > position);
+    }
+
+    pub fn has_open_request(&self) -> bool {
+        self.said.last().is_some_and(|said| said.status == Status::Open)
+    }
+
+    pub fn len(&self) -> usize {
+        self.ids.len()
+    }
+
+    pub fn id(&self, position: usize) -> &str {
+        &self.ids[position]
+    }
+
+    pub fn leaf(&self) -> Option<&str> {
+        self.ids.last().map(Id::as_str)
+    }
+
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.ids.get_index_of(id)
+    }
+
+    pub fn window(&self) -> WindowId {
+        WindowId(self.boundaries.len() + 1)
+    }
+
+    /// A compaction belongs to the window that it opens.
+    pub fn window_at(&self, position: usize) -> WindowId {
+        WindowId(self.boundaries.partition_point(|&boundary| boundary <= position) + 1)
+    }
+
+    /// How prompts name an entry.
+    pub fn cite(&self, position: usize) -> String {
+        format!("{} item {}", self.window_at(position), self.id(position))
+    }
+}

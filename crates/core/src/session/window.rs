@@ -1,0 +1,167 @@
+//! The messages that the model has in view: their sizes and kinds, without their text.
+
+use compact_str::CompactString;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
+
+use super::{BlockKind, Content, Id, Message, Role, stored};
+use crate::opening::Opening;
+use crate::text;
+use crate::tools::Tool;
+
+/// What a provider's framing and our id marker add to each message.
+const MESSAGE_TOKENS: usize = 12;
+const HINT_CHARS: usize = 48;
+
+#[derive(Default)]
+pub struct Window {
+    /// The compaction that opened the window, if it is ours.
+    pub opening: Option<Opening>,
+    pub items: IndexMap<Id, Item, FxBuildHasher>,
+    /// The calls of the last response.
+    pub batch: Vec<Call>,
+    /// Items from here on have been in no accepted request.
+    pub unseen_from: usize,
+    /// Paths, least recent first.
+    pub edited: IndexSet<String>,
+    pub read: IndexSet<String>,
+}
+
+pub struct Item {
+    pub position: usize,
+    pub role: Role,
+    pub timestamp: Option<f64>,
+    pub tokens: usize,
+    /// The call that a result answers.
+    pub call: Option<Call>,
+    /// Neither a control message, an opening nor a result of ours.
+    pub recoverable: bool,
+    pub state: State,
+    pub signature: Signature,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Signature {
+    None,
+    Valid,
+    /// Something before it has changed, so a provider may refuse it.
+    Stale,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    Whole,
+    /// Whole, and the instruction of a `/compact`.
+    Compacting,
+    /// Replaced by a context edit.
+    Edited,
+    /// Left out of requests.
+    Dropped,
+}
+
+#[derive(Clone, Default)]
+pub struct Call {
+    pub id: CompactString,
+    pub name: CompactString,
+    path: Option<String>,
+    /// The start of its first text argument.
+    pub hint: String,
+}
+
+impl Item {
+    pub fn tool(&self) -> Option<Tool> {
+        Tool::named(&self.call.as_ref()?.name)
+    }
+}
+
+pub fn message_tokens(message: &Message) -> usize {
+    let free = message.role == Role::System || message.is_broken();
+    if free { 0 } else { message.content.tokens() + MESSAGE_TOKENS }
+}
+
+impl Window {
+    /// The call that a result answers, or what the result itself says of it.
+    pub fn call_of(&self, result: &Message) -> Call {
+        let asked = self.batch.iter().find(|call| call.id == result.tool_call_id).cloned();
+        asked.unwrap_or_else(|| Call {
+            id: result.tool_call_id.clone(),
+            name: result.tool_name.clone(),
+            ..Call::default()
+        })
+    }
+
+    pub fn push(&mut self, id: Id, position: usize, message: &Message) {
+        let call = (message.role == Role::ToolResult).then(|| self.call_of(message));
+        if message.role == Role::Assistant && !message.is_broken() {
+            self.unseen_from = self.items.len();
+            let calls = message.content.blocks(BlockKind::ToolCall).map(|block| {
+                let first = block.arguments.as_object().and_then(|map| map.values().find_map(|value| value.as_str()));
+                Call {
+                    id: block.id.clone(),
+                    name: block.name.clone(),
+                    path: block.arguments["path"].as_str().map(str::to_owned),
+                    hint: text::head(first.unwrap_or_default(), HINT_CHARS).to_owned(),
+                }
+            });
+            self.batch = calls.collect();
+        }
+        if let Some(Call { name, path: Some(path), .. }) = call.as_ref().filter(|_| message.is_error != Some(true)) {
+            match name.as_str() {
+                "edit" | "write" => touch(&mut self.edited, path),
+                "read" => touch(&mut self.read, path),
+                _ => {}
+            }
+        }
+        let recoverable = match message.role {
+            Role::User | Role::BashExecution | Role::BranchSummary => true,
+            Role::ToolResult => call.as_ref().is_some_and(|call| Tool::named(&call.name).is_none()),
+            Role::Custom => !stored::is_control(&message.custom_type),
+            Role::CompactionSummary => {
+                !stored::is_opening(&message.content.joined(BlockKind::Text), message.details.as_deref())
+            }
+            Role::Assistant | Role::System | Role::Unknown => false,
+        };
+        let state = if message.custom_type == stored::COMPACT { State::Compacting } else { State::Whole };
+        let (role, timestamp, tokens) = (message.role, message.timestamp, message_tokens(message));
+        let signature = if message.content.is_signed() { Signature::Valid } else { Signature::None };
+        self.items.insert(id, Item { position, role, timestamp, tokens, call, recoverable, state, signature });
+    }
+
+    /// Notes that requests now differ from the item at `index` on.
+    pub fn changed_from(&mut self, index: usize) {
+        let signed = self.items[index..].values_mut().filter(|item| item.signature == Signature::Valid);
+        signed.for_each(|item| item.signature = Signature::Stale);
+    }
+
+    /// Applies a context edit, and returns the change in tokens.
+    pub fn edit(&mut self, target: &str, content: Option<&Content>) -> isize {
+        let Some(index) = self.items.get_index_of(target) else { return 0 };
+        self.changed_from(index);
+        let item = &mut self.items[index];
+        item.state = if content.is_some() { State::Edited } else { State::Dropped };
+        let tokens = content.map_or(0, |content| content.tokens() + MESSAGE_TOKENS);
+        tokens as isize - std::mem::replace(&mut item.tokens, tokens) as isize
+    }
+
+    /// Drops the instructions of cancelled `/compact`s, and returns the change in tokens.
+    pub fn cancel_compact(&mut self) -> isize {
+        let stale = self.items.iter().filter(|(_, item)| item.state == State::Compacting);
+        stale.map(|(id, _)| id.clone()).collect::<Vec<_>>().iter().map(|id| self.edit(id, None)).sum()
+    }
+
+    pub fn batch_has(&self, wanted: impl Fn(Tool) -> bool) -> bool {
+        self.batch.iter().filter_map(|call| Tool::named(&call.name)).any(wanted)
+    }
+
+    /// Results that the model has not read: the last batch's, and those that it got only an excerpt of.
+    pub fn unseen_results(&self) -> impl Iterator<Item = &Item> {
+        let unseen = |&(index, item): &(usize, &Item)| index >= self.unseen_from || item.state == State::Edited;
+        let informs = |item: &&Item| item.call.is_some() && !item.tool().is_some_and(Tool::is_sequential);
+        self.items.values().enumerate().filter(unseen).map(|(_, item)| item).filter(informs)
+    }
+}
+
+fn touch(paths: &mut IndexSet<String>, path: &str) {
+    paths.shift_remove(path);
+    paths.insert(path.to_owned());
+}

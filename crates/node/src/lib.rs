@@ -1,0 +1,99 @@
+//! The Node binding: it converts and delegates. A panic becomes an exception, and never takes Pi down.
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use anyhow::anyhow;
+use napi::bindgen_prelude::{AsyncTask, FnArgs, Function};
+use napi::{Env, Error, Result, Task};
+use napi_derive::napi;
+use rollover_core::{Host, Job};
+
+/// The adapter's one callback: an operation and its two arguments.
+type Callback<'a> = Function<'a, FnArgs<(&'static str, String, String)>, String>;
+
+struct JsHost<'a>(Callback<'a>);
+
+impl JsHost<'_> {
+    fn ask(&self, operation: &'static str, first: &str, second: String) -> anyhow::Result<String> {
+        self.0.call((operation, first.to_owned(), second).into()).map_err(|error| anyhow!(error.reason.clone()))
+    }
+}
+
+impl Host for JsHost<'_> {
+    fn outline(&self, leaf: &str) -> anyhow::Result<String> {
+        self.ask("outline", leaf, String::new())
+    }
+
+    fn entries(&self, ids: &[&str]) -> anyhow::Result<String> {
+        self.ask("entries", &ids.join("\n"), String::new())
+    }
+
+    fn append(&self, kind: &str, data: &str) -> anyhow::Result<()> {
+        self.ask("append", kind, data.to_owned()).map(drop)
+    }
+}
+
+/// The outer error is a panic.
+fn guarded<T>(work: impl FnOnce() -> anyhow::Result<T>) -> Result<Result<T>> {
+    let outcome = catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let message = message.unwrap_or("no message");
+        Error::from_reason(format!(
+            "pi-rollover had an internal fault ({message}). Nothing is lost: go on, or try again."
+        ))
+    })?;
+    Ok(outcome.map_err(|error| Error::from_reason(format!("{error:#}"))))
+}
+
+/// Pi's listeners run inside an append and may call back, so the engine is borrowed with a check.
+#[napi]
+pub struct Engine(RefCell<rollover_core::Engine>);
+
+#[napi]
+impl Engine {
+    #[napi(constructor, catch_unwind)]
+    pub fn new() -> Self {
+        // The default hook prints, which would tear the TUI. The message travels in the exception instead.
+        std::panic::set_hook(Box::new(|_| {}));
+        Self(RefCell::default())
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut rollover_core::Engine) -> anyhow::Result<T>) -> Result<T> {
+        let mut engine =
+            self.0.try_borrow_mut().map_err(|_| Error::from_reason("pi-rollover is in the middle of a call."))?;
+        guarded(|| work(&mut engine)).inspect_err(|_| engine.recover())?
+    }
+
+    #[napi]
+    pub fn call(&self, name: String, input: String, host: Callback) -> Result<String> {
+        self.with(|engine| engine.call(&name, &input, &JsHost(host)))
+    }
+
+    /// Runs the job that the last call left, on a worker thread.
+    #[napi]
+    pub fn work(&self) -> Result<AsyncTask<Work>> {
+        self.with(|engine| Ok(AsyncTask::new(Work(engine.take_job()))))
+    }
+
+    /// Lets a test show, in a real Pi, what a panic does.
+    #[napi]
+    pub fn panic(&self) -> Result<()> {
+        self.with(|_| panic!("asked for by a test"))
+    }
+}
+
+pub struct Work(Option<Job>);
+
+impl Task for Work {
+    type Output = ();
+    type JsValue = ();
+
+    fn compute(&mut self) -> Result<()> {
+        guarded(|| self.0.take().map_or(Ok(()), |job| job()))?
+    }
+
+    fn resolve(&mut self, _: Env, (): ()) -> Result<()> {
+        Ok(())
+    }
+}

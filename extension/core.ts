@@ -1,0 +1,62 @@
+/** Typed calls into the Rust core, and Pi's session as the core borrows it. */
+
+import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { Calls, Reply } from "./generated/core.ts";
+import type { Native, NativeEngine } from "./native.ts";
+
+export type Input<Name extends keyof Calls> = Calls[Name]["input"];
+export type Output<Name extends keyof Calls> = Calls[Name]["output"];
+type Session = ExtensionContext["sessionManager"];
+
+export class Core {
+	readonly #engine: NativeEngine;
+
+	constructor(native: Native) {
+		this.#engine = new native.Engine();
+	}
+
+	/** Throws the core's error, or its panic. `ctx` is needed only by the calls that read the session. */
+	call<Name extends keyof Calls>(
+		name: Name,
+		input: Input<Name>,
+		pi: ExtensionAPI,
+		ctx: ExtensionContext | undefined,
+	): Reply<Output<Name>> {
+		const host = (operation: string, first: string, second: string): string => {
+			if (!ctx) throw new Error("The session has not started.");
+			const session = ctx.sessionManager;
+			if (operation === "outline") return outline(session, first);
+			if (operation === "entries") return entries(session, first.split("\n"));
+			pi.appendEntry(first, JSON.parse(second));
+			return "";
+		};
+		return JSON.parse(this.#engine.call(name, JSON.stringify(input), host));
+	}
+
+	/** Runs the job that the last call left, off this thread. */
+	work(): Promise<void> {
+		return this.#engine.work();
+	}
+}
+
+/** Walks back from the leaf only as far as the core has not been, so a turn costs what the turn added. */
+function outline(session: Session, known: string): string {
+	const rows: string[] = [];
+	let entry = session.getLeafEntry();
+	for (; entry && entry.id !== known; entry = entry.parentId ? session.getEntry(entry.parentId) : undefined) {
+		rows.push(row(entry));
+	}
+	rows.push(entry ? "more" : "all");
+	return rows.reverse().join("\n");
+}
+
+function row(entry: SessionEntry): string {
+	if (entry.type !== "message") return `${entry.id}\t${entry.type}\t${"customType" in entry ? entry.customType : ""}`;
+	// A damaged entry may have no message.
+	const message: { role?: string; stopReason?: string } = entry.message ?? {};
+	return `${entry.id}\t${message.role}\t${message.stopReason}`;
+}
+
+function entries(session: Session, ids: string[]): string {
+	return ids.map((id) => JSON.stringify(session.getEntry(id) ?? null)).join("\n");
+}

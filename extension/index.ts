@@ -1,0 +1,3 @@
+import { createTokenBudgetExtension } from "./api.ts";
+
+export default createTokenBudgetExtension();

@@ -1,0 +1,77 @@
+/** What every entry does at load: check Pi, load the core, and make sure that a session has one engine. */
+
+import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
+import { registerCompaction } from "./compaction.ts";
+import { registerCoordination } from "./coordination.ts";
+import { Core } from "./core.ts";
+import type { TaskOptions, TaskView, ToolSet } from "./generated/core.ts";
+import { registerLifecycle } from "./lifecycle.ts";
+import { Link, tell } from "./link.ts";
+import { loadNative } from "./native.ts";
+import { registerRequest } from "./request.ts";
+import { registerSubagents } from "./subagents.ts";
+import { registerTools } from "./tools.ts";
+import { registerInterface } from "./ui/index.ts";
+
+export const TASK_CHANNEL = "pi-rollover:task";
+const ENTRY_CHANNEL = "pi-rollover:entry";
+const OLDEST_PI = "1.3.0";
+
+export interface SubagentOptions {
+	/** False keeps us out of the children of pi-subagents. */
+	enabled?: boolean;
+	/** The directory of pi-subagents, or its `required-child-extensions` module. */
+	modulePath?: string;
+}
+
+/** What one entry asks for. */
+export interface Entry {
+	set: ToolSet;
+	child?: boolean;
+	task?: TaskOptions;
+	subagents?: SubagentOptions;
+}
+
+/** Never throws: where we cannot run, we say why and Pi starts without us. */
+export async function install(pi: ExtensionAPI, entry: Entry): Promise<void> {
+	try {
+		if (VERSION.localeCompare(OLDEST_PI, "en", { numeric: true }) < 0) {
+			throw new Error(`It needs Pi ${OLDEST_PI} or newer, and this is ${VERSION}. Update Pi to use it.`);
+		}
+		if (!joinEarlierEntry(pi, entry)) startEngine(pi, entry, new Core(await loadNative()));
+	} catch (error) {
+		const text = `pi-rollover is off. ${(error as Error).message}`;
+		pi.on("session_start", (_event, ctx) => tell(ctx, { level: "warning", text }));
+	}
+}
+
+/** Pi exits if two entries register one tool name, and entries share no module state, so they meet on the event bus. */
+function joinEarlierEntry(pi: ExtensionAPI, entry: Entry): boolean {
+	let joined = false;
+	pi.events.emit(ENTRY_CHANNEL, () => {
+		joined = true;
+		return entry;
+	});
+	return joined;
+}
+
+function startEngine(pi: ExtensionAPI, entry: Entry, core: Core): void {
+	const link = new Link(pi, core, [entry]);
+	pi.events.on(ENTRY_CHANNEL, (take) => {
+		// An SDK host may give several sessions one bus. Only a session that is still loading takes more entries.
+		if (!link.isLoading()) return;
+		link.entries.push((take as () => Entry)());
+		registerTools(link);
+	});
+	pi.events.on(TASK_CHANNEL, (answer) => {
+		const task = link.isStarted() && link.call("task", true);
+		if (task) (answer as (task: TaskView) => void)(task);
+	});
+	registerTools(link);
+	registerLifecycle(link);
+	registerRequest(link);
+	const compaction = registerCompaction(link);
+	registerCoordination(link);
+	registerSubagents(link);
+	registerInterface(link, compaction);
+}

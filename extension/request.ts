@@ -1,0 +1,74 @@
+/** Changes the request's copy of the window as the core plans it. If that fails, the stored opening is sent as it is. */
+
+import type { ImageContent, TextContent, UserMessage } from "@earendil-works/pi-ai";
+import { type ContextWithSystemEvent, convertToLlm, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { OpeningMessage, OpeningPlan, RequestShape } from "./generated/core.ts";
+import type { Link } from "./link.ts";
+
+type Message = ContextWithSystemEvent["messages"][number];
+type Key = RequestShape["messages"][number];
+type Session = ExtensionContext["sessionManager"];
+
+const text = (text: string): TextContent => ({ type: "text", text });
+
+export function registerRequest(link: Link): void {
+	let cached: { key: string; messages: OpeningMessage[] } | undefined;
+
+	function shape(messages: Message[], ctx: ExtensionContext): { messages: Message[] } | undefined {
+		const plan = link.call("request", {
+			messages: messages.map((m): Key => [m.role, m.timestamp, m.role === "toolResult" ? m.toolCallId : null]),
+			opening: cached?.key,
+			aborted: ctx.signal?.aborted ?? false,
+		});
+		if (!plan) return undefined;
+		const { changes, opening, identity } = plan;
+		if (opening?.messages) cached = { key: opening.key, messages: opening.messages };
+		const shaped = messages.flatMap((message, index): Message | Message[] => {
+			const change = changes[index];
+			if (change === "drop") return [];
+			if (change === "expand" && opening && cached)
+				return expand(message, opening, cached.messages, ctx.sessionManager);
+			// Pi strips the signatures from another model's response, in the way that each API needs.
+			if (change === "unsign" && message.role === "assistant")
+				return { ...message, model: `${message.model} (earlier)` };
+			return change && typeof change === "object" ? mark(message, change.marker) : message;
+		});
+		const first = shaped.findIndex((message) => message.role !== "system");
+		if (identity && first >= 0) shaped.splice(first, 0, { role: "user", content: [text(identity)], timestamp: 0 });
+		return { messages: shaped };
+	}
+
+	link.pi.on("context_with_system", (event, ctx) => link.guard(ctx, () => shape(event.messages, ctx)));
+}
+
+function expand(
+	summary: Message,
+	{ entry, timestamp }: OpeningPlan,
+	parts: OpeningMessage[],
+	session: Session,
+): Message[] {
+	// An extension that changed the summary, to redact it say, has the last word.
+	const stored = session.getEntry(entry);
+	if (summary.role !== "compactionSummary" || stored?.type !== "compaction" || stored.summary !== summary.summary) {
+		return [summary];
+	}
+	return parts.map(({ blocks, imagesOf, end }): UserMessage => {
+		const content = [...blocks.map(text), ...(imagesOf ? images(session, imagesOf) : []), ...(end ? [text(end)] : [])];
+		return { role: "user", content, timestamp };
+	});
+}
+
+function images(session: Session, id: string): ImageContent[] {
+	const entry = session.getEntry(id);
+	const holder = entry?.type === "message" ? entry.message : entry;
+	const content = holder && "content" in holder && Array.isArray(holder.content) ? holder.content : [];
+	return content.flatMap((block) => (block.type === "image" ? { ...block } : []));
+}
+
+function mark(message: Message, marker: string): Message {
+	const [target] = "content" in message ? [message] : convertToLlm([message]);
+	if (target?.role !== "user" && target?.role !== "toolResult" && target?.role !== "custom") return message;
+	const blocks = typeof target.content === "string" ? [text(target.content)] : target.content;
+	// Providers put a line break between a result's blocks, and none between a user's.
+	return { ...target, content: [...blocks, text(target.role === "toolResult" ? marker : `\n${marker}`)] };
+}

@@ -1,0 +1,60 @@
+/** Rows in the transcript: one quiet line for each of our tools, and one for a rollover. */
+
+import { type EntryRenderOptions, keyHint, type Theme, type ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { type Component, Container, Text, truncateToWidth } from "@earendil-works/pi-tui";
+import type { Receipt, ToolRow } from "../generated/core.ts";
+import type { Link } from "../link.ts";
+
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export const tokens = (count: number): string => COMPACT.format(count).replace("K", "k");
+
+export function bar(share: number, cells: number): string {
+	const filled = Math.round(share * cells);
+	return "▰".repeat(filled) + "▱".repeat(cells - filled);
+}
+
+/** Older versions of Pi give renderers no key hints. */
+const expandHint = (hints: Partial<EntryRenderOptions>): string =>
+	`(${(hints.keyHint ?? keyHint)("app.tools.expand", "to expand")})`;
+
+export function toolRenderers(link: Link, name: string): Pick<ToolDefinition, "renderCall" | "renderResult"> {
+	return {
+		// The outcome belongs on the call's line, but is known only to `renderResult`, which leaves it in the row's state.
+		renderCall(input, theme, context): Component {
+			const { subject, options } = link.call("tool_row", { input: input ?? null });
+			const call = [
+				theme.fg("toolTitle", theme.bold(name)),
+				subject && theme.fg("accent", subject),
+				options && theme.fg("muted", options),
+			];
+			const render = (width: number): string[] => {
+				const row: ToolRow | undefined = context.state.row;
+				const hint = row?.body && !context.expanded ? ` ${expandHint(context)}` : "";
+				const outcome = row?.outcome ? theme.fg("dim", `· ${row.outcome}`) + hint : "";
+				return [truncateToWidth([...call, outcome].filter(Boolean).join(" "), width, "…")];
+			};
+			return { render, invalidate() {} };
+		},
+		renderResult({ content }, { expanded }, theme, context): Component {
+			const result = content.find((block) => block.type === "text")?.text;
+			const row = link.call("tool_row", { input: context.args ?? null, result });
+			if (context.isError) return new Text(theme.fg("error", row.outcome), 0, 0);
+			context.state.row = row;
+			return expanded && row.body ? new Text(theme.fg("toolOutput", row.body), 0, 0) : new Container();
+		},
+	};
+}
+
+export function renderReceipt(receipt: Receipt, options: EntryRenderOptions, theme: Theme): Component {
+	const { window, reason, carried, notes, before, after } = receipt;
+	const title = `${theme.fg("toolTitle", theme.bold("rollover"))} ${theme.fg("accent", window)}`;
+	const line = `${title} ${theme.fg("muted", `· carried ${carried} · freed ${tokens(Math.max(0, before - after))} tokens`)}`;
+	if (!options.expanded) return new Text(line, 1, 0);
+	const details = [
+		`why: ${reason}`,
+		`tokens: ${tokens(before)} → ${tokens(after)}`,
+		`notes: ${notes.join(", ") || "none"}`,
+	];
+	return new Text(`${line}\n${theme.fg("dim", details.join("\n"))}`, 1, 0);
+}

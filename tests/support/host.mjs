@@ -1,0 +1,22 @@
+/** The Pi under test: the dev dependency, or the install whose `node_modules` lies in PI_UNDER_TEST. */
+
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const ENTRIES = {
+	full: ROOT,
+	simple: join(ROOT, "packages/coding-agent/examples/extensions/context-management/index.ts"),
+};
+
+const packages = join(process.env.PI_UNDER_TEST ?? ROOT, "node_modules/@earendil-works");
+const load = (file) => import(pathToFileURL(join(packages, file)).href);
+
+export const CLI = join(
+	packages,
+	"pi-coding-agent",
+	JSON.parse(readFileSync(join(packages, "pi-coding-agent/package.json"))).bin.pi,
+);
+export const loadSdk = () => load("pi-coding-agent/dist/index.js");
+export const loadAi = () => load("pi-ai/dist/compat.js");
