@@ -1,15 +1,28 @@
 /** Builds the native library and, where the dev dependencies are installed, `pi-rollover/api` as JavaScript. */
 
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { buildNative, isStale, ROOT } from "./native.mjs";
+import { buildLibrary } from "./cargo.mjs";
+import { loadLibrary, ROOT } from "./native.mjs";
+
+const TSC = join(ROOT, "node_modules", "typescript", "bin", "tsc");
+
+async function buildForDevelopment() {
+	if (!loadLibrary().library) await buildLibrary();
+	execFileSync(process.execPath, [TSC, "-p", "tsconfig.api.json"], { cwd: ROOT, stdio: "inherit" });
+}
+
+/** Pi cleans a git install at each update, so cargo's 200 MB of work files would never be used again. */
+async function buildForInstall() {
+	if (loadLibrary().library) return;
+	const targetDir = join(ROOT, "target", "install");
+	await buildLibrary({ targetDir });
+	rmSync(targetDir, { recursive: true, force: true, maxRetries: 5 });
+}
 
 try {
-	if (isStale()) await buildNative();
-	const tsc = join(ROOT, "node_modules", "typescript", "bin", "tsc");
-	if (existsSync(tsc))
-		execFileSync(process.execPath, [tsc, "-p", "tsconfig.api.json"], { cwd: ROOT, stdio: "inherit" });
+	await (existsSync(TSC) ? buildForDevelopment() : buildForInstall());
 } catch (error) {
 	console.error(`pi-rollover: ${/** @type {Error} */ (error).message}`);
 	process.exitCode = 1;

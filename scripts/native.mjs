@@ -1,22 +1,19 @@
-/** Builds the native library. A git install runs this with Node and cargo alone, so it is plain JavaScript. */
+/**
+ * Names, finds and loads the native library. A git install runs this with Node alone, so it is plain JavaScript.
+ *
+ * A library is `native/<platform>-<arch>[-musl].<hash of its sources>.node`. So a copied checkout stays built, and a
+ * new build never takes the name of one that a running Pi holds: Windows forbids that, and `/reload` would miss it.
+ */
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, statSync, utimesSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("..", import.meta.url));
-const LIBRARY = join(ROOT, "native", `${process.platform}-${process.arch}.node`);
-
-/**
- * The libraries to try, in order. A release has two for Linux, and the one for the other C library fails to load.
- * @returns {string[]}
- */
-export function libraryPaths() {
-	return process.platform === "linux" ? [LIBRARY, LIBRARY.replace(/\.node$/, "-musl.node")] : [LIBRARY];
-}
+export const LIBRARIES = join(ROOT, "native");
+export const PLATFORM = `${process.platform}-${process.arch}`;
 
 /** @returns {boolean} */
 export function isSourceCheckout() {
@@ -24,44 +21,45 @@ export function isSourceCheckout() {
 }
 
 /**
- * Whether the library is missing, or older than its source, as after a `git pull`.
- * @returns {boolean}
+ * How the name of a library built from this checkout ends. It is the same on every platform.
+ * @returns {string}
  */
-export function isStale() {
-	const built = statSync(LIBRARY, { throwIfNoEntry: false })?.mtimeMs ?? -1;
-	const sources = readdirSync(join(ROOT, "crates"), { recursive: true, encoding: "utf8" })
-		.filter((file) => file.endsWith(".rs") && !file.endsWith("tests.rs"))
-		.map((file) => join("crates", file));
-	return [...sources, "Cargo.lock"].some((file) => statSync(join(ROOT, file)).mtimeMs > built);
+export function currentSuffix() {
+	const hash = createHash("sha256");
+	for (const file of ["Cargo.toml", "Cargo.lock", ...sourcesIn("crates").sort()]) {
+		hash.update(`\0${file}\0`).update(readFileSync(join(ROOT, file)));
+	}
+	return `.${hash.digest("hex").slice(0, 12)}.node`;
 }
 
 /**
- * @param {{ quiet?: boolean }} [options] `quiet` shows cargo's output only if it fails.
- * @returns {Promise<void>}
+ * @param {string} directory
+ * @returns {string[]}
  */
-export async function buildNative({ quiet = false } = {}) {
-	const args = ["build", "--release", "--locked", "-p", "rollover-node", "--message-format=json-render-diagnostics"];
-	const cargo = spawn("cargo", args, { cwd: ROOT, stdio: ["ignore", "pipe", "pipe"] });
-	if (!quiet) cargo.stderr.pipe(process.stderr);
-	const exit = once(cargo, "close").catch(() => {
-		throw new Error(
-			"Its native library must be built, and cargo was not found. " +
-				`Install Rust (https://rustup.rs), then run \`npm run build\` in ${ROOT}`,
-		);
+function sourcesIn(directory) {
+	return readdirSync(join(ROOT, directory), { withFileTypes: true }).flatMap((entry) => {
+		const path = `${directory}/${entry.name}`;
+		if (entry.isDirectory()) return sourcesIn(path);
+		return entry.name.startsWith(".") || entry.name === "tests.rs" ? [] : path;
 	});
-	const [[code], messages, log] = await Promise.all([exit, text(cargo.stdout), quiet ? text(cargo.stderr) : ""]);
-	if (code !== 0) throw new Error(`cargo could not build its native library in ${ROOT}\n${log.slice(-2000)}`);
+}
 
-	/** @type {{ target?: { name: string }, filenames?: string[] }[]} */
-	const artifacts = JSON.parse(`[${messages.trim().split("\n")}]`);
-	const built = artifacts
-		.flatMap(({ target, filenames }) => (target?.name === "rollover_node" && filenames) || [])
-		.find((file) => /\.(so|dylib|dll)$/.test(file));
-	if (!built) throw new Error("cargo built no shared library.");
-	// Writing over a library that a running Pi has loaded would crash it.
-	const temporary = `${LIBRARY}.${process.pid}`;
-	mkdirSync(join(ROOT, "native"), { recursive: true });
-	copyFileSync(built, temporary);
-	utimesSync(temporary, new Date(), new Date());
-	renameSync(temporary, LIBRARY);
+/**
+ * Loads this platform's library: in a checkout, only one built from the sources as they are now.
+ * A release has two for Linux, and the one for the other C library fails to load.
+ * @param {string} [suffix]
+ * @returns {{ library?: unknown, failure?: string }} Neither, if there is none to try.
+ */
+export function loadLibrary(suffix = isSourceCheckout() ? currentSuffix() : ".node") {
+	const files = existsSync(LIBRARIES) ? readdirSync(LIBRARIES).filter((file) => file.endsWith(suffix)) : [];
+	let failure;
+	for (const prefix of [`${PLATFORM}.`, `${PLATFORM}-musl.`]) {
+		const file = files.find((name) => name.startsWith(prefix));
+		try {
+			if (file) return { library: createRequire(import.meta.url)(join(LIBRARIES, file)) };
+		} catch (error) {
+			failure ??= /** @type {Error} */ (error).message.split("\n", 1).join();
+		}
+	}
+	return { failure };
 }
