@@ -117,13 +117,7 @@ impl Session {
             }
             Body::Compaction { summary, first_kept, .. } => {
                 let read = self.open(&id, position, &summary);
-                let kept = self.branch.position(&first_kept).unwrap_or(position)..position;
-                for (position, entry) in self.fetch(host, &kept.collect::<Vec<_>>())? {
-                    if let Body::Message(message) = entry.body {
-                        self.budget.apply(Fact::Grew(message_tokens(&message) as isize));
-                        self.window.push(entry.link.id, position, &message);
-                    }
-                }
+                self.keep(host, self.branch.position(&first_kept).unwrap_or(position)..position)?;
                 read
             }
             Body::Edit { target, content } => {
@@ -135,6 +129,24 @@ impl Session {
         };
         if let Err(error) = read {
             self.problems.push(format!("Skipped our session entry {id}: {error}."));
+        }
+        Ok(())
+    }
+
+    /// Another's compaction may keep earlier messages in view. What we asked of the old window no longer holds.
+    fn keep(&mut self, host: &dyn Host, kept: std::ops::Range<usize>) -> Result<()> {
+        for (position, Entry { link, body }) in self.fetch(host, &kept.collect::<Vec<_>>())? {
+            let grew = match body {
+                Body::Message(message) => {
+                    self.window.push(link.id.clone(), position, &message);
+                    let stale =
+                        [stored::REMINDER, stored::CHECKPOINT, stored::COMPACT].contains(&&*message.custom_type);
+                    message_tokens(&message) as isize + if stale { self.window.edit(&link.id, None) } else { 0 }
+                }
+                Body::Edit { target, content } => self.window.edit(&target, content.as_ref()),
+                _ => 0,
+            };
+            self.budget.apply(Fact::Grew(grew));
         }
         Ok(())
     }
