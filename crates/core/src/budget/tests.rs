@@ -1,1 +1,156 @@
+use proptest::prelude::*;
 
+use super::*;
+use crate::settings::{Compaction, Settings};
+
+const FIXED: usize = 3000;
+const OPENING: usize = 500;
+
+fn limits(window: usize, hard: usize, enabled: bool) -> Limits {
+    let thresholds = crate::settings::Thresholds { hard, ..Settings::default().thresholds };
+    Limits::new(window, FIXED, &thresholds, &Compaction { enabled, reserve: 16384, keep_recent: 20000 })
+}
+
+#[test]
+fn thresholds_of_common_windows() {
+    let thresholds = [16_384, 32_768, 128_000, 1_000_000].map(|window| {
+        let limits = limits(window, 0, true);
+        (limits.reminder(), limits.fence().unwrap())
+    });
+    assert_eq!(thresholds, [(8704, 10_240), (15_259, 17_952), (96_000, 107_520), (940_000, 979_520)]);
+}
+
+#[derive(Clone, Debug)]
+enum Event {
+    Prompt(usize),
+    /// A response with these calls, each with whether it works and its size in thousandths of the window.
+    Turn(Vec<(Used, bool, usize)>),
+    Esc,
+    Overflow,
+    Compact,
+    CancelCompact,
+    /// Another extension drops whatever the next step stores.
+    Drop,
+}
+
+fn events() -> impl Strategy<Value = Vec<Event>> {
+    let tool =
+        prop_oneof![5 => Just(Used::Other), 2 => Just(Used::Write), 1 => Just(Used::NewContext), 1 => Just(Used::Read)];
+    let batch = prop::collection::vec((tool, prop::bool::weighted(0.85), 0..200usize), 0..3);
+    let event = prop_oneof![
+        3 => (0..100usize).prop_map(Event::Prompt),
+        20 => batch.prop_map(Event::Turn),
+        1 => prop::sample::select(vec![Event::Esc, Event::Overflow, Event::Compact, Event::CancelCompact, Event::Drop]),
+    ];
+    prop::collection::vec(event, 0..120)
+}
+
+/// Plays Pi's part: it stores what each step asks for.
+#[derive(Default)]
+struct Run {
+    budget: Budget,
+    /// The facts of the current window, which are all that a reopen reads.
+    stored: Vec<Fact>,
+    reminders: usize,
+    dropping: bool,
+}
+
+impl Run {
+    fn store(&mut self, fact: Fact) {
+        self.stored.push(fact);
+        self.budget.apply(fact);
+    }
+
+    fn act(&mut self, moment: Moment, limits: &Limits) -> Step {
+        let step = self.budget.decide(moment, limits);
+        if std::mem::take(&mut self.dropping) {
+            return Step::Nothing;
+        }
+        match step {
+            Step::Remind => {
+                self.reminders += 1;
+                self.store(Fact::Reminded);
+            }
+            Step::Checkpoint(request) => self.store(Fact::Fenced(request)),
+            Step::Rollover(cause) => {
+                let mut carry = self.budget.carry_over(cause);
+                carry.observe(FIXED + OPENING);
+                let carry = serde_json::from_value(serde_json::to_value(carry).unwrap()).unwrap();
+                (self.stored, self.reminders) = (Vec::new(), 0);
+                self.store(Fact::Opened { carry, tokens: OPENING });
+            }
+            Step::Nothing | Step::Stop(_) => {}
+        }
+        step
+    }
+
+    fn turn(&mut self, batch: &[(Used, bool, usize)], limits: &Limits) -> Step {
+        self.store(Fact::Replied { calls: !batch.is_empty(), reported: Some(self.budget.used(limits)) });
+        for &(used, ok, size) in batch {
+            if used == Used::Write && ok {
+                self.store(Fact::Noted { changed: size % 2 == 0, own: true });
+            }
+            self.store(Fact::Grew((size * limits.window / 1000) as isize));
+            self.store(Fact::Result { used, ok: ok && !(used == Used::NewContext && self.budget.is_looping()) });
+        }
+        self.act(TURN_END, limits)
+    }
+
+    fn play(&mut self, event: &Event, limits: &Limits) -> Step {
+        match event {
+            &Event::Prompt(size) => {
+                self.store(Fact::Grew((size * limits.window / 1000) as isize));
+                self.store(Fact::Spoke { tokens: size * limits.window / 1000 });
+                return self.act(Moment::Prompt, limits);
+            }
+            Event::Turn(batch) => return self.turn(batch, limits),
+            Event::Overflow => {
+                self.store(Fact::Broke);
+                return self.act(Moment::Overflow, limits);
+            }
+            Event::Esc => self.store(Fact::Broke),
+            Event::Compact => self.store(Fact::Fenced(Request { manual: true, ..Request::default() })),
+            Event::CancelCompact => self.store(Fact::Cancelled),
+            Event::Drop => self.dropping = true,
+        }
+        Step::Nothing
+    }
+}
+
+const TURN_END: Moment = Moment::TurnEnd { queued: false, spare: 0 };
+
+proptest! {
+    #![proptest_config(crate::seeded(1000))]
+    #[test]
+    fn any_order_of_events_keeps_the_rules(
+        events in events(),
+        window in prop::sample::select(vec![4096, 16_384, 32_768, 128_000, 1_000_000]),
+        hard in prop::sample::select(vec![0, 0, 100, 9000, 50_000]),
+        enabled in prop::bool::weighted(0.8),
+    ) {
+        let (limits, mut run) = (limits(window, hard, enabled), Run::default());
+        for event in &events {
+            let step = run.play(event, &limits);
+            assert!(run.reminders <= 1, "two reminders in one window");
+            if matches!(event, Event::Turn(batch) if batch.is_empty()) {
+                assert_eq!(step, Step::Nothing, "something follows a final answer");
+            }
+            if matches!(step, Step::Rollover(_)) {
+                let again = [TURN_END, Moment::Prompt].map(|moment| run.budget.decide(moment, &limits));
+                assert_eq!(again, [Step::Nothing; 2], "one cause acts twice");
+            }
+
+            let mut reopened = Budget::default();
+            run.stored.iter().for_each(|&fact| reopened.apply(fact));
+            assert_eq!(reopened, run.budget, "a reopen changes the state");
+
+            if run.budget.fence.is_some() {
+                let ends = |step| matches!(step, Step::Rollover(_) | Step::Stop(Halt::Loop));
+                let copy = || Run { budget: run.budget, ..Run::default() };
+                assert!(ends(copy().turn(&[(Used::Write, true, 0)], &limits)), "a save does not lift the fence");
+                let mut stubborn = copy();
+                assert!((0..FENCED_TURNS).any(|_| ends(stubborn.turn(&[(Used::Other, false, 0)], &limits))), "no way out");
+            }
+        }
+    }
+}

@@ -1,0 +1,247 @@
+import { describe, expect, test } from "vitest";
+import {
+	call,
+	checkpoints,
+	emit,
+	hang,
+	isFenced,
+	isSummary,
+	last,
+	note,
+	results,
+	roll,
+	startCli,
+	startPi,
+	text,
+	windowOf,
+	write,
+} from "./support/pi.mjs";
+
+const api = "openai-completions";
+const save = write("plan.md", "checkpoint text");
+
+/** An idle session that is large enough for Pi to compact. */
+async function startLarge(options, usage) {
+	const pi = await startPi({ api, window: 128_000, ...options });
+	await pi.prompt("Goal.", emit(15_000), emit(15_000), emit(15_000), { text: "Done.", usage });
+	pi.events.length = 0;
+	/** Resolves to the requests, and to Pi's error if it gives one. */
+	pi.compact = async (instructions, ...steps) => {
+		const before = pi.requests.length;
+		pi.model.steps.push(...steps);
+		const error = await pi.session.compact(instructions).then(
+			() => undefined,
+			({ message }) => message,
+		);
+		await pi.session.waitForIdle();
+		return { error, requests: pi.requests.slice(before) };
+	};
+	return pi;
+}
+const reasons = (pi) => pi.events.filter(({ type }) => type === "compaction_start").map(({ reason }) => reason);
+
+describe("/compact", () => {
+	test.each([
+		["full", save],
+		["simple", note("checkpoint text")],
+	])("runs one checkpoint turn, completes, and waits (%s)", async (set, step) => {
+		const pi = await startLarge({ entries: [set] });
+		const { error, requests } = await pi.compact("Keep the schema.", step);
+		expect([error, requests.length, pi.rollovers().length]).toEqual([undefined, 1, 1]);
+		expect(last(requests[0])).toMatch(
+			/asks for a fresh window[\s\S]*Keep the schema\.[\s\S]*w1 item \w+: result of emit/,
+		);
+		await pi.prompt("Next.", "Done.");
+		expect(text(pi.request)).toMatch(
+			/w2[\s\S]*answered\]\nGoal\.[\s\S]*checkpoint text[\s\S]*Wait for the user\.\nNext\./,
+		);
+	});
+
+	test.each([
+		["a blocked call first", [emit(5), save]],
+		["a batch with blocked calls", [[emit(5), save, roll]]],
+		["a failed write first", [write("", "x"), save]],
+		["no save in three turns", [emit(5), emit(5), emit(5)]],
+	])("completes after %s", async (_case, steps) => {
+		const pi = await startLarge();
+		const { error, requests } = await pi.compact(undefined, ...steps);
+		expect([error, requests.length, pi.rollovers().length]).toEqual([undefined, steps.length, 1]);
+	});
+
+	test("with the simple set completes after a mixed batch, however eager the model", async () => {
+		const pi = await startLarge({ entries: ["simple"] });
+		const { error } = await pi.compact(undefined, [emit(5), note("saved")], emit(5));
+		expect([error, pi.rollovers().length]).toEqual([undefined, 1]);
+	});
+
+	test("resumes the work that it interrupted", async () => {
+		const pi = await startLarge();
+		let compacting;
+		await pi.prompt(
+			"Second goal.",
+			hang(() => (compacting = pi.compact(undefined, save, "Finished."))),
+		);
+		const { error, requests } = await compacting;
+		expect([error, pi.answer()]).toEqual([undefined, "Finished."]);
+		expect(text(requests[1])).toMatch(/w2[\s\S]*in progress\]\nSecond goal\.[\s\S]*Carry on/);
+	});
+
+	test("does not resume work that Esc had stopped", async () => {
+		const pi = await startLarge();
+		await pi.prompt(
+			"Second goal.",
+			hang(() => pi.session.abort()),
+		);
+		await new Promise(setImmediate);
+		expect((await pi.compact(undefined, save)).requests).toHaveLength(1);
+		expect(pi.rollovers()[0].summary).toMatch(/interrupted\]\nSecond goal\.[\s\S]*Wait for the user/);
+	});
+
+	test("is cancelled by Esc, and its instruction leaves later requests", async () => {
+		const pi = await startLarge();
+		const { error } = await pi.compact(
+			"Stale.",
+			hang(() => pi.session.abortCompaction()),
+		);
+		expect([error, pi.rollovers()]).toEqual(["Compaction cancelled", []]);
+		await pi.reopen();
+		const [first, second] = await pi.prompt("Next.", emit(5, "ran"), "Done.");
+		expect([isFenced(first), results(second)[0].text]).toEqual([false, expect.stringContaining("ran ends")]);
+	});
+
+	test("keeps the window and the fence if the turn saves nothing", async () => {
+		const pi = await startLarge();
+		const { error } = await pi.compact(undefined, "I would rather not.");
+		expect([error, pi.rollovers(), pi.notices]).toEqual([
+			"Compaction cancelled",
+			[],
+			[expect.stringContaining("saved no checkpoint")],
+		]);
+		const [, blocked, opened] = await pi.prompt("Next.", emit(5), save, "Done.");
+		expect([results(blocked)[0].text, windowOf(opened)]).toEqual([expect.stringContaining("Not run"), 2]);
+	});
+
+	describe("whose save worked and whose compaction failed", () => {
+		async function startFailed() {
+			let failures = 1;
+			const veto = (api) => api.on("session_before_compact", () => (failures-- > 0 ? { cancel: true } : undefined));
+			const pi = await startLarge({ extensions: [veto] });
+			expect([(await pi.compact(undefined, save)).error, pi.rollovers()]).toEqual(["Compaction cancelled", []]);
+			return pi;
+		}
+
+		test("lends its checkpoint to the next one", async () => {
+			const pi = await startFailed();
+			expect(await pi.compact()).toEqual({ error: undefined, requests: [] });
+			expect(pi.rollovers()[0].summary).toContain("checkpoint text");
+		});
+
+		test("loses it to a user message, which opens the tools again", async () => {
+			const pi = await startFailed();
+			const [, second] = await pi.prompt("Next.", emit(5, "ran"), "Done.");
+			expect([windowOf(second), results(second)[0].text]).toEqual([1, expect.stringContaining("ran ends")]);
+			expect((await pi.compact(undefined, save)).requests).toHaveLength(1);
+		});
+	});
+
+	test("repeated before the turn starts counts as one", async () => {
+		const pi = await startLarge();
+		const [first] = await Promise.all([pi.compact(undefined, save), pi.compact()]);
+		expect([first.error, first.requests.length, pi.rollovers().length]).toEqual([undefined, 1, 1]);
+	});
+
+	test("repeated during the turn starts it again, with one instruction in view", async () => {
+		const pi = await startLarge();
+		let second;
+		await pi.compact(
+			"first",
+			hang(() => (second = pi.compact("second", save))),
+		);
+		expect([(await second).error, pi.rollovers().length]).toEqual([undefined, 1]);
+		expect(checkpoints(pi.request).map((message) => message.text)).toEqual([expect.stringContaining("second")]);
+	});
+
+	test.each([
+		["usage is already past Pi's threshold", 116_000, { calls: [save], usage: 117_000 }],
+		["the checkpoint itself crosses it", 105_000, { calls: [save], usage: 113_000 }],
+	])("has its turn, and no automatic compaction inside it, when %s", async (_case, usage, step) => {
+		const pi = await startLarge({}, usage);
+		const { error, requests } = await pi.compact(undefined, step);
+		expect([error, requests.length, reasons(pi)]).toEqual([undefined, 1, ["manual"]]);
+		expect(pi.rollovers()).toMatchObject([{ summary: expect.stringContaining("checkpoint text") }]);
+	});
+
+	test("rolls over with its instructions if the provider refuses the checkpoint turn as too long", async () => {
+		const pi = await startLarge();
+		const { error } = await pi.compact("Keep the schema.", { error: { status: 400, message: "prompt is too long" } });
+		expect([error, reasons(pi), pi.requests.some(isSummary)]).toEqual([undefined, ["manual"], false]);
+		expect(pi.rollovers()[0].summary).toContain("Keep the schema.");
+	});
+
+	test("works over RPC, and so does abort", async () => {
+		const cli = await startCli();
+		const rpc = cli.rpc();
+		const big = call("bash", { command: "seq 1 1500 | sed 's/$/ lorem ipsum dolor sit amet/'" });
+		await rpc.prompt("Goal.", big, big, big, big, "Done.");
+		cli.model.steps.push(hang(() => rpc.send({ type: "abort" })));
+		expect(await rpc.send({ type: "compact" })).toMatchObject({ success: false, error: "Compaction cancelled" });
+		cli.model.steps.push(save);
+		const done = await rpc.send({ type: "compact", customInstructions: "Keep the schema." });
+		expect(done).toMatchObject({ success: true, data: { summary: expect.stringContaining("checkpoint text") } });
+		expect(checkpoints(cli.requests.at(-1))).toHaveLength(1);
+	});
+});
+
+describe("/rollover", () => {
+	test("works where Pi has nothing to compact, and then waits", async () => {
+		const pi = await startPi();
+		await pi.prompt("Goal.", "Done.");
+		await expect(pi.session.compact()).rejects.toThrow("Nothing to compact");
+		const requests = await pi.prompt("/rollover Keep the schema.", save);
+		expect(requests.map(last)).toEqual([expect.stringContaining("Keep the schema.")]);
+		expect(pi.rollovers()[0].summary).toMatch(/checkpoint text[\s\S]*Wait for the user/);
+	});
+
+	test("during a run waits for the boundary, counts once, and the work goes on", async () => {
+		const pi = await startPi();
+		const twice = () =>
+			Promise.all([pi.session.prompt("/rollover"), pi.session.prompt("/rollover")]).then(() => emit(5));
+		const [, asked, opened] = await pi.prompt("Goal.", twice, save, "Done.");
+		expect(checkpoints(asked)).toHaveLength(1);
+		expect(text(opened)).toMatch(/w2[\s\S]*in progress\]\nGoal\./);
+	});
+
+	test("behind a final answer does not set the model to work again", async () => {
+		const pi = await startPi();
+		expect(await pi.prompt("Goal.", () => pi.session.prompt("/rollover").then(() => "Done."), save)).toHaveLength(2);
+		expect(pi.rollovers()[0].summary).toContain("answered]\nGoal.");
+	});
+
+	test("is cancelled by Esc", async () => {
+		const pi = await startPi();
+		await pi.prompt("Goal.", "Done.");
+		await pi.prompt(
+			"/rollover",
+			hang(() => pi.session.abort()),
+		);
+		expect((await pi.prompt("Next.", "Done.")).map(isFenced)).toEqual([false]);
+	});
+
+	test("says so when there is nothing yet", async () => {
+		const pi = await startPi();
+		expect(await pi.command("/rollover")).toContain("nothing to roll over");
+	});
+});
+
+test("another extension's compaction opens a window, and what it kept stays in view", async () => {
+	const theirs = (api) =>
+		api.on("session_before_compact", ({ preparation: { firstKeptEntryId, tokensBefore } }) => ({
+			compaction: { summary: "Their summary.", firstKeptEntryId, tokensBefore },
+		}));
+	const pi = await startLarge({ extensions: [theirs] });
+	await pi.compact(undefined, save);
+	const [first, , opened] = await pi.prompt("Next.", emit(5), roll, "Done.");
+	expect(text(first)).toMatch(/^\[Context window w2[\s\S]*Their summary\.[\s\S]*output ends\n\[id: \w+\]/);
+	expect(isFenced(first)).toBe(false);
+	expect(text(opened)).toMatch(/w3[\s\S]*Goal\.[\s\S]*Next\.[\s\S]*checkpoint text/);
+});
