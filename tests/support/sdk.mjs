@@ -26,6 +26,7 @@ export const temporaryDirectory = () => realpathSync(mkdtempSync(join(tmpdir(), 
 /**
  * `entries`: which of ours to load, by name or path. `extensions`: more, as factories.
  * `api`: talk to a loopback server of that API rather than the faux provider.
+ * `serve`: a stand-in for `startFaux`.
  * `window`: what the model `main` declares; `realWindow`: what its provider accepts; `models`: more models.
  * `model`: what answers when no step is queued. `session`: "memory", or a file to open.
  * `directory`: share another Pi's, which is then not removed. `bind: false`: a host that fires no `session_start`.
@@ -42,7 +43,8 @@ export async function openPi(options = {}) {
 	const main = { id: "main", contextWindow: window, maxTokens: 4096, input: ["text", "image"], ...options.main };
 	const models = [main, ...(options.models ?? [])];
 	const limit = (id) => (id === "main" && options.realWindow) || models.find((other) => other.id === id).contextWindow;
-	const server = api ? await startProvider({ api, window: limit, model }) : startFaux({ models, window: limit, model });
+	const serve = options.serve ?? startFaux;
+	const server = api ? await startProvider({ api, window: limit, model }) : serve({ models, window: limit, model });
 	const modelRuntime = await sdk.ModelRuntime.create({ authPath: join(agentDir, "auth.json"), modelsPath: null });
 	if (api) modelRuntime.registerProvider("scripted", server.config(models));
 	else modelRuntime.registerNativeProvider(server.provider);

@@ -1,0 +1,80 @@
+/** How often `history_search_contents`, on default settings, returns the records that a query is after. */
+
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { call } from "../tests/support/script.mjs";
+import { temporaryDirectory } from "../tests/support/sdk.mjs";
+import { openInstant } from "./instant.mjs";
+import { mean, percent, printTable } from "./report.mjs";
+import { readMessages, SessionWriter, user } from "./sessions.mjs";
+
+/** For each query, the indexes in `messages` of the rows that came back, and the size of the result. */
+async function search(messages, queries) {
+	const directory = temporaryDirectory();
+	const writer = new SessionWriter(join(directory, "session.jsonl"));
+	const ids = writer.add(messages);
+	writer.compact();
+	const pi = await openInstant({ session: writer.file });
+	try {
+		const outcomes = await pi.run(...queries.map((query) => call("history_search_contents", { query })));
+		return outcomes.map(({ text }) => {
+			const { items, related = [] } = JSON.parse(text);
+			return { found: [...items, ...related].map((row) => ids.indexOf(row.item_id)), chars: text.length };
+		});
+	} finally {
+		await pi.close();
+		rmSync(directory, { recursive: true });
+	}
+}
+
+/** Evidence recall@10 on LoCoMo. Each turn is one message, each question one query; category 5 has no answer. */
+export async function recall(file) {
+	const groups = [];
+	for (const { conversation, qa } of JSON.parse(readFileSync(file, "utf8"))) {
+		const turns = Object.values(conversation).filter(Array.isArray).flat();
+		const questions = qa.filter(({ category, evidence }) => category !== 5 && evidence.length > 0);
+		const results = await search(
+			turns.map(({ speaker, text }) => user(`${speaker}: ${text}`)),
+			questions.map(({ question }) => question),
+		);
+		const score = ({ found, chars }, index) => {
+			const top = found.slice(0, 10).map((at) => turns[at]?.dia_id);
+			return { share: mean(questions[index].evidence.map((id) => Number(top.includes(id)))), rows: top.length, chars };
+		};
+		groups.push(results.map(score));
+	}
+	const row = (name, scores) => [
+		name,
+		scores.length,
+		mean(scores.map(({ share }) => share)).toFixed(3),
+		percent(mean(scores.map(({ rows }) => Number(rows === 10)))),
+		Math.max(...scores.map(({ chars }) => chars)),
+	];
+	printTable(
+		"Evidence recall on LoCoMo",
+		["conversation", "questions", "recall@10", "results with ten rows", "longest result, characters"],
+		[...groups.map((scores, index) => row(index + 1, scores)), row("all", groups.flat())],
+	);
+}
+
+/** The rank of the first labelled record for each of `queries.json`. */
+export async function queries(file) {
+	const { queries } = JSON.parse(readFileSync(new URL("queries.json", import.meta.url), "utf8"));
+	const entries = readMessages(file);
+	const results = await search(
+		entries.map(({ message }) => message),
+		queries.map(({ query }) => query),
+	);
+	const ranks = results.map(({ found }, index) => {
+		const at = found.findIndex((at) => queries[index].lines.includes(entries[at]?.line));
+		return at < 0 ? Number.POSITIVE_INFINITY : at + 1;
+	});
+	const within = (most) => percent(mean(ranks.map((rank) => Number(rank <= most))));
+	printTable(
+		"Model-labelled queries on a coding session",
+		["queries", "first", "in the top five", "in the top ten", "mean reciprocal rank"],
+		[[ranks.length, within(1), within(5), within(10), mean(ranks.map((rank) => 1 / rank)).toFixed(3)]],
+	);
+	for (const [index, { query }] of queries.entries())
+		if (ranks[index] > 5) console.log(`- Not in the top five: ${query}`);
+}

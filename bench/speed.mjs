@@ -1,0 +1,189 @@
+/** Pi with and without us, on the same session. The two processes take turns, so that noise falls on both. */
+
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { copyFileSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { call, filler, note, roll, write } from "../tests/support/script.mjs";
+import { temporaryDirectory } from "../tests/support/sdk.mjs";
+import { openInstant } from "./instant.mjs";
+import { figure, median, printTable } from "./report.mjs";
+import { MB, SessionWriter, shapeOf, user, WINDOW_BYTES } from "./sessions.mjs";
+
+const ABSENT = "no_such_string_4242";
+/** Said once, in the first message. */
+const RARE = "no_such_string_but_this";
+const QUESTION = "why does the theme selector render an error when the session file is missing";
+const REPEATS = 5;
+const TURNS = 4;
+
+const search = (query) => call("history_search_contents", { query });
+const SEARCHES = { literal: search(RARE), common: search("const"), absent: search(ABSENT), ranked: search(QUESTION) };
+const PLAN = write("plan.md", filler(1000));
+const toolCalls = (item) => [
+	call("history_list_windows"),
+	call("history_list_items"),
+	call("history_read_item", item),
+	call("history_search", { query: RARE.toUpperCase() }),
+	call("history_read", item),
+	PLAN,
+	call("notes_append_to_file", { path: "plan.md", text: "One more step.\n" }),
+	call("notes_read_file", { path: "plan.md" }),
+	call("notes_list_files_by_prefix"),
+	call("notes_search_contents", { query: "step" }),
+	note(filler(1000)),
+	call("notes_read"),
+	call("get_context_remaining"),
+];
+const COMMANDS = [
+	{ line: "/windows" },
+	{ line: "/notes" },
+	{ line: `/history ${RARE}` },
+	{ line: "/rollover", save: PLAN },
+	{ line: "/compact", save: PLAN },
+];
+
+/** Full windows, then a real rollover of ours with its notes, then up to half a window. */
+async function prepare(file, { requests, windows = true }, bytes) {
+	const [writer, source] = [new SessionWriter(file), requests()];
+	const [first] = writer.add([user(`Remember ${RARE}.\n${filler(500)}`)]);
+	const tail = windows ? WINDOW_BYTES / 3 : 0;
+	while (writer.bytes < bytes - tail) {
+		writer.add(source.next().value);
+		if (windows && writer.windowBytes > WINDOW_BYTES * 0.9) writer.compact();
+	}
+	if (windows) {
+		const pi = await openInstant({ session: file });
+		await pi.run(PLAN, roll);
+		Object.assign(writer, { leaf: pi.branch().at(-1).id, windowBytes: 0 });
+		await pi.close();
+	}
+	for (const request of source) {
+		if (writer.windowBytes + JSON.stringify(request).length > tail) break;
+		writer.add(request);
+	}
+	return { window_id: "w1", item_id: first };
+}
+
+async function startSide() {
+	const child = fork(new URL("side.mjs", import.meta.url));
+	const died = once(child, "exit").then(([code]) => Promise.reject(new Error(`A side ended with code ${code}.`)));
+	const reply = async () => (await Promise.race([once(child, "message"), died]))[0].output;
+	await reply();
+	const ask = (step, input) => child.send({ step, input }) && reply();
+	return { ask, stop: () => child.kill() };
+}
+
+/** Opens the session once on each side. `record(name, ...values)` takes the samples. */
+async function round(fixture, shape, item, oursFirst, record) {
+	const [bare, ours] = await Promise.all([startSide(), startSide()]);
+	const sides = Object.entries({ bare, ours });
+	const onBoth = async (work) => {
+		for (const [name, side] of oursFirst ? sides.toReversed() : sides) await work(side.ask, name);
+	};
+	const repeat = async (work) => {
+		for (let count = 0; count < REPEATS; count++) await work(count);
+	};
+	const folder = (name) => join(dirname(fixture), name);
+	try {
+		await onBoth(async (ask, name) => {
+			const file = join(folder(name), "session.jsonl");
+			mkdirSync(folder(name), { recursive: true });
+			copyFileSync(fixture, file);
+			const window = shape.windows === false ? 1e9 : 200_000;
+			record(`${name} open`, await ask("open", { ours: name === "ours", file, stored: shape.stored, window }));
+		});
+		await repeat(() =>
+			onBoth(async (ask, name) => {
+				const { prompt, turns } = await ask("turns", TURNS);
+				record(`${name} prompt`, prompt);
+				record(`${name} turn`, ...turns);
+			}),
+		);
+		await onBoth(async (ask, name) => record(`${name} peak`, await ask("peakBytes")));
+
+		const { ms, stall } = await ours.ask("watchedSearch", ABSENT);
+		record("first search", ms);
+		record("stall", stall);
+		record("searched peak", await ours.ask("peakBytes"));
+
+		await repeat((count) =>
+			onBoth(async (ask, name) => record(`${name} ${count ? "" : "first "}rollover`, await ask("rollover"))),
+		);
+		await bare.ask("scan", ABSENT);
+		await repeat(async () => {
+			record("scan", (await bare.ask("scan", ABSENT)).ms);
+			const outcomes = await ours.ask("run", Object.values(SEARCHES));
+			for (const [index, name] of Object.keys(SEARCHES).entries()) record(name, outcomes[index].ms);
+		});
+
+		await ours.ask("activateAllTools");
+		const calls = [...toolCalls(item), roll];
+		for (const [index, { ms }] of (await ours.ask("run", calls)).entries()) record(`\`${calls[index].name}\``, ms);
+		for (const command of COMMANDS) record(`\`${command.line.split(" ")[0]}\``, await ours.ask("command", command));
+		record("files", readdirSync(folder("ours")).length - 1 + (await ours.ask("files")) - (await bare.ask("files")));
+		await onBoth((ask) => ask("close"));
+	} finally {
+		bare.stop();
+		ours.stop();
+	}
+}
+
+/** The median of each kind of sample. */
+async function measure(shape, megabytes, rounds) {
+	const directory = temporaryDirectory();
+	try {
+		const fixture = join(directory, "fixture.jsonl");
+		const item = await prepare(fixture, shape, megabytes * MB);
+		const samples = new Map([["bytes", [statSync(fixture).size]]]);
+		const record = (name, ...values) => samples.set(name, [...(samples.get(name) ?? []), ...values]);
+		for (let count = 0; count < rounds; count++) await round(fixture, shape, item, count % 2 === 1, record);
+		return Object.fromEntries([...samples].map(([name, values]) => [name, median(values)]));
+	} finally {
+		rmSync(directory, { recursive: true });
+	}
+}
+
+const ratio = (ours, base) => (m) => `${figure(m[ours] / m[base])} (${figure(m[ours])} / ${figure(m[base])} ms)`;
+const paired = (name) => ratio(`ours ${name}`, `bare ${name}`);
+const time = (name) => (m) => `${figure(m[name])} ms`;
+const memory = (name) => (m) => {
+	const extra = m[name] - m["bare peak"];
+	return `${figure(extra / m.bytes)} (${figure(extra / MB)} MB)`;
+};
+
+const ROWS = [
+	["one turn / bare Pi", "1.25", paired("turn")],
+	["user message to request / bare Pi", "", paired("prompt")],
+	["open to first request / bare Pi", "1.25", paired("open")],
+	["rollover / one with an empty opening", "1.5", paired("rollover")],
+	["the first rollover after opening", "1.5", paired("first rollover")],
+	["literal search, one match / scan", "0.5", ratio("literal", "scan")],
+	["literal search, a common word / scan", "0.5", ratio("common", "scan")],
+	["ranked search, the absent phrase / scan", "3", ratio("absent", "scan")],
+	["ranked search, a question / scan", "3", ratio("ranked", "scan")],
+	["first search after opening / scan", "40", ratio("first search", "scan")],
+	["longest stall during it", "", time("stall")],
+	["read one item", "flat", time("`history_read_item`")],
+	["extra peak memory / session size", "1.5", memory("searched peak")],
+	["the same, until the first search", "0.2", memory("ours peak")],
+	["extra files on disk", "0", (m) => m.files],
+];
+
+/** `source` is the name of a shape, or a session file. */
+export async function speed(source, sizes, rounds) {
+	const columns = [];
+	for (const megabytes of sizes) columns.push(await measure(shapeOf(source), megabytes, rounds));
+	const heads = columns.map(({ bytes }) => `${Math.round(bytes / MB)} MB`);
+	printTable(
+		`Beside bare Pi: ${basename(source)}`,
+		["measure", "target", ...heads],
+		ROWS.map(([name, target, cell]) => [name, target, ...columns.map(cell)]),
+	);
+	const names = Object.keys(columns[0]).filter((name) => name.startsWith("`"));
+	printTable(
+		`Tools and commands, in ms: ${basename(source)}`,
+		["tool or command", ...heads],
+		names.map((name) => [name, ...columns.map((m) => figure(m[name]))]),
+	);
+}

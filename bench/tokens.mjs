@@ -1,0 +1,31 @@
+/** What we add to a request, in o200k tokens, as an OpenAI-style provider receives it. */
+
+import { rmSync } from "node:fs";
+import { getEncoding } from "js-tiktoken";
+import { requestTokens } from "../tests/support/providers/tokens.mjs";
+import { emit } from "../tests/support/script.mjs";
+import { openPi, temporaryDirectory } from "../tests/support/sdk.mjs";
+import { printTable, whole } from "./report.mjs";
+
+const RESULTS = 20;
+
+export async function tokens() {
+	const encoding = getEncoding("o200k_base");
+	// The system prompt names the working directory, so every side has the same.
+	const directory = temporaryDirectory();
+	async function measure(entries) {
+		const pi = await openPi({ entries, directory, api: "openai-completions" });
+		const requests = await pi.prompt("Hello.", ...Array.from({ length: RESULTS }, () => emit(10)), "Done.");
+		await pi.close();
+		const [first, last] = [0, -1].map((at) => requestTokens(requests.at(at), (text) => encoding.encode(text).length));
+		return { first, each: (last - first) / RESULTS };
+	}
+	const bare = await measure([]);
+	const rows = [];
+	for (const [set, target] of Object.entries({ full: 1500, simple: 600 })) {
+		const { first, each } = await measure([set]);
+		rows.push([`\`${set}\``, whole(target), whole(first - bare.first), whole(each - bare.each)]);
+	}
+	rmSync(directory, { recursive: true });
+	printTable("Tokens added", ["tool set", "target", "to every request", "to each result, for its id"], rows);
+}
