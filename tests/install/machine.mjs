@@ -2,7 +2,7 @@
 
 import { cpSync, existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { ROOT } from "../support/host.mjs";
+import { ROOT } from "../../scripts/native.mjs";
 
 const NOT_SOURCE = [".git", ".pi-versions", "dist", "native", "node_modules", "target"];
 

@@ -1,0 +1,88 @@
+/** `npm run check:install`: installs the package as a user does, into a Pi of its own outside the checkout. */
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { ROOT } from "../../scripts/native.mjs";
+import { expectOff, expectRollover } from "./expect.mjs";
+import { serveSources } from "./git.mjs";
+import { PATH_WITHOUT_CARGO } from "./machine.mjs";
+import { installPi, npm } from "./npm.mjs";
+
+const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+const directory = realpathSync(mkdtempSync(join(tmpdir(), "pi-rollover-install-")));
+process.on("exit", () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }));
+
+const project = join(directory, "project");
+installPi(project, manifest.devDependencies["@earendil-works/pi-coding-agent"]);
+process.env.PI_UNDER_TEST = project;
+// The harness reads that variable as it loads.
+const { CLI } = await import("../support/host.mjs");
+const { openCli } = await import("../support/cli.mjs");
+
+const [packed] = JSON.parse(npm(ROOT, "pack", "--json", "--foreground-scripts=false", "--pack-destination", directory));
+const tarball = join(directory, packed.filename);
+const repository = await serveSources(join(directory, "git"));
+after(repository.close);
+
+/** Runs `pi install` in a new Pi home. npm and cargo keep the user's settings. Later runs of Pi have no cargo. */
+async function piInstall(t, source, PATH) {
+	const cli = await openCli({ entries: [] });
+	t.after(cli.close);
+	cli.env.PATH = PATH_WITHOUT_CARGO;
+	const own = Object.entries(process.env).filter(([name]) => !/^(path$|npm_(?!config_registry$))/i.test(name));
+	const env = { ...Object.fromEntries(own), PATH, PI_CODING_AGENT_DIR: cli.agentDir, PI_OFFLINE: "1" };
+	const child = spawn(process.execPath, [CLI, "install", source], { cwd: cli.cwd, env });
+	const [[code], ...output] = await Promise.all([once(child, "exit"), text(child.stdout), text(child.stderr)]);
+	return { cli, code, output: output.join("") };
+}
+
+test("the tarball has its documents, and nothing that only a build needs", (t) => {
+	const files = packed.files.map(({ path }) => path);
+	for (const file of ["LICENSE", "CHANGELOG.md", "docs/install.md"]) assert.ok(files.includes(file), file);
+	assert.doesNotMatch(files.join("\n"), /^(Cargo\.|crates\/|tests\/|target\/)/m);
+	t.diagnostic(`${packed.filename}: ${files.length} files, ${(packed.size / 1e6).toFixed(1)} MB`);
+});
+
+test("Pi finds this version in the changelog", async () => {
+	const parser = join(project, "node_modules/@earendil-works/pi-coding-agent/dist/utils/changelog.js");
+	const { parseChangelog } = await import(pathToFileURL(parser).href);
+	const [{ major, minor, patch }] = parseChangelog(join(ROOT, "CHANGELOG.md"));
+	assert.equal(`${major}.${minor}.${patch}`, manifest.version);
+});
+
+test("the tarball installs with no cargo, and rolls over", async (t) => {
+	const { cli, code, output } = await piInstall(t, `npm:pi-rollover@file:${tarball}`, PATH_WITHOUT_CARGO);
+	assert.equal(code, 0, output);
+	assert.equal(await expectRollover(cli), "");
+});
+
+test("pi-rollover/api from the tarball type-checks, and loads in plain Node", () => {
+	npm(project, "install", tarball, `@types/node@${manifest.devDependencies["@types/node"]}`, "--ignore-scripts");
+	cpSync(join(import.meta.dirname, "consumer"), project, { recursive: true });
+	const node = (...args) => execFileSync(process.execPath, args, { cwd: project, stdio: "inherit" });
+	node(join(ROOT, "node_modules/typescript/bin/tsc"));
+	node("host.js");
+});
+
+test("a git install with no cargo says what is missing, and leaves Pi as it was", async (t) => {
+	const { cli, code, output } = await piInstall(t, `git:${repository.url}`, PATH_WITHOUT_CARGO);
+	const message = output.match(/^pi-rollover: .*cargo was not found.*/m);
+	assert.ok(code !== 0 && message, output);
+	assert.equal(await expectOff(cli), "");
+	t.diagnostic(message[0]);
+});
+
+test("a git install builds with cargo, and rolls over", async (t) => {
+	const start = performance.now();
+	const { cli, code, output } = await piInstall(t, `git:${repository.url}`, process.env.PATH);
+	assert.equal(code, 0, output);
+	t.diagnostic(`The clone and the build took ${Math.round((performance.now() - start) / 1000)} s.`);
+	assert.equal(await expectRollover(cli), "");
+});
