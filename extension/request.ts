@@ -31,7 +31,9 @@ export function registerRequest(link: Link): void {
 			// Pi strips the signatures from another model's response, in the way that each API needs.
 			if (change === "unsign" && message.role === "assistant")
 				return { ...message, model: `${message.model} (earlier)` };
-			return change && typeof change === "object" ? mark(message, change.marker) : message;
+			if (!change || typeof change === "string") return message;
+			if ("marker" in change) return mark(message, change.marker);
+			return { role: "user", content: [text(change.text)], timestamp: message.timestamp };
 		});
 		const first = shaped.findIndex((message) => message.role !== "system");
 		if (identity && first >= 0) shaped.splice(first, 0, { role: "user", content: [text(identity)], timestamp: 0 });

@@ -10,6 +10,7 @@ const CHECKPOINT_CONTENT: &str = "the goal, decisions, what is done, the next st
     answer to, and the ids of key evidence";
 
 pub const RESUME: &str = "[Context] The window has rolled over. Carry on with the request in progress.";
+pub const WITHDRAWN: &str = "[Context] A request about the window stood here. It no longer applies.";
 pub const KEPT: &str = "[Context] The window did not roll over, because a note write in that batch failed. \
     Fix the write, then call new_context again.";
 pub const WRITE_FAILED: &str = "The window is kept, because a note write in this batch failed. \

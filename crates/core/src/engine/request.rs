@@ -45,6 +45,10 @@ enum Change {
     Mark {
         marker: String,
     },
+    #[serde(untagged)]
+    Replace {
+        text: &'static str,
+    },
 }
 
 #[derive(Serialize)]
@@ -81,7 +85,11 @@ impl Engine {
             let same = alike.iter().position(|(_, item)| item.call.as_ref().map(|call| &call.id) == call.as_ref());
             let (id, item) = alike.remove(same.unwrap_or(0));
             if item.state == State::Dropped {
-                Some(Change::Drop).filter(|_| !item.recoverable)
+                // Two responses must not meet, which Gemini refuses.
+                let mut later = window.items.get_index_of(id).into_iter().flat_map(|at| window.items[at..].values());
+                let answered = later.find(|item| item.tokens > 0).is_some_and(|item| item.role == Role::Assistant);
+                let change = if answered { Change::Replace { text: prompts::WITHDRAWN } } else { Change::Drop };
+                (!item.recoverable).then_some(change)
             } else if item.role == Role::CompactionSummary && window.opening.is_some() {
                 Some(Change::Expand)
             } else if item.signature == Signature::Stale {
