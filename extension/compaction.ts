@@ -92,6 +92,8 @@ export function registerCompaction(link: Link): Rollover {
 
 	pi.on("session_compact", ({ reason, compactionEntry }, ctx) => {
 		const rollover = handed?.rollover;
+		// A companion that resumed the work now would be refused, because Pi is still compacting.
+		link.holdStates(ctx);
 		const resume = conclude(ctx, null);
 		// The TUI draws the new window when this hook has returned, and what we add belongs below that.
 		if (compactionEntry.summary === rollover?.summary) link.later(ctx, () => link.showReceipt(ctx, rollover));

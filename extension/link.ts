@@ -2,7 +2,7 @@
 
 import type { ExtensionAPI, ExtensionContext, SessionManager } from "@earendil-works/pi-coding-agent";
 import type { Core, Input, Output } from "./core.ts";
-import type { Calls, Compaction, Edit, Notice, ToolSet } from "./generated/core.ts";
+import type { Calls, Compaction, CoordinationState, Edit, Notice, ToolSet } from "./generated/core.ts";
 import type { Entry } from "./install.ts";
 
 export const COORDINATION = "pi-token-budget:coordination:";
@@ -31,6 +31,8 @@ export class Link {
 	#ctx: ExtensionContext | undefined;
 	#sessionId: string | undefined;
 	#routed: Model | undefined;
+	readonly #states: CoordinationState[] = [];
+	#holding = false;
 	#lastFault: string | undefined;
 
 	constructor(pi: ExtensionAPI, core: Core, entries: Entry[]) {
@@ -73,8 +75,28 @@ export class Link {
 	call<Name extends keyof Calls>(name: Name, input: Input<Name>): Output<Name> {
 		const { value, notices, states } = this.#core.call(name, input, this.pi, this.#ctx);
 		for (const notice of notices) tell(this.#ctx, notice);
-		for (const state of states) this.pi.events.emit(`${COORDINATION}state`, state);
+		this.#states.push(...states);
+		this.#publish();
 		return value;
+	}
+
+	/** In order, also when a listener makes a call that has a state of its own. */
+	#publish(): void {
+		if (this.#holding) return;
+		this.#holding = true;
+		for (let state = this.#states.shift(); state; state = this.#states.shift()) {
+			this.pi.events.emit(`${COORDINATION}state`, state);
+		}
+		this.#holding = false;
+	}
+
+	/** Keeps the protocol's states back until Pi has finished what it is doing now. */
+	holdStates(ctx: ExtensionContext): void {
+		this.#holding = true;
+		this.later(ctx, () => {
+			this.#holding = false;
+			this.#publish();
+		});
 	}
 
 	/** For the calls that first need history loaded or indexed. */

@@ -149,7 +149,9 @@ impl Engine {
     pub(super) fn confirm(&mut self, why_not: Option<String>) -> Option<Rolling> {
         let rolling = self.rolling.take()?;
         if self.session.branch.window() > rolling.from {
-            self.continuation.previous = Some(rolling.from);
+            // To an owner, the previous window's id means "resume", which a run that is just starting does not need.
+            let misleads = self.continuation.owner().is_some() && !rolling.claimed;
+            self.continuation.previous = (!misleads).then_some(rolling.from);
             self.publish();
             return Some(rolling);
         }
