@@ -48,6 +48,7 @@ fn guarded<T>(work: impl FnOnce() -> anyhow::Result<T>) -> Result<Result<T>> {
 
 /// Pi's listeners run inside an append and may call back, so the engine is borrowed with a check.
 #[napi]
+#[derive(Default)]
 pub struct Engine(RefCell<rollover_core::Engine>);
 
 #[napi]
@@ -56,7 +57,7 @@ impl Engine {
     pub fn new() -> Self {
         // The default hook prints, which would tear the TUI. The message travels in the exception instead.
         std::panic::set_hook(Box::new(|_| {}));
-        Self(RefCell::default())
+        Self::default()
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut rollover_core::Engine) -> anyhow::Result<T>) -> Result<T> {

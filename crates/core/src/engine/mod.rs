@@ -18,7 +18,7 @@ mod tool;
 mod views;
 
 use anyhow::Result;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::budget::Limits;
@@ -53,7 +53,7 @@ pub struct Engine {
     /// Pi's `/compact` is waiting for its checkpoint turn.
     compacting: Option<compact::Compacting>,
     /// The size of each of our results that Pi has not stored yet, by call id.
-    granted: Vec<(String, usize)>,
+    granted: FxHashMap<String, usize>,
     job: Option<Job>,
     notices: Vec<Notice>,
     told: FxHashSet<String>,

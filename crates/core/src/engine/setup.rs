@@ -166,7 +166,8 @@ impl Engine {
         let (registered, now) = (Kit::new(&start.registered_tools), Kit::new(&active));
         let offered: Vec<_> = Tool::ALL.into_iter().filter(|&tool| registered.has(tool)).collect();
         // An allowlist unregisters the tools that it does not name, and activates the rest.
-        let allowlisted = offered.len() < Tool::ALL.len() && offered.iter().all(|&tool| now.has(tool));
+        let by_entries = offered.len() == Tool::ALL.len() && start.sets.iter().any(|&set| set != start.sets[0]);
+        let allowlisted = !by_entries && offered.iter().all(|&tool| now.has(tool));
         if !self.settings.enabled {
             active.retain(|name| Tool::named(name).is_none());
         } else if !allowlisted {

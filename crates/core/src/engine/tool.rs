@@ -1,6 +1,7 @@
 //! Tool calls: the fence's gate for all of them, and the running of ours.
 
 use anyhow::{Context as _, Result, bail, ensure};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -90,7 +91,7 @@ impl Engine {
         };
         let Output { json, images } = output.unwrap_or_else(|error| json!({ "error": format!("{error:#}") }).into());
         let text = json.to_string();
-        self.granted.push((call.id, text::tokens(&text) + images.len() * text::IMAGE_TOKENS));
+        self.granted.insert(call.id, text::tokens(&text) + images.len() * text::IMAGE_TOKENS);
         Ok(Some(ToolReply { text, images, is_error, terminate }))
     }
 
@@ -112,8 +113,8 @@ impl Engine {
             Tool::NewContext => self.new_context().map(Into::into),
             Tool::GetContextRemaining => self.remaining().map(Into::into),
             _ => {
-                let room = self.room(tool);
-                self.context(host, call_id, room).run(tool, arguments)
+                let (room, whole_room) = self.room(tool);
+                Context { whole_room, ..self.context(host, call_id, room) }.run(tool, arguments)
             }
         }
     }
@@ -130,25 +131,24 @@ impl Engine {
             call_id,
             sees_images: self.model.images,
             room,
+            whole_room: room,
         }
     }
 
-    /// What is left of the window for this result, after the others of its batch.
-    fn room(&mut self, tool: Tool) -> Room {
+    /// The room for a page, which is its share of what the batch's reads have left; and for a whole record.
+    fn room(&mut self, tool: Tool) -> (Room, Room) {
         let window = &self.session.window;
-        let stored = |id: &str| {
-            window.items[window.unseen_from..].values().any(|item| item.call.as_ref().is_some_and(|call| call.id == id))
-        };
-        self.granted.retain(|(id, _)| window.batch.iter().any(|call| call.id == id) && !stored(id));
-        let taken = self.used()
-            + REQUEST_TOKENS
-            + 20 * window.batch.len()
-            + self.granted.iter().map(|(_, tokens)| tokens).sum::<usize>();
-        if tool.reads_whole() {
-            Room::new(usize::MAX, self.limits.room.saturating_sub(taken))
-        } else {
-            Room::new(self.settings.max_output_chars, self.limits.result_line().saturating_sub(taken))
-        }
+        let results =
+            window.items[window.unseen_from..].values().filter_map(|item| Some(item.call.as_ref()?.id.as_str()));
+        let stored: FxHashSet<_> = results.collect();
+        let open = window.batch.iter().filter(|call| !stored.contains(call.id.as_str()));
+        self.granted.retain(|id, _| open.clone().any(|call| call.id == id));
+        let reads = open.filter(|call| Tool::named(&call.name).is_some_and(|tool| !tool.is_sequential()));
+        let sharers = reads.filter(|call| !self.granted.contains_key(call.id.as_str())).count().max(1);
+        let taken = self.used() + REQUEST_TOKENS + 20 * window.batch.len() + self.granted.values().sum::<usize>();
+        let chars = if tool.reads_whole() { usize::MAX } else { self.settings.max_output_chars };
+        let page = Room::new(chars, self.limits.result_line().saturating_sub(taken) / sharers);
+        (page, Room::new(chars, self.limits.room.saturating_sub(taken)))
     }
 
     fn new_context(&self) -> Result<Value> {

@@ -249,6 +249,8 @@ pub struct Context<'a> {
     pub call_id: &'a str,
     pub sees_images: bool,
     pub room: Room,
+    /// For the simple set's two reads, where they may not page.
+    pub whole_room: Room,
 }
 
 pub struct Output {

@@ -45,7 +45,7 @@ impl Context<'_> {
     pub(super) fn read_working_notes(&self) -> Result<Value> {
         let notes = &self.session.notes;
         let value = json!({ "text": notes.text(WORKING_NOTES) });
-        if self.room.holds(&value) {
+        if self.whole_room.holds(&value) {
             return Ok(value);
         }
         let entry =

@@ -74,6 +74,7 @@ impl Context<'_> {
         let record = Record::new(message, &[]);
 
         let unpaged = whole && page.offset_chars.is_none() && page.limit_chars.is_none();
+        let given = if unpaged { self.whole_room } else { self.room };
         let (mut extra, count) = (json!({}), images.len());
         let omitted = if !self.sees_images {
             images.clear();
@@ -82,25 +83,25 @@ impl Context<'_> {
             images.clear();
             "they come with the first page"
         } else {
-            images.truncate(if unpaged { count } else { self.room.tokens / text::IMAGE_TOKENS });
+            images.truncate(if unpaged { count } else { given.tokens / text::IMAGE_TOKENS });
             "this window is too full; read the item again after new_context"
         };
         if images.len() < count {
             extra["images"] = format!("{} not shown: {omitted}.", text::count(count - images.len(), "image")).into();
         }
-        let room = Room::new(self.room.chars, self.room.tokens.saturating_sub(images.len() * text::IMAGE_TOKENS));
+        let room = Room::new(given.chars, given.tokens.saturating_sub(images.len() * text::IMAGE_TOKENS));
         if unpaged && !thinking.is_empty() {
             extra["thinking"] = thinking.into();
         }
         let json = text_page(&record.text, page, room, &extra);
-        let fits = images.len() * text::IMAGE_TOKENS <= self.room.tokens;
+        let fits = images.len() * text::IMAGE_TOKENS <= given.tokens;
         if unpaged && !(fits && json.as_ref().is_ok_and(|json| json.get("next_offset_chars").is_none())) {
             bail!(
                 "This item has {} characters and {}, too much for the {} tokens that this window can still take. \
                  Read it in parts with offset_chars and limit_chars, or save your notes and call new_context first.",
                 record.chars,
                 text::count(count, "image"),
-                self.room.tokens
+                given.tokens
             );
         }
         Ok(Output { json: json?, images })

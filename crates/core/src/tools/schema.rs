@@ -1,6 +1,6 @@
 //! Schemas plain enough for every provider, and the check of a call's arguments against them.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
@@ -26,8 +26,8 @@ pub fn of<T: JsonSchema>() -> Value {
     schema
 }
 
-/// Drops optional arguments that are `null` or `""`, and refuses unknown, missing and negative ones.
-/// Pi checks and coerces the types afterwards.
+/// Drops optional arguments that are `null` or `""`, and refuses what the schema does not allow. It runs before
+/// Pi's own check, whose error is not JSON and repeats all the arguments.
 pub fn tidy(schema: &Value, arguments: Value) -> Result<Map<String, Value>> {
     let mut arguments = match arguments {
         Value::Object(arguments) => arguments,
@@ -47,12 +47,29 @@ pub fn tidy(schema: &Value, arguments: Value) -> Result<Map<String, Value>> {
     if let Some(missing) = required.iter().find(|&&name| !arguments.contains_key(name)) {
         bail!("The argument {missing} is missing. Call again with it.");
     }
-    for (name, value) in &arguments {
-        let counts = schema["properties"][name]["type"] == "integer" && !name.ends_with("_line");
-        ensure!(
-            !counts || value.as_f64().is_none_or(|n| n >= 0.0),
-            "{name} cannot be negative. Correct it or leave it out."
-        );
+    for (name, value) in &mut arguments {
+        conform(name, &schema["properties"][name], value)?;
     }
     Ok(arguments)
+}
+
+/// Models often put a number or a boolean in quotes.
+fn conform(name: &str, schema: &Value, value: &mut Value) -> Result<()> {
+    let written = value.as_str().map_or_else(|| value.to_string(), |text| text::head(text.trim(), 40).to_owned());
+    let wrong = |what: &str| format!("{name} must be {what}. Correct it and call again.");
+    if schema["type"] == "integer" {
+        let number = written.parse::<f64>().ok().filter(|number| number.fract() == 0.0);
+        let number = number.with_context(|| wrong("a whole number"))?;
+        ensure!(number >= 0.0 || name.ends_with("_line"), "{name} cannot be negative. Correct it or leave it out.");
+        *value = (number as i32).into();
+    } else if schema["type"] == "boolean" {
+        *value = written.to_lowercase().parse::<bool>().ok().with_context(|| wrong("true or false"))?.into();
+    } else if let Some(choices) = schema["enum"].as_array() {
+        let names: Vec<_> = choices.iter().filter_map(Value::as_str).collect();
+        ensure!(choices.contains(value), wrong(&format!("one of {}", names.join(", "))));
+    } else if !value.is_string() {
+        ensure!(value.is_number(), wrong("a string"));
+        *value = written.into();
+    }
+    Ok(())
 }
