@@ -15,6 +15,8 @@ use crate::{prompts, text};
 
 /// What an opening is sized for when the model declares no window. No fence is enforced then.
 const ASSUMED_WINDOW: usize = 128_000;
+/// Built-in tools that stay registered but inactive, unless there is an allowlist.
+const PI_OPTIONAL_TOOLS: [&str; 4] = ["grep", "find", "ls", "powershell"];
 /// A refusal of less than this is not believed to show the provider's real window.
 const LEAST_REAL_WINDOW: usize = 12_000;
 
@@ -166,8 +168,9 @@ impl Engine {
         let (registered, now) = (Kit::new(&start.registered_tools), Kit::new(&active));
         let offered: Vec<_> = Tool::ALL.into_iter().filter(|&tool| registered.has(tool)).collect();
         // An allowlist unregisters the tools that it does not name, and activates the rest.
-        let by_entries = offered.len() == Tool::ALL.len() && start.sets.iter().any(|&set| set != start.sets[0]);
-        let allowlisted = !by_entries && offered.iter().all(|&tool| now.has(tool));
+        let has_idle =
+            start.registered_tools.iter().any(|name| PI_OPTIONAL_TOOLS.contains(&&**name) && !active.contains(name));
+        let allowlisted = (offered.len() < Tool::ALL.len() || !has_idle) && offered.iter().all(|&tool| now.has(tool));
         if !self.settings.enabled {
             active.retain(|name| Tool::named(name).is_none());
         } else if !allowlisted {
