@@ -172,7 +172,7 @@ impl Engine {
                 let updated = note.updated.to_string().replace('T', " ");
                 format!("{}, {} UTC", text::count(note.text.len(), "byte"), &updated[..16])
             });
-            let read_only = text.is_some_and(|text| printable(text) != text.replace("\r\n", "\n"));
+            let read_only = text.is_some_and(|text| !text::is_printable(text));
             NoteView { path: name.to_owned(), label: one_line(name), about, text: text.map(printable), read_only }
         };
         let Some(path) = path else {

@@ -60,9 +60,12 @@ struct Writer {
 
 impl Writer {
     fn push(&mut self, blocks: [&str; 3], part: Part) {
-        self.text.extend((!self.parts.is_empty()).then_some(SEPARATOR).into_iter().chain(blocks));
+        let exact = (!blocks.into_iter().all(text::is_printable)).then(|| blocks.map(str::to_owned));
+        let shown = exact.as_ref().map(|_| blocks.map(text::printable));
+        let shown = shown.as_ref().map_or(blocks, |shown| shown.each_ref().map(String::as_str));
+        self.text.extend((!self.parts.is_empty()).then_some(SEPARATOR).into_iter().chain(shown));
         self.tokens += blocks.map(text::tokens).iter().sum::<usize>() + 4;
-        self.parts.push(Part { bytes: blocks.map(str::len), ..part });
+        self.parts.push(Part { bytes: shown.map(str::len), exact, ..part });
     }
 
     fn push_text(&mut self, text: &str) {

@@ -58,6 +58,10 @@ pub struct Layout {
 pub struct Part {
     /// The UTF-8 lengths of its label, its body and its end.
     bytes: [usize; 3],
+    /// The three as the model gets them, if they hold terminal escapes. Pi draws the stored text without a filter,
+    /// so that has pictures of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exact: Option<[String; 3]>,
     /// The entry that it repeats.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub item: Option<Id>,
@@ -95,14 +99,16 @@ impl Opening {
         let mut take = |bytes: usize| {
             let block;
             (block, rest) = rest.split_at_checked(bytes).context("its text does not match its layout")?;
-            anyhow::Ok((!block.trim().is_empty()).then(|| block.to_owned()))
+            anyhow::Ok(block)
         };
         let mut messages = Vec::new();
         for part in &layout.parts {
             take(if messages.is_empty() { 0 } else { SEPARATOR.len() })?;
-            let blocks = [take(part.bytes[0])?, take(part.bytes[1])?].into_iter().flatten().collect();
+            let stored = [take(part.bytes[0])?, take(part.bytes[1])?, take(part.bytes[2])?];
+            let exact = part.exact.as_ref().map_or(stored, |exact| exact.each_ref().map(String::as_str));
+            let [label, body, end] = exact.map(|block| (!block.trim().is_empty()).then(|| block.to_owned()));
             let images_of = part.item.as_ref().filter(|_| part.images).map(Id::to_string);
-            messages.push(OpeningMessage { blocks, images_of, end: take(part.bytes[2])? });
+            messages.push(OpeningMessage { blocks: label.into_iter().chain(body).collect(), images_of, end });
         }
         Ok(Self { entry: entry.clone(), layout, messages, timestamp, cleared: 0 })
     }
