@@ -55,7 +55,7 @@ export function pick(
 		list.onSelect = (item) => done(Number(item.value));
 		list.onCancel = () => done(undefined);
 		const help = hints(theme, keys, [
-			[["tui.select.up", "tui.select.down"], "move"],
+			[["tui.select.up", "tui.select.down"], "navigate"],
 			[["tui.select.confirm"], "read"],
 			[["tui.select.cancel"], "close"],
 		]);

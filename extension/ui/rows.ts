@@ -18,8 +18,15 @@ export function bar(share: number, cells: number): string {
 const expandHint = (hints: Partial<EntryRenderOptions>): string =>
 	`(${(hints.keyHint ?? keyHint)("app.tools.expand", "to expand")})`;
 
-export function toolRenderers(link: Link, name: string): Pick<ToolDefinition, "renderCall" | "renderResult"> {
+const padding = (context: { outputPad?: number }): number => context.outputPad ?? 1;
+
+export function toolRenderers(
+	link: Link,
+	name: string,
+): Pick<ToolDefinition, "renderShell" | "renderCall" | "renderResult"> {
 	return {
+		// Pi's own shell pads a row to three lines.
+		renderShell: "self",
 		// The outcome belongs on the call's line, but is known only to `renderResult`, which leaves it in the row's state.
 		renderCall(input, theme, context): Component {
 			const { subject, options } = link.call("tool_row", { input: input ?? null });
@@ -32,16 +39,19 @@ export function toolRenderers(link: Link, name: string): Pick<ToolDefinition, "r
 				const row: ToolRow | undefined = context.state.row;
 				const hint = row?.body && !context.expanded ? ` ${expandHint(context)}` : "";
 				const outcome = row?.outcome ? theme.fg("dim", `· ${row.outcome}`) + hint : "";
-				return [truncateToWidth([...call, outcome].filter(Boolean).join(" "), width, "…")];
+				const line = [...call, outcome].filter(Boolean).join(" ");
+				return [truncateToWidth(" ".repeat(padding(context)) + line, width, "…")];
 			};
 			return { render, invalidate() {} };
 		},
 		renderResult({ content }, { expanded }, theme, context): Component {
 			const result = content.find((block) => block.type === "text")?.text;
 			const row = link.call("tool_row", { input: context.args ?? null, result });
-			if (context.isError) return new Text(theme.fg("error", row.outcome), 0, 0);
+			if (context.isError) return new Text(theme.fg("error", row.outcome), padding(context) + 2, 0);
 			context.state.row = row;
-			return expanded && row.body ? new Text(theme.fg("toolOutput", row.body), 0, 0) : new Container();
+			return expanded && row.body
+				? new Text(theme.fg("toolOutput", row.body), padding(context) + 2, 0)
+				: new Container();
 		},
 	};
 }
