@@ -6,7 +6,7 @@ import { call } from "../tests/support/script.mjs";
 import { temporaryDirectory } from "../tests/support/sdk.mjs";
 import { openInstant } from "./instant.mjs";
 import { mean, percent, printTable } from "./report.mjs";
-import { readMessages, SessionWriter, user } from "./sessions.mjs";
+import { readMessages, SessionWriter, textOf, user } from "./sessions.mjs";
 
 /** For each query, the indexes in `messages` of the rows that came back, and the size of the result. */
 async function search(messages, queries) {
@@ -57,24 +57,38 @@ export async function recall(file) {
 	);
 }
 
-/** The rank of the first labelled record for each of `queries.json`. */
-export async function queries(file) {
-	const { queries } = JSON.parse(readFileSync(new URL("queries.json", import.meta.url), "utf8"));
-	const entries = readMessages(file);
-	const results = await search(
-		entries.map(({ message }) => message),
-		queries.map(({ query }) => query),
-	);
-	const ranks = results.map(({ found }, index) => {
-		const at = found.findIndex((at) => queries[index].lines.includes(entries[at]?.line));
-		return at < 0 ? Number.POSITIVE_INFINITY : at + 1;
+/** Four words from the middle of each longer message, reversed and in lower case. Any message with the phrase counts. */
+function misremembered(entries) {
+	const texts = entries.map(({ message }) => textOf(message));
+	return texts.flatMap((text) => {
+		const phrases = text.match(/(?<=\s)(\S*\w{3}\S* ){3}\S*\w{3}\S*/g) ?? [];
+		if (phrases.length < 3) return [];
+		const phrase = phrases[phrases.length >> 1];
+		const lines = entries.filter((_, index) => texts[index].includes(phrase)).map(({ line }) => line);
+		return { query: phrase.toLowerCase().split(" ").reverse().join(" "), lines };
 	});
-	const within = (most) => percent(mean(ranks.map((rank) => Number(rank <= most))));
+}
+
+/** For each query, the rank of the first labelled record. */
+export async function queries(file) {
+	const { sets } = JSON.parse(readFileSync(new URL("queries.json", import.meta.url), "utf8"));
+	const entries = readMessages(file);
+	const rows = [];
+	for (const [name, labelled] of Object.entries({ ...sets, "misremembered phrases": misremembered(entries) })) {
+		const results = await search(
+			entries.map(({ message }) => message),
+			labelled.map(({ query }) => query),
+		);
+		const ranks = results.map(({ found }, index) => {
+			const at = found.findIndex((at) => labelled[index].lines.includes(entries[at]?.line));
+			return at < 0 ? Number.POSITIVE_INFINITY : at + 1;
+		});
+		const within = (most) => percent(mean(ranks.map((rank) => Number(rank <= most))));
+		rows.push([name, ranks.length, ...[1, 5, 10].map(within), mean(ranks.map((rank) => 1 / rank)).toFixed(2)]);
+	}
 	printTable(
-		"Model-labelled queries on a coding session",
-		["queries", "first", "in the top five", "in the top ten", "mean reciprocal rank"],
-		[[ranks.length, within(1), within(5), within(10), mean(ranks.map((rank) => 1 / rank)).toFixed(3)]],
+		"Queries on a coding session",
+		["set", "queries", "first", "in the top five", "in the top ten", "mean reciprocal rank"],
+		rows,
 	);
-	for (const [index, { query }] of queries.entries())
-		if (ranks[index] > 5) console.log(`- Not in the top five: ${query}`);
 }

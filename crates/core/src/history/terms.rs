@@ -2,8 +2,10 @@
 //! A term is a 32-bit hash, so there is no vocabulary to grow.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::text;
 
@@ -16,6 +18,13 @@ const STOP_WORDS: &str = "a about am an and any are as at be been being but by c
     has have having he her hers him his how i if in into is it its ll m me my of on or our re s she should so some t than \
     that the their them then there these they this those to us ve was we were what when where which who whom whose why \
     will with would you your";
+/// Words that code habitually shortens. A model asks with either form.
+const ABBREVIATIONS: &str = "arg=argument attr=attribute bg=background btn=button buf=buffer cfg=configuration \
+    cmd=command config=configuration ctx=context db=database dep=dependency dir=directory doc=documentation \
+    env=environment err=error fg=foreground fn=function func=function idx=index img=image impl=implementation \
+    init=initialize len=length lib=library max=maximum min=minimum msg=message num=number opt=option param=parameter \
+    pkg=package prev=previous repo=repository req=request resp=response src=source str=string tmp=temporary \
+    util=utility val=value var=variable";
 
 pub struct Terms {
     stemmer: Stemmer,
@@ -93,12 +102,12 @@ impl Terms {
     }
 
     fn term(&mut self, word: &str) -> Option<Term> {
-        let key = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, word);
+        let key = std::hash::BuildHasher::hash_one(&FxBuildHasher, word);
         let slot = key as usize & (self.cache.len() - 1);
         if self.cache[slot].0 != key {
             let lower = word.to_lowercase();
             let english = lower.bytes().all(|byte| byte.is_ascii_lowercase());
-            let stem = if english { self.stemmer.stem(&lower) } else { lower.as_str().into() };
+            let stem = if english { self.stemmer.stem(spelled_out(&lower)) } else { lower.as_str().into() };
             self.cache[slot] = (key, (!english || !is_stop_word(&lower)).then(|| fold(text::hash(&stem))));
         }
         self.cache[slot].1
@@ -106,7 +115,12 @@ impl Terms {
 }
 
 fn is_stop_word(word: &str) -> bool {
-    static SET: std::sync::LazyLock<rustc_hash::FxHashSet<&str>> =
-        std::sync::LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
+    static SET: LazyLock<FxHashSet<&str>> = LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
     SET.contains(word)
+}
+
+fn spelled_out(word: &str) -> &str {
+    static MAP: LazyLock<FxHashMap<&str, &str>> =
+        LazyLock::new(|| ABBREVIATIONS.split_whitespace().filter_map(|pair| pair.split_once('=')).collect());
+    MAP.get(word.strip_suffix('s').unwrap_or(word)).unwrap_or(&word)
 }

@@ -132,14 +132,10 @@ impl Context<'_> {
             }
             view.shared.index(view.archive)?;
             let limit = limit.min(RELATED_ROWS);
-            let ranking = rank(view.archive, &query, limit, |at| scope.admits(view.archive, at));
-            let locate = |(at, passage): &(usize, std::ops::Range<usize>)| {
-                let place = view.archive.at(*at);
-                (place, ranking.best_matches(&place.record.text, passage.clone(), width / 2))
-            };
-            let rows: Vec<_> = ranking.hits.iter().map(locate).collect();
-            let related = List { key: "related", rows: &rows, limit, width, room }.share(|(place, matches), width| {
-                view.signed(Row::found(*place, &scope.tools, width, matches.iter().take(RELATED_MATCHES).cloned()))
+            let rows = rank(view.archive, &query, limit, |at| scope.admits(view.archive, at));
+            let related = List { key: "related", rows: &rows, limit, width, room }.share(|hit, width| {
+                let matches = hit.matches.iter().take(RELATED_MATCHES).cloned();
+                view.signed(Row::found(view.archive.at(hit.position), &scope.tools, width, matches))
             });
             Ok(json!({ "items": [], "related": related }))
         })
