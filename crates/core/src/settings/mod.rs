@@ -79,9 +79,13 @@ impl Compaction {
     }
 }
 
+fn number(value: &Value, valid: impl Fn(f64) -> bool, range: &str) -> Result<f64, String> {
+    let quotes = if value.is_string() { ", without quotes" } else { "" };
+    value.as_f64().filter(|&number| valid(number)).ok_or_else(|| format!("must be a number {range}{quotes}"))
+}
+
 fn whole(value: &Value, least: usize) -> Result<usize, String> {
-    let number = value.as_f64().filter(|&number| number >= least as f64);
-    number.map(|number| number as u32 as usize).ok_or_else(|| format!("must be a number of at least {least}"))
+    Ok(number(value, |number| number >= least as f64, &format!("of at least {least}"))? as u32 as usize)
 }
 
 impl Thresholds {
@@ -89,8 +93,8 @@ impl Thresholds {
     fn set(&mut self, key: &str, value: &Value) -> Result<bool, String> {
         match key {
             "reminderRemainingPercent" => {
-                let share = value.as_f64().filter(|&share| share > 0.0 && share < 1.0);
-                self.reminder_percent = share.ok_or("must be a number between 0 and 1, such as 0.25")?;
+                self.reminder_percent =
+                    number(value, |share| share > 0.0 && share < 1.0, "between 0 and 1, such as 0.25")?;
             }
             "reminderRemainingFloorTokens" => self.reminder_floor = whole(value, 0)?,
             "reminderRemainingCeilingTokens" => self.reminder_ceiling = whole(value, 0)?,
