@@ -21,6 +21,7 @@ const steps = [
 	[note("Cause: the database moved to another port (see server.log). Next: read config.json."), roll],
 	[call("read", { path: "config.json" }), call("bash", { command: "grep INFO server.log | tail -n 600" })],
 	[note("Cause: the database moved. config.json has dbPort 5432. Next: get the new port from history, edit."), roll],
+	call("notes_read"),
 	call("history_search", { query: "moved to port" }),
 	(request) => {
 		const [{ window_id, item_id, regions }] = json(request).items;
