@@ -36,6 +36,8 @@ export function startFaux({ models, window, model }) {
 
 	async function respond(context, options, _state, { id }) {
 		faux.appendResponses([respond]);
+		// With its simulated cache on, the faux provider of Pi 1.3.0 counts every uncached token twice.
+		if (options) options.cacheRetention = "none";
 		if (options?.signal?.aborted) return ai.fauxAssistantMessage("");
 		const sent = (message) => message.role !== "system" && !["error", "aborted"].includes(message.stopReason);
 		const request = {
