@@ -1,5 +1,6 @@
 //! Another agent of the task, as its session file and the queue show it.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -20,6 +21,8 @@ pub struct Peer {
     notes: Notes,
     leaf: Option<usize>,
     seq: i64,
+    /// The tickets of the writes in `notes` that the owner has not stored yet, in order.
+    pending: VecDeque<Option<String>>,
 }
 
 fn read_write(line: &str, _: u64) -> Option<(Link, Option<Box<NoteWrite>>)> {
@@ -47,25 +50,39 @@ impl Peer {
                 *self = Self::new(self.file.clone());
                 continue;
             }
+            let known = self.log.len();
             self.log.follow(&self.file, read_write).with_context(|| format!("Cannot read the session of {name}"))?;
-            let (path, extends) = self.log.path_after(self.leaf);
-            let stored: Vec<_> =
-                path.iter().map(|&at| self.log.get(at)).filter_map(|(id, w)| Some((id, w.as_ref()?))).collect();
-            // The owner's writes come before the queued ones, so both are folded again.
-            if !extends || (self.seq > 0 && !stored.is_empty()) {
-                (self.notes, self.leaf, self.seq) = Default::default();
+            if !self.fold_stored(self.log.len() - known) {
+                (self.notes, self.leaf, self.seq, self.pending) = Default::default();
                 continue;
             }
-            for (id, write) in stored {
-                self.notes.apply(write, id);
-            }
-            self.leaf = path.last().copied().or(self.leaf);
             for (seq, write) in queued {
-                self.notes.apply(&write, "");
+                if !self.notes.has_landed(&write) {
+                    self.notes.apply(&write, "");
+                    self.pending.push_back(write.ticket);
+                }
                 self.seq = seq;
             }
             return Ok(());
         }
+    }
+
+    /// Takes in the `added` newest entries. Returns false if they do not continue what has been folded: the owner has
+    /// changed branch, or has stored a write of its own ahead of a pending one.
+    fn fold_stored(&mut self, added: usize) -> bool {
+        let (path, extends) = self.log.path_after(self.leaf);
+        if !extends || (path.len() < added && !self.pending.is_empty()) {
+            return false;
+        }
+        for (id, write) in path.iter().map(|&at| self.log.get(at)) {
+            let Some(write) = write else { continue };
+            if self.pending.pop_front().is_some_and(|ticket| ticket != write.ticket) {
+                return false;
+            }
+            self.notes.apply(write, id);
+        }
+        self.leaf = path.last().copied().or(self.leaf);
+        true
     }
 
     pub fn notes(&self) -> &Notes {
