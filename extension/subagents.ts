@@ -1,6 +1,6 @@
 /** Has pi-subagents load us into its children. Without pi-subagents this does nothing. */
 
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createRequire, findPackageJSON } from "node:module";
 import { isAbsolute, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -10,19 +10,29 @@ import type { TaskView } from "./generated/core.ts";
 import { type Link, tell } from "./link.ts";
 
 const API = "pi-subagents/required-child-extensions";
+const CEILINGS = "pi-subagents/capability-ceiling";
 const TOOL = "subagent";
+/** What precedes a launch that is no tool call: a slash command, a prompt template, or another extension's request. */
+const LAUNCHES = ["subagent:slash:started", "prompt-template:subagent:started", "subagents:rpc:v1:request"];
+
+interface Registration {
+	dispose(): void;
+}
 
 interface Subagents {
-	registerRequiredChildExtensions(input: { sessionId: string; extensions: { id: string; path: string }[] }): {
-		dispose(): void;
-	};
+	registerRequiredChildExtensions(input: {
+		sessionId: string;
+		extensions: { id: string; path: string }[];
+	}): Registration;
+	resolveCurrentSubagentCapabilityCeiling?(sessionId: string): { denyExtensions: boolean } | undefined;
 }
 
 export function registerSubagents(link: Link): void {
 	const { pi } = link;
-	let registration: { dispose(): void } | undefined;
-	/** The session for which pi-subagents has been found. */
-	let foundFor: string | undefined;
+	/** Undefined until pi-subagents is found, and null once the person has been told why we do without it. */
+	let subagents: Subagents | null | undefined;
+	let registration: Registration | undefined;
+	let current: ExtensionContext | undefined;
 
 	function locate(): string | undefined {
 		const options = link.entries.find((entry) => entry.subagents)?.subagents;
@@ -38,40 +48,68 @@ export function registerSubagents(link: Link): void {
 		return source && createRequire(source).resolve(API);
 	}
 
-	/** pi-subagents may register its tool as late as its own `session_start`, so each run looks again. */
-	async function register(ctx: ExtensionContext): Promise<void> {
-		const sessionId = ctx.sessionManager.getSessionId();
-		if (foundFor === sessionId) return;
+	function giveUp(ctx: ExtensionContext, error: unknown): void {
+		subagents = null;
+		const text = `pi-rollover: Subagents will not share this session's notes and history. ${(error as Error).message}`;
+		tell(ctx, { level: "warning", text });
+	}
+
+	/** pi-subagents may register its tool at any time, so each run looks again. */
+	async function find(ctx: ExtensionContext): Promise<void> {
+		current = ctx;
 		try {
-			const module = locate();
-			const task = module && link.call("task", false);
+			const module = subagents === undefined && locate();
+			if (module) subagents = await load(module);
+		} catch (error) {
+			giveUp(ctx, error);
+		}
+		register(ctx, false);
+	}
+
+	function register(ctx: ExtensionContext, launching: boolean): void {
+		const session = ctx.sessionManager;
+		// A session with no file needs a task directory for its entry, so it waits for a launch.
+		if (!subagents || !(launching || session.getSessionFile())) return;
+		const sessionId = session.getSessionId();
+		try {
+			withdraw();
+			// pi-subagents would refuse the launch, rather than leave a required extension out.
+			if (subagents.resolveCurrentSubagentCapabilityCeiling?.(sessionId)?.denyExtensions) return;
+			const task = link.call("task", launching && !session.getSessionFile());
 			if (!task) return;
-			foundFor = sessionId;
-			const subagents: Subagents = await import(pathToFileURL(module).href);
 			const extensions = [{ id: "pi-rollover", path: childEntry(task, ctx) }];
-			registration?.dispose();
 			registration = subagents.registerRequiredChildExtensions({ sessionId, extensions });
 		} catch (error) {
-			foundFor = sessionId;
-			const text = `pi-rollover: Subagents will not share this session's notes and history. ${(error as Error).message}`;
-			tell(ctx, { level: "warning", text });
+			giveUp(ctx, error);
 		}
 	}
 
-	pi.on("session_start", (_event, ctx) => register(ctx));
-	pi.on("before_agent_start", (_event, ctx) => register(ctx));
+	function withdraw(): void {
+		registration?.dispose();
+		registration = undefined;
+	}
+
+	// This follows every extension's `session_start`, so a host that needs the session's one registration gets it.
+	pi.on("resources_discover", (_event, ctx) => find(ctx));
+	pi.on("before_agent_start", (_event, ctx) => find(ctx));
 	pi.on("tool_call", ({ toolName }, ctx) => {
-		if (registration && toolName.startsWith(TOOL)) link.guard(ctx, () => link.call("journal", true));
+		if (toolName === TOOL) register(ctx, true);
 	});
+	for (const channel of LAUNCHES) pi.events.on(channel, () => current && register(current, true));
 	pi.on("message_end", (_event, ctx) => {
 		// Pi stores the message when this hook has returned, and other agents are to see it at once.
-		if (ctx.sessionManager.getSessionFile() || !link.guard(ctx, () => link.call("journal", false))) return;
-		link.later(ctx, () => link.call("journal", false));
+		if (ctx.sessionManager.getSessionFile() || !link.guard(ctx, () => link.call("journal", null))) return;
+		link.later(ctx, () => link.call("journal", null));
 	});
 	pi.on("session_shutdown", () => {
-		registration?.dispose();
-		registration = foundFor = undefined;
+		withdraw();
+		subagents = current = undefined;
 	});
+}
+
+async function load(module: string): Promise<Subagents> {
+	const paths = isInSubagentsPackage(module) ? [module, createRequire(module).resolve(CEILINGS)] : [module];
+	return Object.assign({}, ...(await Promise.all(paths.map((path) => import(pathToFileURL(path).href)))));
 }
 
 function isInSubagentsPackage(path: string): boolean {
@@ -85,9 +123,8 @@ function childEntry({ context, agentName }: TaskView, ctx: ExtensionContext): st
 	const path = join(context.taskDir, `child${agentName.replaceAll("/", "-")}.ts`);
 	const entry = { set: "full", child: true, task: { ...context, parentAgentName: agentName } };
 	const install = JSON.stringify(join(ROOT, "extension", "install.ts"));
-	writeFileSync(
-		path,
-		`import { install } from ${install};\nexport default (pi) => install(pi, ${JSON.stringify(entry)});\n`,
-	);
+	const source = `import { install } from ${install};\nexport default (pi) => install(pi, ${JSON.stringify(entry)});\n`;
+	// An earlier child may be loading it just now.
+	if (!existsSync(path)) writeFileSync(path, source);
 	return path;
 }

@@ -20,7 +20,7 @@ export interface Calls {
   checkpointed: { input: Settled, output: CompactPlan };
   compacted: { input: string | null, output: Control | null };
   task: { input: boolean, output: TaskView | null };
-  journal: { input: boolean, output: boolean };
+  journal: { input: null, output: boolean };
   gauge: { input: null, output: Gauge | null };
   timeline: { input: null, output: Timeline };
   notes: { input: string | null, output: Array<NoteView> };

@@ -82,7 +82,7 @@ calls! {
         checkpointed(Settled) -> CompactPlan;
         compacted(Option<String>) -> Option<Control>;
         task(bool) -> Option<TaskView>;
-        journal(bool) -> bool;
+        journal(()) -> bool;
         gauge(()) -> Option<Gauge>;
         timeline(()) -> Timeline;
         notes(Option<String>) -> Vec<NoteView>;

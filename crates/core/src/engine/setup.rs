@@ -195,9 +195,14 @@ impl Engine {
     fn join(&mut self, host: &dyn Host, start: &Start) -> Result<()> {
         let stored = self.session.member.as_ref();
         let Some(member) = Member::find(&self.info, stored, start.task.as_ref(), start.child)? else { return Ok(()) };
-        self.team = Team::join(member.clone(), &self.info)?;
-        if stored != Some(&member) {
-            self.session.append(host, stored::MEMBER, member)?;
+        self.team = Team::join(member, &self.info)?;
+        self.store_membership(host)
+    }
+
+    /// Lets the session find its place again after a resume or a reload.
+    fn store_membership(&mut self, host: &dyn Host) -> Result<()> {
+        if self.session.member.as_ref() != Some(&self.team.member) {
+            self.session.append(host, stored::MEMBER, &self.team.member)?;
         }
         self.team.write_journal(&self.session, host)
     }
@@ -223,20 +228,18 @@ impl Engine {
         if !self.settings.enabled || self.team.refused {
             return Ok(None);
         }
-        if for_launcher || self.info.file.is_none() {
+        if for_launcher {
             self.team.offer()?;
         }
-        self.journal(host, for_launcher)?;
+        if self.team.is_journaled() {
+            self.store_membership(host)?;
+        }
         let Member { task, agent, .. } = &self.team.member;
         Ok(Some(TaskView { context: task.clone(), agent_name: agent.to_string() }))
     }
 
-    /// Returns whether this agent keeps a journal. `launching`: a subagent is about to start, so it needs one.
-    pub(super) fn journal(&mut self, host: &dyn Host, launching: bool) -> Result<bool> {
-        if launching {
-            self.team.want_journal();
-            self.team.write_journal(&self.session, host)?;
-        }
+    /// Returns whether this agent keeps a journal, which every synced call brings up to date.
+    pub(super) fn journal(&mut self, _: &dyn Host, (): ()) -> Result<bool> {
         Ok(self.team.is_journaled())
     }
 

@@ -14,7 +14,7 @@ const DIRECTORY: &str = "pi-rollover";
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub struct Task {
     pub run_id: String,
     pub task_dir: PathBuf,
@@ -81,6 +81,11 @@ impl Member {
         !self.agent.is_root()
     }
 
+    /// The task is named after this session, and no launcher chose its directory.
+    pub fn has_own_task(&self) -> bool {
+        self.task.run_id == self.session
+    }
+
     /// The place that the session has stored, was given, or has as a subagent of its parent session.
     /// `None` leaves it the root of its own task.
     pub fn find(
@@ -119,7 +124,7 @@ impl Member {
             (None, None, Some(_)) => Agent::of_session(&session.id),
             (None, None, None) => Agent::root(),
         };
-        if let Some(parent) = parent.or(agent.parent()) {
+        for parent in parent.into_iter().chain(agent.parent()) {
             let known = |registry: Registry| anyhow::Ok(registry.agents()?.iter().any(|(name, _)| *name == parent));
             let exists = Registry::exists(task) || task.root_file().is_some();
             ensure!(exists && known(open_registry(task)?)?, "The parent {parent} is not registered in this task.");

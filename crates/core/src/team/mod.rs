@@ -31,17 +31,15 @@ pub struct Team {
     pub refused: bool,
     /// Where the others read this agent: its session file, or its journal.
     file: PathBuf,
-    journal: Option<Journal>,
+    file_less: bool,
+    journal: Journal,
     registry: Option<Registry>,
     peers: FxHashMap<Agent, Peer>,
-    /// The task is this file-less root's own, in the temporary directory.
-    temporary: bool,
 }
 
 /// How much of the branch has been copied for an agent that has no session file.
 #[derive(Default)]
 struct Journal {
-    wanted: bool,
     generation: u32,
     length: usize,
 }
@@ -49,13 +47,12 @@ struct Journal {
 impl Team {
     /// The root of a task that has no other agent yet.
     pub fn alone(session: &SessionInfo) -> Self {
-        Self { temporary: session.file.is_none(), ..Self::new(Member::root(session), session) }
+        Self::new(Member::root(session), session)
     }
 
     pub fn join(member: Member, session: &SessionInfo) -> Result<Self> {
         let mut team = Self::new(member, session);
         team.register()?;
-        team.want_journal();
         Ok(team)
     }
 
@@ -63,7 +60,7 @@ impl Team {
         let journal = member.task.task_dir.join(format!("journal-{:016x}.jsonl", text::hash(&session.id)));
         Self {
             file: session.file.clone().unwrap_or(journal),
-            journal: session.file.is_none().then(Journal::default),
+            file_less: session.file.is_none(),
             member,
             ..Self::default()
         }
@@ -85,13 +82,9 @@ impl Team {
         if self.registry.is_none() && !self.file.exists() { self.register() } else { Ok(()) }
     }
 
-    pub fn want_journal(&mut self) {
-        self.journal.iter_mut().for_each(|journal| journal.wanted = true);
-    }
-
     /// Whether entries should be passed on as soon as Pi stores them.
     pub fn is_journaled(&self) -> bool {
-        self.journal.as_ref().is_some_and(|journal| journal.wanted)
+        self.file_less && self.registry.is_some()
     }
 
     /// Opens the registry once another agent has made it.
@@ -149,16 +142,13 @@ impl Team {
 
     /// Moves what others wrote to this agent's notes into its session. Tickets make a repeat after a crash harmless.
     pub fn land(&mut self, session: &mut Session, host: &dyn Host) -> Result<()> {
-        self.discover()?;
-        let Some(registry) = &self.registry else { return Ok(()) };
+        // A registry that cannot be opened must not stop the agent's own notes. A call that reaches for others says why.
+        let Some(registry) = self.discover().ok().and(self.registry.as_ref()) else { return Ok(()) };
         let queued = registry.queued(self.me(), 0)?;
         for (_, write) in &queued {
             if !session.notes.has_landed(write) {
                 session.append(host, stored::NOTE, write)?;
             }
-        }
-        if self.journal.is_some() && !self.is_journaled() && registry.agents()?.len() > 1 {
-            self.want_journal();
         }
         self.write_journal(session, host)?;
         // Pi stores nothing before the first message, and until then the queue is the only copy.
@@ -169,7 +159,10 @@ impl Team {
     }
 
     pub fn write_journal(&mut self, session: &Session, host: &dyn Host) -> Result<()> {
-        let Some(journal) = self.journal.as_mut().filter(|journal| journal.wanted) else { return Ok(()) };
+        if !self.is_journaled() {
+            return Ok(());
+        }
+        let journal = &mut self.journal;
         if journal.generation != session.generation {
             (journal.generation, journal.length) = (session.generation, 0);
         }
@@ -190,15 +183,10 @@ impl Team {
 
     /// A root that asked for no session file leaves no conversation behind. A detached child may still need the rest.
     pub fn leave(&mut self) {
-        let had_children = self.is_journaled();
-        (self.registry, self.journal) = (None, None);
-        if self.temporary {
-            // Whatever cannot be removed is in the temporary directory, which the system clears.
-            let _ = if had_children {
-                std::fs::remove_file(&self.file)
-            } else {
-                std::fs::remove_dir_all(&self.member.task.task_dir)
-            };
+        if self.is_journaled() && self.member.has_own_task() {
+            // What cannot be removed is in the temporary directory, which the system clears.
+            let _ = std::fs::remove_file(&self.file);
         }
+        self.registry = None;
     }
 }
