@@ -1,0 +1,188 @@
+/** What the agents of a task see of each other, and what other sessions do not. */
+
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { call, emit, isFenced, json, PIXEL, results, roll, startPi, text, windowOf, write } from "../support/pi.mjs";
+import { startAgent, startBelow, startPair } from "./agents.mjs";
+import { append, filesHolding, read, search } from "./tools.mjs";
+
+const noteOf = async (pi, path) => (await pi.call("notes_read_file", { path })).text;
+
+test.each([
+	["a session file", {}],
+	["a journal", { session: "memory" }],
+])("every history tool reads another agent from %s", async (_kind, options) => {
+	const [root, child] = await startPair(options);
+	await child.prompt({ text: "Match this picture.", images: [PIXEL] }, emit(5, "evidence"), roll, "Matched.");
+	const agent_name = "child";
+	expect((await root.call("history_list_windows", { agent_name })).windows).toEqual([
+		{ window_id: "w1", item_count: 3 },
+		{ window_id: "w2", item_count: 1 },
+	]);
+	const { items } = await root.call("history_list_items", { agent_name, role: "user" });
+	expect(items).toMatchObject([{ agent_name: "/root/child", window_id: "w1", image_count: 1 }]);
+	const item = { window_id: "w1", item_id: items[0].item_id };
+	expect((await root.call("history_read_item", { agent_name, ...item })).text).toContain("Match this picture.");
+	expect(results(root.request)[0].images).toBe(1);
+	expect((await root.call("history_read_item", item)).error).toContain("There is no item");
+	const { related } = await root.call("history_search_contents", { agent_name, query: "PICTURES" });
+	expect(related[0]).toMatchObject({ agent_name: "/root/child", ...item });
+});
+
+test.each([
+	["a session file", {}],
+	["a journal", { session: "memory" }],
+])("%s shows a working agent up to its last stored entry", async (_kind, options) => {
+	const [root, child] = await startPair(options);
+	const seen = [];
+	const look = (query, step) => async () => {
+		seen.push((await root.call("history_search_contents", { agent_name: "child", query })).items.length);
+		return step;
+	};
+	await child.prompt("The task.", look("The task.", emit(5, "result")), look("result ends", "The end."));
+	await look("The end.")();
+	expect(seen).toEqual([1, 1, 1]);
+});
+
+test("a prefix may span agents, and a relative one stays with the caller", async () => {
+	const [root, child] = await startPair();
+	const deep = await startBelow(child, "deep");
+	for (const pi of [root, child, deep]) await pi.prompt("Goal.", write("a.md", "needle"), "Done.");
+	const paths = ["/root/child/deep/notes/a.md", "/root/child/notes/a.md", "/root/notes/a.md"];
+	for (const [prefix, expected] of [
+		["/", paths],
+		["/root/", paths],
+		["/root/chi", paths.slice(0, 2)],
+		["/root/child/notes/", [paths[1]]],
+		["/root/notes", [paths[2]]],
+		["a", [paths[1]]],
+		[undefined, [paths[1]]],
+	]) {
+		const listed = await child.call("notes_list_files_by_prefix", { prefix });
+		const found = await child.call("notes_search_contents", { query: "needle", path_prefix: prefix });
+		for (const { files } of [listed, found]) expect(files.map(({ path }) => path).sort(), prefix).toEqual(expected);
+	}
+});
+
+test("another agent's write is visible at once, and lands at the owner's next step", async () => {
+	const [root, child] = await startPair();
+	const third = await startBelow(root, "third");
+	await root.prompt("Goal.", write("plan.md", "One."), "Done.");
+	await child.prompt("Goal.", append("/root/notes/plan.md", " Second."), "Done.");
+	expect(await noteOf(third, "/root/notes/plan.md")).toBe("One. Second.");
+	expect(readFileSync(root.file, "utf8")).not.toContain("Second.");
+
+	await root.prompt("Go on.", append("plan.md", " Three."), roll, "Done.");
+	expect(text(root.request)).toContain("One. Second. Three.");
+	expect(await noteOf(third, "/root/notes/plan.md")).toBe("One. Second. Three.");
+	expect(filesHolding(root.task().context.taskDir, "Second.")).toEqual([]);
+	const copy = join(root.directory, "copy.jsonl");
+	copyFileSync(root.file, copy);
+	expect(await noteOf(await startAgent(undefined, { session: copy }), "plan.md")).toBe("One. Second. Three.");
+});
+
+test("the size limit counts the writes that are still queued", async () => {
+	const [root, child] = await startPair({ settings: { tokenBudget: { notesMaxFileBytes: 10 } } });
+	const more = append("/root/notes/a.md", "123456");
+	await child.prompt("Goal.", [more, more], "Done.");
+	expect(json(child.request, 1).error).toContain("would be 12 bytes");
+	expect(await noteOf(root, "a.md")).toBe("123456");
+});
+
+test.each([
+	["a session file", {}],
+	["a journal", { session: "memory" }],
+])("others follow the owner's branch in %s", async (_kind, options) => {
+	const [root, child] = await startPair(options);
+	await child.prompt("First.", write("a.md", "kept"), "Done.");
+	const point = child.session.sessionManager.getLeafId();
+	await child.prompt("Abandoned.", write("a.md", "dropped"), "Done.");
+	expect(await noteOf(root, "/root/child/notes/a.md")).toBe("dropped");
+	await child.session.navigateTree(point);
+	await child.prompt("Instead.", "Done.");
+	expect(await noteOf(root, "/root/child/notes/a.md")).toBe("kept");
+	const { items } = await root.call("history_list_items", { agent_name: "child", role: "user" });
+	expect(items.map((item) => item.truncated_content)).toEqual(["First.", "Instead."]);
+});
+
+test("a write that landed on a branch that the owner has left is gone for its writer too", async () => {
+	const [root, child] = await startPair();
+	await root.prompt("Goal.", write("a.md", "kept"), "Done.");
+	const point = root.session.sessionManager.getLeafId();
+	await child.prompt("Goal.", append("/root/notes/a.md", " dropped"), "Done.");
+	expect(await noteOf(root, "a.md")).toBe("kept dropped");
+	await root.session.navigateTree(point);
+	await root.prompt("Instead.", "Done.");
+	expect(await noteOf(child, "/root/notes/a.md")).toBe("kept");
+});
+
+test("a fenced agent cannot reach the others, and their write is not its checkpoint", async () => {
+	const [root, child] = await startPair({ settings: { tokenBudget: { hardRolloverUsedTokens: 10_000 } } });
+	const across = [write("/root/notes/a.md", "x"), append("/root/notes/a.md", "x"), read("/root/notes/a.md")];
+	const [, fenced, blocked, fresh] = await child.prompt(
+		"Goal.",
+		emit(9000),
+		async () => {
+			await root.prompt("Goal.", write("/root/child/notes/hint.md", "A hint."), "Done.");
+			return [...across, search("Goal", "/root")];
+		},
+		write("/root/child/notes/own.md", "Saved."),
+		"Done.",
+	);
+	expect(isFenced(fenced)).toBe(true);
+	expect(results(blocked).map(({ text }) => text)).toEqual(Array(4).fill(expect.stringContaining("Not run")));
+	expect([blocked, fresh].map(windowOf)).toEqual([1, 2]);
+	expect(text(fresh)).toContain("A hint.");
+	expect((await root.call("notes_list_files_by_prefix")).files).toEqual([]);
+});
+
+test("an unknown agent is an error that lists the known ones", async () => {
+	const [root] = await startPair();
+	const agent_name = "nobody";
+	const calls = [
+		call("history_list_windows", { agent_name }),
+		call("history_list_items", { agent_name }),
+		search("x", agent_name),
+		call("history_read_item", { agent_name, window_id: "w1", item_id: "x" }),
+		read("/root/nobody/notes/a.md"),
+		write("/root/nobody/notes/a.md", "x"),
+		call("notes_list_files_by_prefix", { prefix: "/root/nobody/" }),
+	];
+	await root.prompt("Goal.", calls, "Done.");
+	const error = "There is no agent /root/nobody in this task. Use one of: /root, /root/child.";
+	expect(calls.map((_call, index) => json(root.request, index))).toEqual(calls.map(() => ({ error })));
+});
+
+test("a damaged task directory costs the root its team, but not its notes or its rollovers", async () => {
+	const root = await startAgent();
+	await root.prompt("Goal.", "Done.");
+	const { taskDir } = root.task().context;
+	mkdirSync(taskDir, { recursive: true });
+	writeFileSync(join(taskDir, "task.db"), "This is no database.");
+	await root.prompt("Go on.", [write("a.md", "Still saved."), roll], search("x", "child"), "Done.");
+	expect(windowOf(root.request)).toBe(2);
+	expect(text(root.request)).toContain("Still saved.");
+	expect(json(root.request).error).toContain(`Cannot open the task in ${taskDir}`);
+});
+
+test("an unrelated session, and the person's fork of a root or a child, are tasks of their own", async () => {
+	const [root, child] = await startPair();
+	for (const pi of [root, child]) await pi.prompt("Goal.", write("a.md", "Mine."), roll, "Done.");
+	const { runId } = root.task().context;
+	const unrelated = await startPi({ directory: root.directory });
+	const forks = [];
+	for (const { file } of [root, child]) {
+		const pi = await startPi({ directory: root.directory, session: file });
+		expect((await pi.call("get_context_remaining")).task).toBe(runId);
+		await pi.runtime.fork(pi.session.sessionManager.getLeafId(), { position: "at" });
+		expect(await noteOf(pi, "/root/notes/a.md")).toBe("Mine.");
+		expect(pi.request.messages[0].text).toContain("agent /root.");
+		forks.push(pi);
+	}
+	for (const pi of [unrelated, ...forks]) {
+		const status = await pi.call("get_context_remaining");
+		expect(status).toMatchObject({ task: pi.session.sessionId, agent_name: "/root", agents: ["/root"] });
+		expect((await pi.call("history_list_items", { agent_name: "child" })).error).toMatch(/Use one of: \/root\.$/);
+	}
+});
