@@ -1,6 +1,7 @@
 /** Session files to measure on: generated, or a recorded one repeated up to a size. */
 
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ROOT } from "../tests/support/host.mjs";
 
@@ -92,7 +93,7 @@ export class SessionWriter {
 	constructor(file) {
 		this.file = file;
 		this.leaf = null;
-		const header = { type: "session", version: 3, id: crypto.randomUUID(), timestamp: new Date(EPOCH), cwd: "/" };
+		const header = { type: "session", version: 3, id: crypto.randomUUID(), timestamp: new Date(EPOCH), cwd: tmpdir() };
 		writeFileSync(file, `${JSON.stringify(header)}\n`);
 	}
 

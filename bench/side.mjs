@@ -4,7 +4,6 @@ import { readdirSync, readFileSync } from "node:fs";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { call, emit, roll } from "../tests/support/script.mjs";
-import { sdk } from "../tests/support/sdk.mjs";
 import { openInstant } from "./instant.mjs";
 import { textOf } from "./sessions.mjs";
 
@@ -56,12 +55,13 @@ async function timeCommand(line, ...steps) {
 }
 
 const steps = {
-	async open({ ours, file, stored = true, window }) {
+	async open({ entries, file, stored = true, window }) {
 		const started = performance.now();
 		const lines = stored ? [] : readFileSync(file, "utf8").trim().split("\n");
 		pi = await openInstant({
-			...(ours ? { entries: ["full"] } : { entries: [], extensions: [emptyRollover] }),
-			session: stored ? file : sdk.SessionManager.inMemory("/", undefined, lines.map(JSON.parse)),
+			entries,
+			extensions: entries.length === 0 ? [emptyRollover] : [],
+			session: stored ? file : lines.map((line) => JSON.parse(line)),
 			window,
 		});
 		return (await play([], started))[0];

@@ -4,6 +4,8 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { openCli } from "../tests/support/cli.mjs";
 import { call, filler, note, roll, write } from "../tests/support/script.mjs";
 import { temporaryDirectory } from "../tests/support/sdk.mjs";
 import { openInstant } from "./instant.mjs";
@@ -14,6 +16,8 @@ const ABSENT = "no_such_string_4242";
 /** Said once, in the first message. */
 const RARE = "no_such_string_but_this";
 const QUESTION = "why does the theme selector render an error when the session file is missing";
+/** `loader` shows what Pi itself spends on loading any extension from a file. */
+const ENTRIES = { bare: [], ours: ["full"], loader: [fileURLToPath(new URL("nothing.ts", import.meta.url))] };
 const REPEATS = 5;
 const TURNS = 4;
 
@@ -74,9 +78,35 @@ async function startSide() {
 	return { ask, stop: () => child.kill() };
 }
 
+/** A copy of the session, alone in a directory. */
+function copyFor(name, fixture) {
+	const file = join(dirname(fixture), name, "session.jsonl");
+	mkdirSync(dirname(file), { recursive: true });
+	copyFileSync(fixture, file);
+	return file;
+}
+
+/** From the start of `pi -p` to its first request. */
+async function launch(name, { fixture, window }) {
+	const cli = await openCli({ entries: ENTRIES[name], window });
+	const file = copyFor(name, fixture);
+	try {
+		let asked;
+		const started = performance.now();
+		const { stderr } = await cli.run(["--session", file, "-p", "Go on."], () => {
+			asked = performance.now();
+			return "Done.";
+		});
+		if (!asked) throw new Error(`Pi made no request. ${stderr}`);
+		return asked - started;
+	} finally {
+		await cli.close();
+	}
+}
+
 /** Opens the session once on each side. `record(name, ...values)` takes the samples. */
-async function round(fixture, shape, item, oursFirst, record) {
-	const [bare, ours] = await Promise.all([startSide(), startSide()]);
+async function round({ fixture, stored, window, item }, oursFirst, record) {
+	const [bare, ours, loader] = await Promise.all([startSide(), startSide(), startSide()]);
 	const sides = Object.entries({ bare, ours });
 	const onBoth = async (work) => {
 		for (const [name, side] of oursFirst ? sides.toReversed() : sides) await work(side.ask, name);
@@ -84,15 +114,17 @@ async function round(fixture, shape, item, oursFirst, record) {
 	const repeat = async (work) => {
 		for (let count = 0; count < REPEATS; count++) await work(count);
 	};
-	const folder = (name) => join(dirname(fixture), name);
+	const open = async (ask, name) => {
+		record(`${name} open`, await ask("open", { entries: ENTRIES[name], file: copyFor(name, fixture), stored, window }));
+	};
 	try {
-		await onBoth(async (ask, name) => {
-			const file = join(folder(name), "session.jsonl");
-			mkdirSync(folder(name), { recursive: true });
-			copyFileSync(fixture, file);
-			const window = shape.windows === false ? 1e9 : 200_000;
-			record(`${name} open`, await ask("open", { ours: name === "ours", file, stored: shape.stored, window }));
-		});
+		await open(loader.ask, "loader");
+		await repeat(() => loader.ask("turns", TURNS));
+		record("loader peak", await loader.ask("peakBytes"));
+		await loader.ask("close");
+		loader.stop();
+
+		await onBoth(open);
 		await repeat(() =>
 			onBoth(async (ask, name) => {
 				const { prompt, turns } = await ask("turns", TURNS);
@@ -105,7 +137,8 @@ async function round(fixture, shape, item, oursFirst, record) {
 		const { ms, stall } = await ours.ask("watchedSearch", ABSENT);
 		record("first search", ms);
 		record("stall", stall);
-		record("searched peak", await ours.ask("peakBytes"));
+		await bare.ask("turns", 1);
+		await onBoth(async (ask, name) => record(`${name} later peak`, await ask("peakBytes")));
 
 		await repeat((count) =>
 			onBoth(async (ask, name) => record(`${name} ${count ? "" : "first "}rollover`, await ask("rollover"))),
@@ -121,12 +154,14 @@ async function round(fixture, shape, item, oursFirst, record) {
 		const calls = [...toolCalls(item), roll];
 		for (const [index, { ms }] of (await ours.ask("run", calls)).entries()) record(`\`${calls[index].name}\``, ms);
 		for (const command of COMMANDS) record(`\`${command.line.split(" ")[0]}\``, await ours.ask("command", command));
-		record("files", readdirSync(folder("ours")).length - 1 + (await ours.ask("files")) - (await bare.ask("files")));
+		await onBoth(async (ask, name) => {
+			record(`${name} files`, readdirSync(join(dirname(fixture), name)).length + (await ask("files")));
+		});
 		await onBoth((ask) => ask("close"));
 	} finally {
-		bare.stop();
-		ours.stop();
+		for (const side of [bare, ours, loader]) side.stop();
 	}
+	await onBoth(async (_, name) => record(`${name} launch`, await launch(name, { fixture, window })));
 }
 
 /** The median of each kind of sample. */
@@ -135,9 +170,10 @@ async function measure(shape, megabytes, rounds) {
 	try {
 		const fixture = join(directory, "fixture.jsonl");
 		const item = await prepare(fixture, shape, megabytes * MB);
+		const subject = { fixture, item, stored: shape.stored, window: shape.windows === false ? 1e9 : 200_000 };
 		const samples = new Map([["bytes", [statSync(fixture).size]]]);
 		const record = (name, ...values) => samples.set(name, [...(samples.get(name) ?? []), ...values]);
-		for (let count = 0; count < rounds; count++) await round(fixture, shape, item, count % 2 === 1, record);
+		for (let count = 0; count < rounds; count++) await round(subject, count % 2 === 1, record);
 		return Object.fromEntries([...samples].map(([name, values]) => [name, median(values)]));
 	} finally {
 		rmSync(directory, { recursive: true });
@@ -147,15 +183,17 @@ async function measure(shape, megabytes, rounds) {
 const ratio = (ours, base) => (m) => `${figure(m[ours] / m[base])} (${figure(m[ours])} / ${figure(m[base])} ms)`;
 const paired = (name) => ratio(`ours ${name}`, `bare ${name}`);
 const time = (name) => (m) => `${figure(m[name])} ms`;
-const memory = (name) => (m) => {
-	const extra = m[name] - m["bare peak"];
+const memory = (side, name) => (m) => {
+	const extra = m[`${side} ${name}`] - m[`bare ${name}`];
 	return `${figure(extra / m.bytes)} (${figure(extra / MB)} MB)`;
 };
 
 const ROWS = [
 	["one turn / bare Pi", "1.25", paired("turn")],
 	["user message to request / bare Pi", "", paired("prompt")],
-	["open to first request / bare Pi", "1.25", paired("open")],
+	["`pi -p` to first request / bare Pi", "1.25", paired("launch")],
+	["SDK open to first request / bare Pi", "1.25", paired("open")],
+	["the same, for an extension that does nothing", "", ratio("loader open", "bare open")],
 	["rollover / one with an empty opening", "1.5", paired("rollover")],
 	["the first rollover after opening", "1.5", paired("first rollover")],
 	["literal search, one match / scan", "0.5", ratio("literal", "scan")],
@@ -165,9 +203,10 @@ const ROWS = [
 	["first search after opening / scan", "40", ratio("first search", "scan")],
 	["longest stall during it", "", time("stall")],
 	["read one item", "flat", time("`history_read_item`")],
-	["extra peak memory / session size", "1.5", memory("searched peak")],
-	["the same, until the first search", "0.2", memory("ours peak")],
-	["extra files on disk", "0", (m) => m.files],
+	["extra peak memory / session size", "1.5", memory("ours", "later peak")],
+	["the same, until the first search", "0.2", memory("ours", "peak")],
+	["the same, for an extension that does nothing", "", memory("loader", "peak")],
+	["extra files on disk", "0", (m) => m["ours files"] - m["bare files"]],
 ];
 
 /** `source` is the name of a shape, or a session file. */

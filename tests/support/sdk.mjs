@@ -28,7 +28,7 @@ export const temporaryDirectory = () => realpathSync(mkdtempSync(join(tmpdir(), 
  * `api`: talk to a loopback server of that API rather than the faux provider.
  * `serve`: a stand-in for `startFaux`.
  * `window`: what the model `main` declares; `realWindow`: what its provider accepts; `models`: more models.
- * `model`: what answers when no step is queued. `session`: "memory", or a file to open.
+ * `model`: what answers when no step is queued. `session`: "memory", entries to hold there, or a file to open.
  * `directory`: share another Pi's, which is then not removed. `bind: false`: a host that fires no `session_start`.
  */
 export async function openPi(options = {}) {
@@ -136,6 +136,7 @@ export async function openPi(options = {}) {
 	}
 
 	if (options.session === "memory") await open(sdk.SessionManager.inMemory(cwd));
+	else if (Array.isArray(options.session)) await open(sdk.SessionManager.inMemory(cwd, undefined, options.session));
 	else
 		await open(
 			options.session

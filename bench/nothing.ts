@@ -1,0 +1,3 @@
+/** An extension that does nothing. */
+
+export default function nothing(): void {}
