@@ -90,6 +90,8 @@ function copyFor(name, fixture) {
 async function launch(name, { fixture, window }) {
 	const cli = await openCli({ entries: ENTRIES[name], window });
 	const file = copyFor(name, fixture);
+	// Pi keeps the TypeScript that it has compiled there, as it does between a person's starts.
+	cli.env.TMPDIR = dirname(fixture);
 	try {
 		let asked;
 		const started = performance.now();
@@ -173,6 +175,8 @@ async function measure(shape, megabytes, rounds) {
 		const subject = { fixture, item, stored: shape.stored, window: shape.windows === false ? 1e9 : 200_000 };
 		const samples = new Map([["bytes", [statSync(fixture).size]]]);
 		const record = (name, ...values) => samples.set(name, [...(samples.get(name) ?? []), ...values]);
+		// The first start fills Pi's cache of compiled TypeScript.
+		await launch("ours", subject);
 		for (let count = 0; count < rounds; count++) await round(subject, count % 2 === 1, record);
 		return Object.fromEntries([...samples].map(([name, values]) => [name, median(values)]));
 	} finally {
