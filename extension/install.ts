@@ -32,10 +32,13 @@ export interface Entry {
 	subagents?: SubagentOptions;
 }
 
+/** `localeCompare` would do, but it loads locale data, which costs Pi's start milliseconds and megabytes. */
+const sortable = (version: string): string => version.replace(/\d+/g, (number) => number.padStart(9, "0"));
+
 /** Never throws: where we cannot run, we say why and Pi starts without us. */
 export async function install(pi: ExtensionAPI, entry: Entry): Promise<void> {
 	try {
-		if (VERSION.localeCompare(OLDEST_PI, "en", { numeric: true }) < 0) {
+		if (sortable(VERSION) < sortable(OLDEST_PI)) {
 			throw new Error(`It needs Pi ${OLDEST_PI} or newer, and this is ${VERSION}. Update Pi to use it.`);
 		}
 		if (!joinEarlierEntry(pi, entry)) startEngine(pi, entry, new Core(await loadNative()));

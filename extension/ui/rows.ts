@@ -5,9 +5,9 @@ import { type Component, Container, Text, truncateToWidth } from "@earendil-work
 import type { Receipt, ToolRow } from "../generated/core.ts";
 import type { Link } from "../link.ts";
 
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-
-export const tokens = (count: number): string => COMPACT.format(count).replace("K", "k");
+/** No formatter is kept: making one loads locale data, which Pi's start can do without. */
+export const tokens = (count: number): string =>
+	count.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 }).replace("K", "k");
 
 export function bar(share: number, cells: number): string {
 	const filled = Math.round(share * cells);
