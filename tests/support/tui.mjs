@@ -29,7 +29,8 @@ export function openTui(cli, { columns = 80, rows = 30, args = [] } = {}) {
 			tui.keys("-l", `\x1b[200~${line}\x1b[201~`);
 			tui.keys("Enter");
 		},
-		close: () => tmux("kill-server"),
+		/** A Pi that exits by itself still writes to its home, which is about to be removed. tmux ends with its one pane. */
+		close: () => process.kill(Number(tmux("display-message", "-p", "#{pane_pid}")), "SIGKILL"),
 	};
 	return tui;
 }
