@@ -8,6 +8,9 @@ export type Input<Name extends keyof Calls> = Calls[Name]["input"];
 export type Output<Name extends keyof Calls> = Calls[Name]["output"];
 type Session = ExtensionContext["sessionManager"];
 
+/** Rows are joined a batch at a time, so that those of a long branch die young instead of growing the heap. */
+const OUTLINE_BATCH = 1024;
+
 export class Core {
 	readonly #engine: NativeEngine;
 
@@ -41,13 +44,14 @@ export class Core {
 
 /** Walks back from the leaf only as far as the core has not been, so a turn costs what the turn added. */
 function outline(session: Session, known: string): string {
-	const rows: string[] = [];
+	const path: SessionEntry[] = [];
 	let entry = session.getLeafEntry();
 	for (; entry && entry.id !== known; entry = entry.parentId ? session.getEntry(entry.parentId) : undefined) {
-		rows.push(row(entry));
+		path.push(entry);
 	}
-	rows.push(entry ? "more" : "all");
-	return rows.reverse().join("\n");
+	const batches = [entry ? "more" : "all"];
+	while (path.length > 0) batches.push(path.splice(-OUTLINE_BATCH).reverse().map(row).join("\n"));
+	return batches.join("\n");
 }
 
 function row(entry: SessionEntry): string {
