@@ -163,6 +163,8 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 	} finally {
 		for (const side of [bare, ours, loader]) side.stop();
 	}
+	// The command cannot be handed a session that has no file.
+	if (stored === false) return;
 	await onBoth(async (_, name) => record(`${name} launch`, await launch(name, { fixture, window })));
 }
 
@@ -184,7 +186,8 @@ async function measure(shape, megabytes, rounds) {
 	}
 }
 
-const ratio = (ours, base) => (m) => `${figure(m[ours] / m[base])} (${figure(m[ours])} / ${figure(m[base])} ms)`;
+const ratio = (ours, base) => (m) =>
+	ours in m ? `${figure(m[ours] / m[base])} (${figure(m[ours])} / ${figure(m[base])} ms)` : "";
 const paired = (name) => ratio(`ours ${name}`, `bare ${name}`);
 const time = (name) => (m) => `${figure(m[name])} ms`;
 const memory = (side, name) => (m) => {
