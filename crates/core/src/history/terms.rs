@@ -1,6 +1,7 @@
 //! Turns text into the terms of the ranked search: stems of words and of the parts of identifiers, and CJK pairs.
 //! A term is a 32-bit hash, so there is no vocabulary to grow.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -28,8 +29,16 @@ const ABBREVIATIONS: &str = "arg=argument attr=attribute bg=background btn=butto
 
 pub struct Terms {
     stemmer: Stemmer,
-    /// A word's hash and its term, which is `None` for a stop word. Stemming costs far more than the rest.
-    cache: Vec<(u64, Option<Term>)>,
+    /// Recent words, by their hash. Stemming costs far more than the rest.
+    cache: Vec<Word>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Word {
+    hash: u64,
+    /// `None` for a stop word.
+    term: Option<Term>,
+    has_parts: bool,
 }
 
 /// Scripts that are written without spaces, or whose words carry their particles.
@@ -37,80 +46,122 @@ fn is_cjk(c: char) -> bool {
     matches!(c as u32, 0xe00..=0xeff | 0x3040..=0x30ff | 0x3400..=0x9fff | 0xac00..=0xd7af | 0xf900..=0xfaff | 0x20000..=0x323af)
 }
 
-fn is_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || (!c.is_ascii() && !is_cjk(c) && c.is_alphanumeric())
-}
-
 fn fold(hash: u64) -> Term {
     (hash ^ hash >> 32) as Term
+}
+
+/// Calls `each` with every run of bytes that are ASCII letters, digits or not ASCII. Taking the edges from a mask of
+/// 64 bytes spares the processor a branch on each byte, which it could not predict.
+fn runs(text: &str, mut each: impl FnMut(Range<usize>)) {
+    let inside = |byte: u8| (byte | 0x20).is_ascii_lowercase() | byte.is_ascii_digit() | !byte.is_ascii();
+    let mut start = None;
+    for (number, block) in text.as_bytes().chunks(64).enumerate() {
+        let mask = block.iter().rev().fold(0u64, |mask, &byte| mask << 1 | u64::from(inside(byte)));
+        let mut edges = mask ^ (mask << 1 | u64::from(start.is_some()));
+        while edges != 0 {
+            let at = number * 64 + edges.trailing_zeros() as usize;
+            edges &= edges - 1;
+            match start.take() {
+                Some(start) => each(start..at),
+                None => start = Some(at),
+            }
+        }
+    }
+    if let Some(start) = start {
+        each(start..text.len());
+    }
+}
+
+/// Where the parts of a camel-case word start, the first aside.
+fn humps(word: &[u8]) -> impl Iterator<Item = usize> {
+    let is_lower = |at: usize| word.get(at).is_some_and(u8::is_ascii_lowercase);
+    (1..word.len()).filter(move |&at| word[at].is_ascii_uppercase() && (is_lower(at - 1) || is_lower(at + 1)))
 }
 
 impl Terms {
     /// `bytes` is how much text will be read, which sizes the cache.
     pub fn new(bytes: usize) -> Self {
         let slots = (bytes / 8).next_power_of_two().min(CACHE_SLOTS);
-        Self { stemmer: Stemmer::create(Algorithm::English), cache: vec![(0, None); slots] }
+        Self { stemmer: Stemmer::create(Algorithm::English), cache: vec![Word::default(); slots] }
     }
 
     /// Calls `each` with every term and the bytes that it stands for, in order.
     pub fn scan(&mut self, text: &str, mut each: impl FnMut(Term, Range<usize>)) {
-        let mut word = None;
-        let mut previous_cjk = None;
-        for (at, c) in text.char_indices() {
-            if is_word(c) {
+        let all_ascii = text.is_ascii();
+        runs(text, |run| {
+            if all_ascii || text[run.clone()].is_ascii() {
+                self.word(text, run, &mut each);
+            } else {
+                self.mixed(text, run, &mut each);
+            }
+        });
+    }
+
+    /// A run that may hold words of any script, CJK and punctuation.
+    fn mixed(&mut self, text: &str, run: Range<usize>, each: &mut impl FnMut(Term, Range<usize>)) {
+        let (mut word, mut previous_cjk) = (None, None);
+        for (at, c) in text[run.clone()].char_indices().map(|(at, c)| (run.start + at, c)) {
+            let cjk = is_cjk(c).then_some(at);
+            if cjk.is_none() && c.is_alphanumeric() {
                 word.get_or_insert(at);
-                previous_cjk = None;
-                continue;
+            } else if let Some(start) = word.take() {
+                self.word(text, start..at, each);
             }
-            if let Some(start) = word.take() {
-                self.word(text, start..at, &mut each);
-            }
-            let cjk = (!c.is_ascii() && is_cjk(c)).then_some(at);
-            if cjk.is_some() {
-                for start in previous_cjk.into_iter().chain(cjk) {
-                    let range = start..at + c.len_utf8();
-                    each(fold(text::hash(&text[range.clone()])), range);
-                }
+            for start in cjk.and(previous_cjk).into_iter().chain(cjk) {
+                let bytes = start..at + c.len_utf8();
+                each(fold(text::hash(&text[bytes.clone()])), bytes);
             }
             previous_cjk = cjk;
         }
         if let Some(start) = word {
-            self.word(text, start..text.len(), &mut each);
+            self.word(text, start..run.end, each);
         }
     }
 
     /// A word, and its parts if it is in camel case.
-    fn word(&mut self, text: &str, range: Range<usize>, each: &mut impl FnMut(Term, Range<usize>)) {
-        if range.len() > MAX_WORD_BYTES {
+    fn word(&mut self, text: &str, bytes: Range<usize>, each: &mut impl FnMut(Term, Range<usize>)) {
+        if bytes.len() > MAX_WORD_BYTES {
             return;
         }
-        let mut emit =
-            |range: Range<usize>| self.term(&text[range.clone()]).into_iter().for_each(|t| each(t, range.clone()));
-        emit(range.clone());
-        let bytes = &text.as_bytes()[..range.end];
-        let mut start = range.start;
-        for at in range.start + 1..range.end {
-            let before_lower = || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
-            if bytes[at].is_ascii_uppercase() && (bytes[at - 1].is_ascii_lowercase() || before_lower()) {
-                emit(start..at);
-                start = at;
+        let mut emit = |bytes: Range<usize>| {
+            let word = self.look_up(text, bytes.clone());
+            if let Some(term) = word.term {
+                each(term, bytes);
             }
-        }
-        if start > range.start {
-            emit(start..range.end);
+            word.has_parts
+        };
+        if emit(bytes.clone()) {
+            let mut start = bytes.start;
+            for end in humps(text[bytes.clone()].as_bytes()).map(|at| bytes.start + at).chain([bytes.end]) {
+                emit(std::mem::replace(&mut start, end)..end);
+            }
         }
     }
 
-    fn term(&mut self, word: &str) -> Option<Term> {
-        let key = std::hash::BuildHasher::hash_one(&FxBuildHasher, word);
-        let slot = key as usize & (self.cache.len() - 1);
-        if self.cache[slot].0 != key {
-            let lower = word.to_lowercase();
-            let english = lower.bytes().all(|byte| byte.is_ascii_lowercase());
-            let stem = if english { self.stemmer.stem(spelled_out(&lower)) } else { lower.as_str().into() };
-            self.cache[slot] = (key, (!english || !is_stop_word(&lower)).then(|| fold(text::hash(&stem))));
+    #[inline(always)]
+    fn look_up(&mut self, text: &str, bytes: Range<usize>) -> Word {
+        // A short word is hashed as 16 bytes, with no branch on its length.
+        let hash = match text.as_bytes()[bytes.start..].first_chunk() {
+            Some(&chunk) if bytes.len() <= 16 => {
+                FxBuildHasher.hash_one((u128::from_le_bytes(chunk) << (128 - 8 * bytes.len())).to_le_bytes())
+            }
+            _ => FxBuildHasher.hash_one(&text[bytes.clone()]),
+        };
+        let slot = hash as usize & (self.cache.len() - 1);
+        if self.cache[slot].hash != hash {
+            let word = &text[bytes];
+            self.cache[slot] = Word { hash, term: self.term(word), has_parts: humps(word.as_bytes()).next().is_some() };
         }
-        self.cache[slot].1
+        self.cache[slot]
+    }
+
+    #[cold]
+    fn term(&self, word: &str) -> Option<Term> {
+        let lower = word.to_lowercase();
+        if !lower.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return Some(fold(text::hash(&lower)));
+        }
+        (!is_stop_word(&lower)).then(|| fold(text::hash(&self.stemmer.stem(spelled_out(&lower)))))
     }
 }
 
@@ -123,4 +174,15 @@ fn spelled_out(word: &str) -> &str {
     static MAP: LazyLock<FxHashMap<&str, &str>> =
         LazyLock::new(|| ABBREVIATIONS.split_whitespace().filter_map(|pair| pair.split_once('=')).collect());
     MAP.get(word.strip_suffix('s').unwrap_or(word)).unwrap_or(&word)
+}
+
+#[cfg(test)]
+proptest::proptest! {
+    #[test]
+    fn the_fast_path_finds_the_same_terms(text in "[a-cA-C1_ @`{.é日本—]{0,200}") {
+        let (mut fast, mut plain) = (Vec::new(), Vec::new());
+        Terms::new(0).scan(&text, |term, bytes| fast.push((term, bytes)));
+        Terms::new(0).mixed(&text, 0..text.len(), &mut |term, bytes| plain.push((term, bytes)));
+        proptest::prop_assert_eq!(fast, plain);
+    }
 }
