@@ -113,10 +113,8 @@ pub fn fit(pieces: &mut [Piece], frame: usize, usable: usize) {
         .map(|piece| Piece { images_kept: piece.size.images == 0, ..*piece }.cost())
         .sum::<usize>()
         .min(bound / 2);
-    if cost(pieces, essential) > stretch {
-        shed(pieces, stretch, essential, has_images, drop_images);
-    }
-    if cost(pieces, essential) > stretch {
+    shed(pieces, stretch - reserve, essential, has_images, drop_images);
+    if cost(pieces, essential) + reserve > stretch {
         level(pieces, stretch - reserve, essential);
     }
     let essentials = cost(pieces, essential);
