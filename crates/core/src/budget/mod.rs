@@ -171,7 +171,7 @@ pub struct Budget {
     /// The user messages that no provider has accepted yet, and the size of the last.
     unsent: u32,
     unsent_tokens: usize,
-    /// This window had a user message or another tool's result.
+    /// This window had a message or a command from the person, or another tool's result.
     outward: bool,
     noted: bool,
 }
@@ -244,6 +244,8 @@ impl Budget {
             Fact::Fenced(mut request) => {
                 // `/rollover` may have been queued behind a response that turned out to be the final answer.
                 request.wait |= request.manual && self.turn == Turn::Answered;
+                // What the person asks for is no loop of the model's.
+                self.outward |= request.manual;
                 self.carry.spent = request.hard.or(self.carry.spent);
                 if request.manual || self.fence.is_none() {
                     self.fence = Some(Fence { request, turns: 0, saved: false });
