@@ -9,6 +9,8 @@ type Message = ContextWithSystemEvent["messages"][number];
 type Key = RequestShape["messages"][number];
 type Session = ExtensionContext["sessionManager"];
 
+const UNCOUNTED = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens: 0 };
+
 const text = (text: string): TextContent => ({ type: "text", text });
 
 export function registerRequest(link: Link): void {
@@ -29,8 +31,8 @@ export function registerRequest(link: Link): void {
 			if (change === "expand" && opening && cached)
 				return expand(message, opening, cached.messages, ctx.sessionManager);
 			// Pi strips the signatures from another model's response, in the way that each API needs.
-			if (change === "unsign" && message.role === "assistant")
-				return { ...message, model: `${message.model} (earlier)` };
+			if (change === "detach" && message.role === "assistant")
+				return { ...message, model: `${message.model} (earlier)`, usage: { ...message.usage, ...UNCOUNTED } };
 			if (!change || typeof change === "string") return message;
 			if ("marker" in change) return mark(message, change.marker);
 			return { role: "user", content: [text(change.text)], timestamp: message.timestamp };

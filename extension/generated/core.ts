@@ -36,7 +36,7 @@ export type Blocked = { reason: string, terminate: boolean, };
  */
 export type Boundary = { edits: Array<Edit>, messages: Array<Control>, rollover: Compaction | null, run: Run, };
 
-export type Change = "drop" | "expand" | "unsign" | { marker: string, } | { text: string, };
+export type Change = "drop" | "expand" | "detach" | { marker: string, } | { text: string, };
 
 export type ClaimResult = { sessionId: string, ownerId: string, accepted: boolean, reason?: Refusal, };
 

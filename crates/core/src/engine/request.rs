@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Engine;
 use crate::opening::OpeningMessage;
-use crate::prompts;
-use crate::session::{Host, Role, Signature, State};
+use crate::session::{Host, Role, State};
+use crate::{json, prompts};
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
@@ -39,8 +39,8 @@ enum Change {
     Drop,
     /// Replace it with the opening's messages.
     Expand,
-    /// Send it without the provider's signatures.
-    Unsign,
+    /// Send it without the provider's signatures and count of tokens.
+    Detach,
     #[serde(untagged)]
     Mark {
         marker: String,
@@ -92,8 +92,8 @@ impl Engine {
                 (!item.recoverable).then_some(change)
             } else if item.role == Role::CompactionSummary && window.opening.is_some() {
                 Some(Change::Expand)
-            } else if item.signature == Signature::Stale {
-                Some(Change::Unsign)
+            } else if item.outdated {
+                Some(Change::Detach)
             } else {
                 (full && item.recoverable).then(|| Change::Mark { marker: prompts::marker(id) })
             }

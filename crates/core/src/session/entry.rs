@@ -121,7 +121,6 @@ pub struct Block {
     pub arguments: Value,
     pub data: String,
     pub mime_type: CompactString,
-    thought_signature: Option<de::IgnoredAny>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
@@ -232,11 +231,6 @@ impl Content {
 
     pub fn joined(&self, kind: BlockKind) -> String {
         self.blocks(kind).map(|block| block.text.as_str()).collect::<Vec<_>>().join("\n")
-    }
-
-    /// Providers tie such content to the exact request that produced it.
-    pub fn is_signed(&self) -> bool {
-        self.0.iter().any(|block| block.kind == BlockKind::Thinking || block.thought_signature.is_some())
     }
 
     pub fn tokens(&self) -> usize {

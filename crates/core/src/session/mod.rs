@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 pub use branch::{Branch, Size, Status, WindowId};
 pub use entry::{BlockKind, Body, Content, Entry, Id, Link, Message, Role};
 pub use log::{Log, read_lines};
-pub use window::{Item, Signature, State, Window, message_tokens};
+pub use window::{Item, State, Window, message_tokens};
 
 use crate::budget::{Budget, Fact, Request, Used};
 use crate::notes::{NoteWrite, Notes};

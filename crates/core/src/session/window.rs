@@ -37,15 +37,9 @@ pub struct Item {
     /// Neither a control message, an opening nor a result of ours.
     pub recoverable: bool,
     pub state: State,
-    pub signature: Signature,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Signature {
-    None,
-    Valid,
-    /// Something before it has changed, so a provider may refuse it.
-    Stale,
+    /// A response to a request that has changed since. A provider may refuse its signatures, and its count of tokens
+    /// would make Pi leave the next response too little room.
+    pub outdated: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -123,14 +117,12 @@ impl Window {
         };
         let state = if message.custom_type == stored::COMPACT { State::Compacting } else { State::Whole };
         let (role, timestamp, tokens) = (message.role, message.timestamp, message_tokens(message));
-        let signature = if message.content.is_signed() { Signature::Valid } else { Signature::None };
-        self.items.insert(id, Item { position, role, timestamp, tokens, call, recoverable, state, signature });
+        self.items.insert(id, Item { position, role, timestamp, tokens, call, recoverable, state, outdated: false });
     }
 
     /// Notes that requests now differ from the item at `index` on.
     pub fn changed_from(&mut self, index: usize) {
-        let signed = self.items[index..].values_mut().filter(|item| item.signature == Signature::Valid);
-        signed.for_each(|item| item.signature = Signature::Stale);
+        self.items[index..].values_mut().for_each(|item| item.outdated = item.role == Role::Assistant);
     }
 
     /// Applies a context edit, and returns the change in tokens.
