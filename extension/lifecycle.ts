@@ -93,7 +93,7 @@ export function registerLifecycle(link: Link): void {
 		}
 		const results = event.toolResults;
 		const terminated = results.length > 0 && results.every((result) => link.terminated.has(result.toolCallId));
-		if (run === "end" && results.length > 0 && !terminated) ctx.abort();
+		if (run === "abort" || (run === "end" && results.length > 0 && !terminated)) ctx.abort();
 		retryAtSettle(run === "retry");
 		return run === "retry" || (run === "continue" && terminated) ? { entries, continue: true } : { entries };
 	}

@@ -216,7 +216,7 @@ messages: Array<[string, number | null, string | null]>,
  */
 opening?: string, aborted: boolean, };
 
-export type Run = "continue" | "finish" | "end" | "retry";
+export type Run = "continue" | "finish" | "end" | "abort" | "retry";
 
 export type SessionInfo = { id: string, file?: string, directory: string, parentFile?: string, };
 

@@ -17,7 +17,7 @@ pub const WRITE_FAILED: &str = "The window is kept, because a note write in this
     Fix the write, then call new_context again.";
 pub const LOOPING: &str = "Refused: several windows in a row have brought no progress, and another will not help. \
     Do the task's next step with your other tools, or give the user your answer.";
-pub const SAVED: &str = "Not run: your checkpoint is saved, and the window rolls over by itself after this batch.";
+pub const CLOSED: &str = "Not run: the checkpoint is over, and the window rolls over by itself after this batch.";
 
 /// The same in every window, so that the prompt cache holds.
 pub fn guidance(kit: &Kit) -> String {

@@ -73,7 +73,9 @@ pub enum Run {
     Continue,
     /// It ends where our results told Pi so, and is not aborted otherwise.
     Finish,
+    /// It ends, by an abort if it has calls to answer.
     End,
+    Abort,
     /// The failed request is made again, in the new window.
     Retry,
 }
@@ -171,7 +173,7 @@ impl Engine {
         };
         let step = budget.decide(moment, &self.limits);
         if self.compacting.is_some() {
-            return self.checkpoint_turn_end(host, step);
+            return self.checkpoint_turn_end(host, step, turn.queued);
         }
         match step {
             Step::Rollover(cause) => {

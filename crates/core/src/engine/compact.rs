@@ -56,6 +56,9 @@ pub enum CompactPlan {
 pub struct Compacting {
     instructions: Option<String>,
     next: Next,
+    /// How many user messages there were before it, and how many responses it has had.
+    said: usize,
+    turns: u8,
     /// Why the turn is over, once it is.
     pub outcome: Option<Cause>,
 }
@@ -125,6 +128,9 @@ impl Engine {
         }
         let resumes = request.working && (budget.turn != Turn::Answered || self.session.branch.has_open_request());
         let next = if resumes { Next::Continue } else { Next::Wait };
+        if resumes && !steers {
+            self.hand_over(host)?;
+        }
         let checkpoint = Request { manual: true, wait: !resumes, hard: None };
         let message = Control::new(
             stored::COMPACT,
@@ -151,7 +157,8 @@ impl Engine {
                 return Ok(self.roll_now(host, Cause::Manual, next, instructions.as_deref()));
             }
         }
-        self.compacting = hooked.then_some(Compacting { instructions, next, outcome: None });
+        let said = self.session.branch.said.len();
+        self.compacting = hooked.then_some(Compacting { instructions, next, said, turns: 0, outcome: None });
         Ok(CompactPlan::Turn { edits, message })
     }
 
@@ -171,7 +178,7 @@ impl Engine {
     }
 
     /// The end of a turn inside `/compact`. The rollover is left to Pi's compaction, which is still open.
-    pub(super) fn checkpoint_turn_end(&mut self, host: &dyn Host, step: Step) -> Result<Boundary> {
+    pub(super) fn checkpoint_turn_end(&mut self, host: &dyn Host, step: Step, queued: bool) -> Result<Boundary> {
         let (budget, mut boundary) = (self.session.budget, Boundary::default());
         let outcome = match step {
             Step::Rollover(cause) => Some(cause),
@@ -185,19 +192,28 @@ impl Engine {
             let end = if outcome.is_some() || budget.turn != Turn::Working { last } else { items.len() };
             let turn = items[end..].values().filter(|item| item.role == Role::Assistant || item.call.is_some());
             boundary.edits.extend(turn.map(|item| self.omit(item)));
-            self.make_room(host, end, 0, &mut boundary.edits)?;
+            // Pi sends the request again for as long as a message is queued, so the next one has to fit.
+            let excess = if queued && outcome == Some(Cause::Overflow) { self.used() } else { 0 };
+            self.make_room(host, end, excess, &mut boundary.edits)?;
         }
-        // Calls to unknown tools cannot be told to end the turn.
-        // An abort is the last resort, because it cancels the compaction too.
-        let endless = budget.fence.is_some_and(|fence| fence.turns > FENCED_TURNS + 1);
-        boundary.run = if endless { Run::End } else { Run::Finish };
-        self.compacting.iter_mut().for_each(|compacting| compacting.outcome = compacting.outcome.or(outcome));
+        if let Some(compacting) = &mut self.compacting {
+            (compacting.outcome, compacting.turns) =
+                (compacting.outcome.or(outcome), compacting.turns.saturating_add(1));
+            // Neither a failing request nor a call to an unknown tool can be told to end the turn.
+            // An abort is the last resort, because it cancels the compaction too.
+            boundary.run = match budget.turn {
+                _ if compacting.turns <= FENCED_TURNS + 1 => Run::Finish,
+                Turn::Broken if queued => Run::Abort,
+                _ => Run::End,
+            };
+        }
         Ok(boundary)
     }
 
     /// The checkpoint turn of a `/compact` has settled.
     pub(super) fn checkpointed(&mut self, host: &dyn Host, Settled { aborted }: Settled) -> Result<CompactPlan> {
-        let Some(Compacting { instructions, next, outcome }) = self.compacting.take().filter(|_| !aborted) else {
+        let Some(Compacting { instructions, next, said, outcome, .. }) = self.compacting.take().filter(|_| !aborted)
+        else {
             return Ok(CompactPlan::Cancel);
         };
         let Some(cause) = self.session.budget.due().or(outcome) else {
@@ -208,7 +224,7 @@ impl Engine {
             return Ok(CompactPlan::Cancel);
         };
         // A message that was steered into the turn is work in progress.
-        let steered = self.session.budget.fence.is_some_and(|fence| !fence.request.wait);
+        let steered = self.session.branch.said.len() > said && self.session.branch.has_open_request();
         Ok(self.roll_now(host, cause, if steered { Next::Continue } else { next }, instructions.as_deref()))
     }
 

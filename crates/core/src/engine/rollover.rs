@@ -160,7 +160,7 @@ impl Engine {
         None
     }
 
-    /// The run ended so that the owner can resume it, which is no interruption of the user's request.
+    /// The run was ended only to be resumed, by a claim's owner or after `/compact`, which is no interruption of the user's request.
     pub(super) fn hand_over(&mut self, host: &dyn Host) -> Result<()> {
         if self.session.branch.broken { self.session.append(host, stored::HANDOVER, NoDetails {}) } else { Ok(()) }
     }

@@ -60,21 +60,24 @@ impl Engine {
     }
 
     pub(super) fn gate(&mut self, _: &dyn Host, call: ToolCall) -> Result<Option<Blocked>> {
+        let blocked =
+            |reason: &str, terminate| Ok(Some(Blocked { reason: json!({ "error": reason }).to_string(), terminate }));
+        // `/compact` cannot finish while its turn runs on, whatever the tool set, and even for a queued message.
+        if self.compacting.as_ref().is_some_and(|compacting| compacting.outcome.is_some()) {
+            return blocked(prompts::CLOSED, true);
+        }
         let stuck = self.failed_in == Some(self.session.branch.window()) && self.compacting.is_none();
         let Some(fence) = self.session.budget.fence.filter(|_| self.is_on() && !stuck) else { return Ok(None) };
-        // `/compact` cannot finish while its turn runs on, whatever the tool set.
-        let turn_is_over = self.compacting.as_ref().is_some_and(|compacting| compacting.outcome.is_some());
         // A bad path is admitted, so that the write itself says what is wrong with it.
         let path = call.input.0["path"].as_str().and_then(|path| NotePath::parse(path, self.team.me()).ok());
         let saves = Tool::named(&call.name).is_some_and(Tool::is_write)
             && path.is_none_or(|path| path.agent == *self.team.me());
-        if !turn_is_over && (!self.kit.is_full() || (saves && !fence.saved)) {
+        if !self.kit.is_full() || (saves && !fence.saved) {
             return Ok(None);
         }
-        let reason = if fence.saved { prompts::SAVED.into() } else { prompts::blocked(&self.kit) };
+        let reason = if fence.saved { prompts::CLOSED.into() } else { prompts::blocked(&self.kit) };
         let last = fence.saved || fence.turns >= FENCED_TURNS || self.session.window.batch_has(Tool::is_write);
-        let terminate = turn_is_over || (last && self.rollover_ends_run());
-        Ok(Some(Blocked { reason: json!({ "error": reason }).to_string(), terminate }))
+        blocked(&reason, last && self.rollover_ends_run())
     }
 
     /// `None`: run the job, and call again.

@@ -81,7 +81,7 @@ impl Branch {
             }
             ("custom_message", stored::COMPACT) => self.in_checkpoint = true,
             ("custom_message", kind) if !stored::is_control(kind) => self.attached.push(said),
-            ("custom", stored::CANCEL) => self.in_checkpoint = false,
+            ("custom", stored::CANCEL) => (self.in_checkpoint, self.broken) = (false, true),
             ("custom", stored::HANDOVER) => self.broken = false,
             _ => {}
         }

@@ -1,0 +1,73 @@
+/** Things that happen at once, each of the kind that the simulation plays at random. */
+
+import { describe, expect, test } from "vitest";
+import { emit, filler, hang, roll, startPi, text, windowOf, write } from "../support/pi.mjs";
+
+const api = "openai-completions";
+const save = write("plan.md", "checkpoint text");
+
+describe("/compact that interrupts a run with a message in the queue", () => {
+	async function compactWith(queue, steps, options) {
+		const pi = await startPi({ api, window: 128_000, ...options });
+		let compacting;
+		const interrupt = () => {
+			compacting = pi.session[queue]("Queued.").then(() => pi.session.compact());
+		};
+		await pi.prompt("Goal.", emit(15_000), emit(15_000), emit(15_000), hang(interrupt), ...steps);
+		await compacting;
+		await pi.session.waitForIdle();
+		return pi;
+	}
+	const bothInProgress = /w2[\s\S]*in progress\]\nGoal\.[\s\S]*in progress\]\nQueued\.[\s\S]*Carry on/;
+
+	test("does not start on a follow-up in the window that is closing", async () => {
+		const pi = await compactWith("followUp", [save, emit(5), "Done."]);
+		expect(pi.branch().findLast(({ message }) => message?.role === "toolResult").message.isError).toBe(true);
+		expect(text(pi.request)).toMatch(bothInProgress);
+	});
+
+	const tooLong = { error: { status: 400, message: "prompt is too long" } };
+
+	test("completes if the provider refuses its turn as too long", async () => {
+		const model = (request) => (request.tokens > 20_000 ? tooLong : windowOf(request) === 1 ? save : "Done.");
+		const pi = await compactWith("followUp", [], { model });
+		expect(text(pi.request)).toMatch(bothInProgress);
+	});
+
+	test("gives up if the provider refuses every request", async () => {
+		await expect(compactWith("followUp", Array(5).fill(tooLong))).rejects.toThrow("Compaction cancelled");
+	});
+
+	test("does not take a steering message for the end of the first request", async () => {
+		const pi = await compactWith("steer", [save, "Done."]);
+		expect(text(pi.request)).toMatch(bothInProgress);
+	});
+});
+
+test("/rollover is carried out even if the model has been looping", async () => {
+	const pi = await startPi();
+	const command = () => pi.session.prompt("/rollover").then(() => roll);
+	await pi.prompt("Goal.", ...Array(8).fill(roll), command, roll, save, "Done.");
+	expect([pi.rollovers().at(-1).details.cause, pi.answer(), pi.notices]).toEqual(["manual", "Done.", []]);
+});
+
+test("corrections outlive a first message of any size", async () => {
+	const pi = await startPi({ window: 24_000, session: "memory" });
+	for (let tokens = 7000; tokens < 9500; tokens += 100) {
+		await pi.runtime.newSession();
+		await pi.prompt(filler(tokens), "Done.");
+		for (const rule of ["Rule one.", "Rule two.", "Rule three."]) await pi.prompt(rule, "Done.");
+		await pi.prompt("Go on.", roll, "Done.");
+		expect(text(pi.request), `${tokens} tokens`).toMatch(/w2[\s\S]*Rule one\.[\s\S]*Rule two\.[\s\S]*Rule three\./);
+	}
+});
+
+test("/compact after a switch to a smaller model leaves its checkpoint room to be written", async () => {
+	const pi = await startPi({ api, window: 128_000, models: [{ id: "small", contextWindow: 24_000 }] });
+	await pi.prompt("Goal.", emit(15_000), emit(15_000), emit(15_000), "Done.");
+	await pi.setModel("small");
+	pi.model.steps.push(save);
+	await pi.session.compact();
+	expect(pi.request.maxOutput).toBeGreaterThan(1000);
+	expect(pi.rollovers()).toMatchObject([{ summary: expect.stringContaining("checkpoint text") }]);
+});
