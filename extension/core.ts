@@ -55,7 +55,9 @@ function outline(session: Session, known: string): string {
 }
 
 function row(entry: SessionEntry): string {
-	if (entry.type !== "message") return `${entry.id}\t${entry.type}\t${"customType" in entry ? entry.customType : ""}`;
+	if (entry.type !== "message") {
+		return `${entry.id}\t${entry.type}\t${"customType" in entry ? entry.customType : ""}`.replaceAll("\n", " ");
+	}
 	// A damaged entry may have no message.
 	const message: { role?: string; stopReason?: string } = entry.message ?? {};
 	return `${entry.id}\t${message.role}\t${message.stopReason}`;

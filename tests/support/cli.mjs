@@ -10,12 +10,13 @@ import { CLI, ENTRIES } from "./host.mjs";
 import { startProvider } from "./providers/server.mjs";
 import { scriptedModel } from "./script.mjs";
 
-/** Takes `entries`, `api`, `window`, `realWindow`, `settings` and `model`, as `openPi` does. */
+/** Takes `entries`, `api`, `window`, `realWindow`, `main`, `settings` and `model`, as `openPi` does. */
 export async function openCli({
 	entries = ["full"],
 	api,
 	window = 200_000,
 	realWindow,
+	main,
 	settings,
 	model: fallback,
 } = {}) {
@@ -24,7 +25,7 @@ export async function openCli({
 	for (const path of [cwd, agentDir, sessions]) mkdirSync(path);
 	const model = scriptedModel(fallback);
 	const server = await startProvider({ api, window: realWindow ?? window, model });
-	const providers = { scripted: server.config([{ id: "main", contextWindow: window }]) };
+	const providers = { scripted: server.config([{ id: "main", contextWindow: window, ...main }]) };
 	writeFileSync(join(agentDir, "models.json"), JSON.stringify({ providers }));
 	const defaults = { defaultProvider: "scripted", defaultModel: "main", quietStartup: true, retry: { enabled: false } };
 	writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ ...defaults, ...settings }));

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 /// Escaped backslashes and whole pairs are matched only so that they are stepped over.
 static SURROGATE: LazyLock<Regex> = LazyLock::new(|| {
@@ -16,6 +18,11 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
         let mend = |found: &Captures| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned();
         serde_json::from_str(&SURROGATE.replace_all(json, mend))
     })
+}
+
+/// For a field that is not worth losing its whole message over.
+pub fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(field: D) -> Result<T, D::Error> {
+    Ok(serde_json::from_value(Value::deserialize(field)?).unwrap_or_default())
 }
 
 #[test]

@@ -16,11 +16,19 @@ use crate::{json, prompts};
 pub struct RequestShape {
     /// Each message's role, timestamp and tool call id. Pi gives them no entry ids.
     #[cfg_attr(test, ts(type = "Array<[string, number | null, string | null]>"))]
-    messages: Vec<(Role, Option<f64>, Option<CompactString>)>,
+    messages: Vec<Key>,
     /// The key of the opening that the host already has.
     opening: Option<String>,
     aborted: bool,
 }
+
+/// One damaged message must not cost the others their changes.
+#[derive(Deserialize)]
+struct Key(
+    #[serde(deserialize_with = "json::or_default")] Role,
+    #[serde(deserialize_with = "json::or_default")] Option<f64>,
+    #[serde(deserialize_with = "json::or_default")] Option<CompactString>,
+);
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -79,7 +87,7 @@ impl Engine {
         {
             unmatched.entry(key(item.role, item.timestamp)).or_default().push((id, item));
         }
-        let change = |(role, timestamp, call): &(Role, Option<f64>, Option<CompactString>)| {
+        let change = |Key(role, timestamp, call): &Key| {
             // Messages of one millisecond come in order. Another extension may have rewritten the call ids.
             let alike = unmatched.get_mut(&key(*role, *timestamp)).filter(|alike| !alike.is_empty())?;
             let same = alike.iter().position(|(_, item)| item.call.as_ref().map(|call| &call.id) == call.as_ref());

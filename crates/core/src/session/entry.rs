@@ -80,6 +80,7 @@ pub enum Stop {
 pub struct Message {
     pub role: Role,
     pub content: Content,
+    #[serde(deserialize_with = "json::or_default")]
     pub timestamp: Option<f64>,
     pub tool_call_id: CompactString,
     pub tool_name: CompactString,
@@ -89,6 +90,7 @@ pub struct Message {
     /// Kept for custom messages and compactions only.
     #[serde(skip)]
     pub details: Option<Box<RawValue>>,
+    #[serde(deserialize_with = "json::or_default")]
     usage: Option<Usage>,
     sections: Option<IndexMap<String, Option<String>>>,
     command: String,

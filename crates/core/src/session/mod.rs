@@ -48,7 +48,7 @@ pub struct Session {
     pub imported: bool,
     /// Rises whenever the fold starts again.
     pub generation: u32,
-    /// Entries of ours that could not be read.
+    /// What could not be read.
     pub problems: Vec<String>,
 }
 
@@ -82,6 +82,13 @@ impl Session {
                 wanted.push(self.branch.len());
             }
             self.branch.push(id, kind, detail);
+        }
+        if known == 0 && self.branch.len() > 0 && self.entry(host, 0).is_ok_and(|root| root.link.parent.is_some()) {
+            self.problems.push(format!(
+                "The line before entry {} in the session file is damaged or missing, so Pi has lost the messages and \
+                 notes before it. They are still in the file: set that entry's parentId to the last good entry.",
+                self.branch.id(0)
+            ));
         }
         let start = self.branch.boundaries.last().map_or(known, |&boundary| boundary.max(known));
         wanted.retain(|&position| position < start);
