@@ -24,7 +24,7 @@ use serde::Serialize;
 use crate::budget::Limits;
 use crate::continuation::{Continuation, CoordinationState, Phase};
 use crate::history::SharedArchive;
-use crate::session::{Host, Session, WindowId, stored};
+use crate::session::{Host, Session, WindowId, stored, torn};
 use crate::settings::Settings;
 use crate::team::{SessionInfo, Team};
 use crate::text;
@@ -125,6 +125,8 @@ impl Engine {
         if !self.settings.enabled {
             return Ok(());
         }
+        // A file that cannot be mended cannot be written either, which Pi reports.
+        self.info.file.as_deref().map(torn::mend);
         self.session.sync(host)?;
         let problems = std::mem::take(&mut self.session.problems);
         if let Some(first) = problems.first() {

@@ -6,6 +6,7 @@ mod branch;
 mod entry;
 mod log;
 pub mod stored;
+pub mod torn;
 mod window;
 
 use anyhow::{Context, Result};
