@@ -1,0 +1,295 @@
+/** One random session through real Pi: a restless person, an unruly model and a flaky provider. */
+
+import assert from "node:assert/strict";
+import { APIS } from "../support/providers/server.mjs";
+import { call, emit, filler, hang, isFenced, note, PIXEL, roll, text, windowOf, write } from "../support/script.mjs";
+import { openPi } from "../support/sdk.mjs";
+import { dice } from "./random.mjs";
+import { Reference, said, textOf } from "./reference.mjs";
+
+const WINDOWS = [16_384, 24_000, 32_768, 64_000, 128_000];
+const MOST_REQUESTS_IN_A_STEP = 120;
+/** Between the fence and the end of the window there is room for a message of this many characters. */
+const SURE_TO_FIT = 8000;
+
+function chooseWorld(random, seed) {
+	const window = random.pick(WINDOWS);
+	return {
+		set: random.pick(["full", "simple"]),
+		api: seed % 3 === 0 ? APIS[(seed / 3) % APIS.length] : undefined,
+		window,
+		realWindow: window > 32_768 && random.chance(0.25) ? window / 2 : undefined,
+		otherWindow: random.pick(WINDOWS),
+		hard: random.chance(0.15) ? window / 2 : 0,
+		retry: random.chance(0.3),
+		obedience: random.pick([0, 0.5, 0.9, 1]),
+	};
+}
+
+class Simulation {
+	reference = new Reference();
+	/** What happened, for the report of a failure. */
+	story = [];
+	#serial = 0;
+	#pending = [];
+	#step;
+
+	constructor(seed) {
+		this.random = dice(seed);
+		this.world = chooseWorld(this.random, seed);
+	}
+
+	async open() {
+		const { set, api, window, realWindow, otherWindow, hard, retry } = this.world;
+		const model = (id, contextWindow) => ({ id, contextWindow, maxTokens: 4096, input: ["text", "image"] });
+		this.pi = await openPi({
+			entries: [set],
+			api,
+			window,
+			realWindow,
+			main: { reasoning: true },
+			models: [{ ...model("other", otherWindow), reasoning: true }, model("roomy", 10_000_000)],
+			settings: {
+				tokenBudget: { hardRolloverUsedTokens: hard, notesMaxFileBytes: 10_000 },
+				retry: { enabled: retry, baseDelayMs: 1, provider: { maxRetries: 0 } },
+			},
+			extensions: [(pi) => pi.on("tool_result", async () => void (await this.#interfere(0.04)))],
+			model: (request) =>
+				this.#respond(request).catch((error) => {
+					this.#step.failure ??= error;
+					return { error: { status: 400, message: "a check failed" } };
+				}),
+		});
+	}
+
+	#tag(kind) {
+		return `${kind}-${++this.#serial}.`;
+	}
+
+	#share(most) {
+		return Math.ceil((this.pi.session.model.contextWindow * most * this.random.between(1, 100)) / 100);
+	}
+
+	#words() {
+		const tag = this.#tag("Rule");
+		const words = this.random.chance(0.15) ? filler(this.#share(0.3), tag) : `${tag} Keep 日本語 and 😀 as they are.`;
+		this.reference.typed.push(words);
+		this.story.push(`  types ${tag} (${words.length} characters)`);
+		return words;
+	}
+
+	#save(odds = { short: 8, long: 2, cleared: 1, refused: 1 }) {
+		const [kind, tag] = [this.random.weighted(odds), this.#tag("Note")];
+		const text = { short: tag, long: filler(600, tag), cleared: "", refused: filler(2600, tag) }[kind];
+		if (this.world.set === "simple") return note(text);
+		const path = this.random.pick(["plan.md", "log.md", "deep/facts.md"]);
+		return this.random.chance(0.3) ? call("notes_append_to_file", { path, text }) : write(path, text);
+	}
+
+	#call() {
+		const full = this.world.set === "full";
+		const calls = {
+			small: () => emit(this.#share(0.02), this.#tag("Result")),
+			large: () => emit(this.#share(0.35), this.#tag("Result")),
+			huge: () => emit(this.#share(1.5), this.#tag("Result")),
+			image: () => call("emit", { tokens: 5, image: true }),
+			save: () => this.#save(),
+			roll: () => roll,
+			search: () => call(full ? "history_search_contents" : "history_search", { query: "lorem" }),
+			read: () => {
+				const item_id = this.random.pick(this.pi.branch()).id;
+				const window_id = `w${this.random.between(1, this.pi.rollovers().length + 1)}`;
+				return call(full ? "history_read_item" : "history_read", { window_id, item_id });
+			},
+			unknown: () => call("no_such_tool"),
+		};
+		const odds = { small: 4, large: 10, huge: 1, image: 1, save: 5, roll: 2, search: 1, read: 2, unknown: 1 };
+		return calls[this.random.weighted(odds)]();
+	}
+
+	#reply(request) {
+		const { random } = this;
+		const step = this.#step;
+		if (step.loops) return { calls: [roll] };
+		if (isFenced(request) && random.chance(this.world.obedience)) return { calls: [this.#save()] };
+		if (step.turns-- <= 0) return { text: this.#tag("Answer") };
+		if (random.chance(0.06)) return { error: { status: random.pick([400, 429, 500]), message: "try later" } };
+		const size = random.pick([1, 1, 1, 1, 2, 2, 3, 12]);
+		return { calls: Array.from({ length: size }, () => this.#call()) };
+	}
+
+	async #respond(request) {
+		const step = this.#step;
+		assert(this.pi.requests.length - step.first < MOST_REQUESTS_IN_A_STEP, "the run does not end");
+		if (request.signal?.aborted) return "too late";
+		if (this.pi.session.isCompacting) this.reference.excuse();
+		this.reference.checkRequest(request, this.pi.branch());
+		if (step.goal) {
+			const label = text(request).match(new RegExp(`\\[User, w\\d+, ([a-z ]+)\\]\\n${step.goal}`))?.[1];
+			assert.equal(label ?? "in progress", "in progress", `the request in progress is marked as ${label}`);
+		}
+		const stop = await this.#interfere(0.12);
+		if (stop) return request.signal.aborted ? "too late" : hang(() => {});
+		const reply = this.#reply(request);
+		const what = reply.calls?.map(({ name, args }) => `${name}(${args.tokens ?? args.text?.length ?? ""})`).join(" ");
+		const where = `w${windowOf(request)} ${request.tokens}${isFenced(request) ? " fenced" : ""}`;
+		this.story.push(`  ${where}: ${what ?? reply.text ?? reply.error.status}`);
+		step.last = reply;
+		if (!reply.calls) step.goal = undefined;
+		return this.random.chance(0.4) ? { ...reply, thinking: this.#tag("Thought") } : reply;
+	}
+
+	/** What the person does while the model or a tool is at work. Returns true if that stops the run. */
+	async #interfere(odds) {
+		const { session } = this.pi;
+		if (this.#step.interferences >= 3 || !this.random.chance(odds)) return;
+		this.#step.interferences++;
+		const act = this.random.weighted({ steer: 4, followUp: 3, escape: 2, compact: 2, rollover: 2, model: 1 });
+		this.story.push(`  meanwhile: ${act}`);
+		if (act === "steer" || act === "followUp") await session[act](this.#words());
+		if (act === "rollover") await this.#rollover();
+		if (act === "model") await this.#switchModel();
+		if (act === "compact") this.#pending.push(this.#compact());
+		if (act === "escape") {
+			this.#step.goal = undefined;
+			this.#takeBackQueue();
+			if (isFenced(this.pi.request)) this.reference.excuse();
+			session.abortCompaction();
+			this.#pending.push(session.abort());
+		}
+		if (act !== "escape" && act !== "compact") return;
+		this.#step.stopped = true;
+		return true;
+	}
+
+	/** As the TUI does, which puts it back into the editor. */
+	#takeBackQueue() {
+		const queue = Object.values(this.pi.session.clearQueue()).flat();
+		this.reference.typed = this.reference.typed.filter((words) => !queue.includes(words));
+	}
+
+	/** Near the end of a window, both commands shorten old results to make room for their turn. */
+	async #compact() {
+		this.#step.manual = true;
+		this.reference.excuse();
+		await this.pi.session.compact().catch(({ message }) => {
+			this.story.push(`  /compact: ${message}`);
+			assert.match(message, /Nothing to compact|Already compacted|Compaction cancelled/);
+		});
+	}
+
+	#rollover() {
+		this.#step.manual = true;
+		this.reference.excuse();
+		return this.pi.session.prompt("/rollover");
+	}
+
+	#switchModel() {
+		this.reference.excuse();
+		return this.pi.setModel(this.pi.session.model.id === "main" ? "other" : "main");
+	}
+
+	#acts = {
+		prompt: () => {
+			const words = this.#words();
+			this.#step.goal = words.split(" ")[0];
+			return this.pi.session.prompt(words, { images: this.random.chance(0.15) ? [PIXEL] : [] });
+		},
+		loop: () => {
+			this.#step.loops = true;
+			return this.#acts.prompt();
+		},
+		compact: () => this.#compact(),
+		rollover: () => this.#rollover(),
+		model: () => this.#switchModel(),
+		reopen: () => this.pi.reopen(),
+		tree: () => {
+			this.reference.excuse();
+			const ends = this.pi.branch().filter(({ type, message }) => type === "compaction" || message?.role === "user");
+			const answers = this.pi.session.sessionManager
+				.getEntries()
+				.filter(({ message }) => message?.stopReason === "stop");
+			const target = this.random.pick([...ends, ...answers]);
+			return target && this.pi.session.navigateTree(target.id);
+		},
+		fork: () => {
+			this.reference.excuse();
+			const target = this.random.pick(said(this.pi.branch()).slice(1));
+			return target && this.pi.runtime.fork(target.id);
+		},
+	};
+
+	async #settle() {
+		do {
+			await Promise.all(this.#pending.splice(0));
+			await this.pi.session.waitForIdle();
+			await new Promise(setImmediate);
+		} while (this.#pending.length > 0 || !this.pi.session.isIdle);
+	}
+
+	async play(act) {
+		const { pi, random } = this;
+		const [requests, notices] = [pi.requests.length, pi.notices.length];
+		this.#step = { turns: random.between(0, 9), first: requests, interferences: 0 };
+		this.story.push(act);
+		await this.#acts[act]();
+		await this.#settle();
+		this.#checkRun(pi.requests.slice(requests), pi.notices.slice(notices));
+		this.#takeBackQueue();
+		await this.reference.checkState(pi, () => random.chance(0.1));
+	}
+
+	#checkRun(requests, notices) {
+		const { pi, world } = this;
+		const { loops, stopped, manual, last, failure } = this.#step;
+		this.story.push(...notices.map((notice) => `  told: ${notice}`));
+		if (failure) throw failure;
+		assert.deepEqual([...pi.violations, ...pi.errors], []);
+		const expected = /saved no checkpoint|nothing to roll over|refuses requests within|kept opening new windows/;
+		assert.deepEqual(
+			notices.filter((notice) => !expected.test(notice)),
+			[],
+		);
+		for (const { refused, model, tokens, messages } of requests) {
+			const unseen = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
+			const typed = unseen.filter(({ role }) => role === "user").reduce((sum, { text }) => sum + text.length, 0);
+			const misled = model === "main" && world.realWindow;
+			assert(!refused || misled || typed > SURE_TO_FIT, `a request of ${tokens} tokens does not fit ${model}`);
+		}
+		if (requests.length === 0 || stopped || last?.error) return;
+		const rolled = pi.rollovers().length >= windowOf(requests.at(-1));
+		assert(!requests.at(-1).refused || (manual && rolled), "the run ended on a request that was too long");
+		if (manual) return;
+		if (loops) assert.match(notices.join(), /kept opening new windows/);
+		else assert.equal(textOf(pi.session.messages.at(-1)), last.text, "the run ended before its answer");
+		assert(loops || pi.session.pendingMessageCount === 0, "a message was left in the queue");
+	}
+
+	async run() {
+		const odds = { prompt: 12, loop: 1, compact: 3, rollover: 2, model: 2, reopen: 2, tree: 2, fork: 1 };
+		await this.play("prompt");
+		for (let steps = this.random.between(4, 9); steps > 0; steps--) await this.play(this.random.weighted(odds));
+		await this.pi.setModel("roomy");
+		await this.reference.checkState(this.pi);
+	}
+}
+
+/** Throws, with the story so far, at the first broken promise. Returns how much happened. */
+export async function simulate(seed) {
+	const simulation = new Simulation(seed);
+	await simulation.open();
+	const { pi, world, story } = simulation;
+	let timer;
+	const stalled = new Promise((_, reject) => {
+		timer = setTimeout(() => reject(new Error("the session hangs")), 60_000);
+	});
+	try {
+		await Promise.race([simulation.run(), stalled]);
+		return { requests: pi.requests.length, rollovers: pi.rollovers().length };
+	} catch (cause) {
+		throw new Error([`seed ${seed}: ${cause.message}`, JSON.stringify(world), ...story].join("\n"), { cause });
+	} finally {
+		clearTimeout(timer);
+		await pi.close();
+	}
+}
