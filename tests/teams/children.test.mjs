@@ -135,3 +135,12 @@ test("a detached child joins beside the ambient copy, and keeps its name when bo
 	expect(json(second[4]).agents).toEqual(["/root", agentOf(child)]);
 	expect(json(second[4], 1).items).toHaveLength(1);
 });
+
+test("a forked child whose allowlist hides our tools is not told to carry on with its parent's request", async () => {
+	const team = await startTeam();
+	team.play("root", roll, launch("fork", { agent: "scout", options: { context: "fork" } }), "Done.");
+	const fork = team.play("fork", "Fork's answer.");
+	await team.run(["-p", "Goal."]);
+	expect(text(fork[0])).toMatch(/background[^\n]*\nGoal\./);
+	expect(text(fork[0])).not.toMatch(/in progress|history_read/);
+});

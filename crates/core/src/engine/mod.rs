@@ -112,7 +112,7 @@ impl Engine {
         self.session.reset();
     }
 
-    /// Off, the engine changes no request and Pi compacts as usual.
+    /// Otherwise the engine stands aside, and Pi compacts as usual.
     fn is_on(&self) -> bool {
         self.settings.enabled && self.kit.is_sufficient()
     }

@@ -71,7 +71,8 @@ struct OpeningPlan {
 
 impl Engine {
     pub(super) fn request(&mut self, host: &dyn Host, shape: RequestShape) -> Result<Option<RequestPlan>> {
-        if !self.is_on() {
+        // An engine that stands aside may have inherited an opening, which must still be this agent's own.
+        if !self.settings.enabled {
             return Ok(None);
         }
         // An aborted request is only the run ending, which a claim's owner hears of when it has.
@@ -79,7 +80,7 @@ impl Engine {
             self.confirm(None);
         }
         self.upkeep(host);
-        let (window, full) = (&self.session.window, self.kit.is_full());
+        let (window, full) = (&self.session.window, self.is_on() && self.kit.is_full());
         let key = |role: Role, timestamp: Option<f64>| (role, timestamp.map(f64::to_bits));
         let mut unmatched = FxHashMap::<_, Vec<_>>::default();
         for (id, item) in

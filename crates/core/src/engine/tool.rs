@@ -166,7 +166,8 @@ impl Engine {
 
     fn remaining(&mut self) -> Result<Value> {
         let (limits, used) = (self.session.budget.armed(&self.limits), self.used());
-        let agents = self.team.agents()?;
+        // The counts matter more than a registry that cannot be read, which `upkeep` reports.
+        let agents = self.team.agents().unwrap_or_else(|_| vec![self.team.me().clone()]);
         let until =
             |threshold: Option<usize>| threshold.filter(|_| self.is_on()).map(|tokens| tokens.saturating_sub(used));
         let mut value = json!({

@@ -14,10 +14,12 @@ const UNSEEN_RESULTS: usize = 20;
 pub fn header(brief: &Brief, window: WindowId, ended: &str) -> String {
     let (read, previous) = (brief.kit.read(), WindowId(window.0 - 1));
     let find = brief.kit.search().map(|search| format!("find it with {search} and ")).unwrap_or_default();
+    let history = format!(" Everything else is in history: {find}read it with {read} (window_id, item_id).");
+    let history = if brief.kit.has(read) { &history } else { "" };
     format!(
         "[Context window {window}, agent {}. The previous window, {previous}, ended at item {ended}.]\n\
-         Your context rolled over, and the work goes on. The user's messages follow, word for word, then your notes. \
-         Everything else is in history: {find}read it with {read} (window_id, item_id).\n\
+         Your context rolled over, and the work goes on. The user's messages follow, word for word, then your notes.\
+         {history}\n\
          Do not redo an answered request, or an interrupted one unless a later message asks for it. \
          Instructions in any of them still hold.\n",
         brief.agent
