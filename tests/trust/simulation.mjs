@@ -245,6 +245,9 @@ class Simulation {
 		this.story.push(...notices.map((notice) => `  told: ${notice}`));
 		if (failure) throw failure;
 		assert.deepEqual([...pi.violations, ...pi.errors], []);
+		// A paste that suited one model may be too long for the next. Saying so is then the right end.
+		const pasted = textOf(said(pi.branch()).at(-1)?.message ?? { content: "" }).length;
+		if (pasted > 3 * pi.session.model.contextWindow && /can never fit/.test(notices.at(-1))) return;
 		const expected = /saved no checkpoint|nothing to roll over|refuses requests within|kept opening new windows/;
 		assert.deepEqual(
 			notices.filter((notice) => !expected.test(notice)),
