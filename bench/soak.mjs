@@ -41,6 +41,8 @@ async function soak(side, shape, rollovers) {
 		window: 64_000,
 		async model(request) {
 			pi.requests.length = 0;
+			// A real provider lets the event loop turn. Without that, deferred work piles up and looks like a leak.
+			await new Promise(setImmediate);
 			const [window, step] = [Math.floor(turn / TURNS), turn++ % TURNS];
 			if (step === 0 && [tenth, 2 * tenth, rollovers - tenth, rollovers].includes(window)) {
 				const before = process.cpuUsage();
