@@ -53,7 +53,7 @@ const commands = {
 	},
 	async speed() {
 		const checked = sources.map((source) => (Object.hasOwn(SHAPES, source) ? source : existing(source)));
-		for (const source of checked.length > 0 ? checked : ["coding"]) await speed(source, sizes, rounds);
+		await speed(checked.length > 0 ? checked : ["coding"], sizes, rounds);
 	},
 	tokens,
 	team,

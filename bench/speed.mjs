@@ -216,19 +216,23 @@ const ROWS = [
 	["extra files on disk", "0", (m) => m["ours files"] - m["bare files"]],
 ];
 
-/** `source` is the name of a shape, or a session file. */
-export async function speed(source, sizes, rounds) {
-	const columns = [];
-	for (const megabytes of sizes) columns.push(await measure(shapeOf(source), megabytes, rounds));
-	const heads = columns.map(({ bytes }) => `${Math.round(bytes / MB)} MB`);
+/** One column for each source at each size. A source is the name of a shape, or a session file. */
+export async function speed(sources, sizes, rounds) {
+	const [columns, heads] = [[], []];
+	for (const source of sources) {
+		for (const megabytes of sizes) {
+			columns.push(await measure(shapeOf(source), megabytes, rounds));
+			heads.push(`${sources.length > 1 ? `${basename(source)}, ` : ""}${Math.round(columns.at(-1).bytes / MB)} MB`);
+		}
+	}
 	printTable(
-		`Beside bare Pi: ${basename(source)}`,
+		"Beside bare Pi",
 		["measure", "target", ...heads],
 		ROWS.map(([name, target, cell]) => [name, target, ...columns.map(cell)]),
 	);
 	const names = Object.keys(columns[0]).filter((name) => name.startsWith("`"));
 	printTable(
-		`Tools and commands, in ms: ${basename(source)}`,
+		"Tools and commands, in ms",
 		["tool or command", ...heads],
 		names.map((name) => [name, ...columns.map((m) => figure(m[name]))]),
 	);
