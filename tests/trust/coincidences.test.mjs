@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { emit, filler, hang, roll, startPi, text, windowOf, write } from "../support/pi.mjs";
 
 const api = "openai-completions";
+const tooLong = { error: { status: 400, message: "prompt is too long" } };
 const save = write("plan.md", "checkpoint text");
 
 describe("/compact that interrupts a run with a message in the queue", () => {
@@ -26,8 +27,6 @@ describe("/compact that interrupts a run with a message in the queue", () => {
 		expect(text(pi.request)).toMatch(bothInProgress);
 	});
 
-	const tooLong = { error: { status: 400, message: "prompt is too long" } };
-
 	test("completes if the provider refuses its turn as too long", async () => {
 		const model = (request) => (request.tokens > 20_000 ? tooLong : windowOf(request) === 1 ? save : "Done.");
 		const pi = await compactWith("followUp", [], { model });
@@ -42,6 +41,13 @@ describe("/compact that interrupts a run with a message in the queue", () => {
 		const pi = await compactWith("steer", [save, "Done."]);
 		expect(text(pi.request)).toMatch(bothInProgress);
 	});
+});
+
+test("a steering message that arrives with an overflow leaves the first request in progress", async () => {
+	const pi = await startPi({ api });
+	const refuse = () => pi.session.steer("Queued.").then(() => tooLong);
+	await pi.prompt("Goal.", emit(5), refuse, roll, "Done.");
+	expect(text(pi.request)).toMatch(/w3[\s\S]*in progress\]\nGoal\.[\s\S]*in progress\]\nQueued\./);
 });
 
 test("/rollover is carried out even if the model has been looping", async () => {

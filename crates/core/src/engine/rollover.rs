@@ -109,6 +109,9 @@ impl Engine {
         next: Next,
         instructions: Option<&str>,
     ) -> Result<Compaction> {
+        if next == Next::Continue {
+            self.hand_over(host)?;
+        }
         let listing_error = self.gather_notes(host).err().map(|error| format!("{error:#}"));
         self.session.measure_said(host)?;
         let (session, before) = (&self.session, self.used());
@@ -160,7 +163,7 @@ impl Engine {
         None
     }
 
-    /// The run was ended only to be resumed, by a claim's owner or after `/compact`, which is no interruption of the user's request.
+    /// The run was ended only to be resumed, after a rollover or by a claim's owner, which interrupts no request.
     pub(super) fn hand_over(&mut self, host: &dyn Host) -> Result<()> {
         if self.session.branch.broken { self.session.append(host, stored::HANDOVER, NoDetails {}) } else { Ok(()) }
     }
