@@ -56,11 +56,15 @@ function outline(session: Session, known: string): string {
 
 function row(entry: SessionEntry): string {
 	if (entry.type !== "message") {
-		return `${entry.id}\t${entry.type}\t${"customType" in entry ? entry.customType : ""}`.replaceAll("\n", " ");
+		const detail = "customType" in entry ? entry.customType : "targetId" in entry ? entry.targetId : "";
+		return `${entry.id}\t${entry.type}\t${detail}`.replaceAll("\n", " ");
 	}
 	// A damaged entry may have no message.
-	const message: { role?: string; stopReason?: string } = entry.message ?? {};
-	return `${entry.id}\t${message.role}\t${message.stopReason}`;
+	const message: { role?: string; stopReason?: string; content?: unknown } = entry.message ?? {};
+	// Some servers report an ordinary stop for a response that has calls.
+	const { role, stopReason, content } = message;
+	const calls = stopReason === "stop" && Array.isArray(content) && content.some((block) => block?.type === "toolCall");
+	return `${entry.id}\t${role}\t${calls ? "toolUse" : stopReason}`;
 }
 
 function entries(session: Session, ids: string[]): string {

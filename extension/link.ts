@@ -172,7 +172,6 @@ export class Link {
 			model: model && {
 				key: `${model.provider}/${model.id}`,
 				contextWindow: model.contextWindow,
-				maxTokens: model.maxTokens,
 				images: model.input?.includes("image") ?? false,
 			},
 			activeTools,

@@ -16,8 +16,8 @@ export function registerTools(link: Link): void {
 			parameters,
 			defaultActive: sets.some((set) => link.sets.includes(set)),
 			executionMode: sequential ? "sequential" : "parallel",
-			// What a script calls leaves no result on the branch, from which the core learns of saves and rollovers.
-			exposure: sequential ? "model-only" : "direct",
+			// A script's calls leave no results on the branch, from which the core learns of saves, loops and echoes.
+			exposure: "model-only",
 			prepareArguments(input) {
 				try {
 					return link.call("tidy", { name, id: "", input: input ?? null });

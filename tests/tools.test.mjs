@@ -72,7 +72,7 @@ describe("the five tools", () => {
 			new RegExp(`${item.chars} characters.*offset_chars.*new_context`),
 		);
 		const [, window_id, item_id] = (await pi.call("notes_read")).error.match(
-			/new_context.*history_read \((w\d) item (\w+)/,
+			/history_read \((w\d) item (\w+).*new_context/,
 		);
 		expect((await pi.call("history_read", { window_id, item_id, limit_chars: 12 })).text).toBe("notes begins");
 	});

@@ -75,7 +75,7 @@ export type CoordinationState = { sessionId: string, windowId: string, phase: Ph
  */
 export type Declaration = { name: string, description: string, parameters: Record<string, unknown>,
 /**
- * It changes state, so it runs in order, and only when the model calls it directly.
+ * It changes state, so it runs in order.
  */
 sequential: boolean, sets: Array<ToolSet>, };
 
@@ -112,7 +112,7 @@ export type Model = {
 /**
  * `provider/id`.
  */
-key: string, contextWindow?: number, maxTokens?: number, images: boolean, };
+key: string, contextWindow?: number, images: boolean, };
 
 export type NoteEdit = { path: string,
 /**

@@ -11,6 +11,7 @@ const CHECKPOINT_CONTENT: &str = "the goal, decisions, what is done, the next st
 
 pub const RESUME: &str = "[Context] The window has rolled over. Carry on with the request in progress.";
 pub const WITHDRAWN: &str = "[Context] A request about the window stood here. It no longer applies.";
+pub const LIFTED: &str = "[Context] The window has room again. No checkpoint is needed now, and all tools work.";
 pub const KEPT: &str = "[Context] The window did not roll over, because a note write in that batch failed. \
     Fix the write, then call new_context again.";
 pub const WRITE_FAILED: &str = "The window is kept, because a note write in this batch failed. \
@@ -82,13 +83,16 @@ pub fn reminder(session: &Session, kit: &Kit, tokens_left: usize, bloat: Option<
 fn save_now(kit: &Kit) -> String {
     let append = kit.first(&[Tool::NotesAppendToFile]).filter(|&append| append != kit.write());
     let tools = format!("{}{}", kit.write(), append.map(|tool| format!(" or {tool}")).unwrap_or_default());
-    format!("Save a checkpoint now, in one call to {tools}: {CHECKPOINT_CONTENT}.")
+    let path = if kit.write() == Tool::NotesWrite { "" } else { " (path checkpoint.md will do)" };
+    format!(
+        "Save a checkpoint now, in one call to {tools}{path}: {CHECKPOINT_CONTENT}. A write replaces the whole note."
+    )
 }
 
 pub fn checkpoint(session: &Session, kit: &Kit) -> String {
     format!(
-        "[Context] Window {} is full. {} {}The save opens a fresh window, where your work goes on, so do not end your \
-         turn unless you have the final answer.{}",
+        "[Context] Window {} is full. {} {}The save opens a fresh window, where your work goes on. A reply in text saves \
+         nothing and ends your run, so give one only if it is the final answer.{}",
         session.branch.window(),
         save_now(kit),
         if kit.is_full() { "Other calls are blocked until then. " } else { "" },

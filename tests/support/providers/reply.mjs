@@ -6,7 +6,7 @@ let serial = 0;
 /**
  * Turns a scripted reply into what the wire modules encode, spending the output limit on thinking, text, then calls.
  *
- * Scripted: { text?, thinking?, calls?: [{ name, args }], usage?: number | null, cut?: true }.
+ * Scripted: { text?, thinking?, calls?: [{ name, args, id? }], usage?: number | null, cut?: true, stop?: "end" }.
  * A call that the limit interrupts keeps the start of its JSON and is marked `partial`.
  */
 export function shapeReply(scripted, request, count) {
@@ -24,11 +24,11 @@ export function shapeReply(scripted, request, count) {
 	const thinking = spend(scripted.thinking);
 	const text = spend(scripted.text);
 	const calls = [];
-	for (const { name, args = {} } of scripted.calls ?? []) {
+	for (const { name, args = {}, id } of scripted.calls ?? []) {
 		const json = spend(name + JSON.stringify(args)).slice(name.length);
-		if (json) calls.push({ id: `call_${++serial}`, name, json, partial: exhausted });
+		if (json) calls.push({ id: id ?? `call_${++serial}`, name, json, partial: exhausted });
 	}
-	const stop = exhausted || scripted.cut ? "length" : calls.length > 0 ? "calls" : "end";
+	const stop = scripted.stop ?? (exhausted || scripted.cut ? "length" : calls.length > 0 ? "calls" : "end");
 	const usage = scripted.usage === null ? null : { input: scripted.usage ?? request.tokens, output };
 	return { id: ++serial, thinking, text, calls, stop, usage };
 }

@@ -28,19 +28,19 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn new(window: usize, fixed: usize, thresholds: &Thresholds, pi: &Compaction) -> Self {
+    /// `window` is what the provider takes, which may be less than the model has `declared` to Pi.
+    pub fn new(declared: usize, window: usize, fixed: usize, thresholds: &Thresholds, pi: &Compaction) -> Self {
         let room = window.saturating_sub(PI_SAFETY + (window / 16).min(2048));
-        let pi_threshold = window.saturating_sub(pi.reserve);
         let checkpoint = (window / 16).min(4096);
         let share = (thresholds.reminder_percent * window as f64) as usize;
         Self {
             window,
             fixed,
             room,
-            pi_threshold,
+            pi_threshold: declared.saturating_sub(pi.reserve),
             enforced: pi.enabled,
             hard: Some(thresholds.hard).filter(|&hard| hard > 0),
-            natural_fence: pi_threshold.max(pi.keep_recent).min(room).saturating_sub(checkpoint),
+            natural_fence: window.saturating_sub(pi.reserve).max(pi.keep_recent).min(room).saturating_sub(checkpoint),
             checkpoint,
             reminder_left: share.min(thresholds.reminder_ceiling).max(thresholds.reminder_floor).min(window / 2),
         }

@@ -17,7 +17,7 @@ use crate::tools::Tool;
 /// Fenced turns without a save after which the window rolls over anyway.
 pub const FENCED_TURNS: u8 = 3;
 /// The size of a checkpoint request.
-pub const REQUEST_TOKENS: usize = 350;
+pub const REQUEST_TOKENS: usize = 380;
 const IDLE_WINDOWS: u32 = 5;
 const INWARD_WINDOWS: u32 = 50;
 /// The first refusal of `new_context`, and three more.
@@ -56,6 +56,7 @@ pub enum Fact {
     Reminded,
     Fenced(Request),
     Cancelled,
+    Lifted,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,6 +76,8 @@ pub struct Request {
     pub manual: bool,
     /// No work was in progress, so none follows the rollover.
     pub wait: bool,
+    /// Where the fence lay.
+    pub mark: usize,
     /// The hard trigger that fired.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hard: Option<usize>,
@@ -89,7 +92,7 @@ pub struct Carry {
     /// Windows in a row with no user message and no other tool.
     inward: u32,
     /// Rollovers for overflow since a provider last accepted a request.
-    overflows: u32,
+    pub overflows: u32,
     /// A hard trigger that has fired and is not armed again yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     spent: Option<usize>,
@@ -128,6 +131,8 @@ pub enum Step {
     Nothing,
     Remind,
     Checkpoint(Request),
+    /// Take the fence down: it has moved out of reach, as after a switch to a larger model.
+    Lift,
     Rollover(Cause),
     Stop(Halt),
 }
@@ -216,7 +221,8 @@ impl Budget {
                 self.turn = if calls { Turn::Working } else { Turn::Answered };
                 (self.accepted, self.write_failed, self.unsent, self.unsent_tokens) = (true, false, 0, 0);
                 self.fence.iter_mut().for_each(|fence| fence.turns = fence.turns.saturating_add(1));
-                if let Some(reported) = reported {
+                // A count far below ours is not of the whole request: some servers leave out what they had cached.
+                if let Some(reported) = reported.filter(|&reported| reported as isize >= self.estimate / 5) {
                     self.beyond = Some(reported as isize - self.estimate);
                     self.carry.observe(reported);
                 }
@@ -251,6 +257,7 @@ impl Budget {
                     self.fence = Some(Fence { request, turns: 0, saved: false });
                 }
             }
+            Fact::Lifted => (self.fence, self.reminded) = (None, false),
             Fact::Cancelled => drop(self.fence.take_if(|fence| fence.request.manual)),
         }
     }
@@ -277,7 +284,7 @@ impl Budget {
     }
 
     fn at_boundary(&self, limits: &Limits, spare: usize, prompt: bool) -> Step {
-        let limits = self.armed(limits);
+        let (mark, limits) = (limits.mark(), self.armed(limits));
         let used = self.used(&limits);
         let ceiling = if limits.is_guarded() { limits.room.saturating_sub(REQUEST_TOKENS) } else { usize::MAX };
         // A window that holds only its opening and one prompt has nothing to save or to free.
@@ -287,11 +294,18 @@ impl Budget {
         } else if holds_work && used.saturating_sub(spare) > ceiling {
             Step::Rollover(Cause::NoRoom)
         } else if let Some(fence) = self.fence {
-            if prompt { Step::Checkpoint(Request { manual: false, ..fence.request }) } else { Step::Nothing }
+            // The system prompt has no part in the mark, so only a new model or setting moves it.
+            if !fence.request.manual && mark > fence.request.mark && used < limits.reminder() {
+                Step::Lift
+            } else if prompt {
+                Step::Checkpoint(Request { manual: false, ..fence.request })
+            } else {
+                Step::Nothing
+            }
         } else if !self.accepted || limits.is_cramped() {
             Step::Nothing
         } else if limits.fence().is_some_and(|fence| used >= fence) {
-            Step::Checkpoint(Request { hard: limits.hard.filter(|&hard| used >= hard), ..Request::default() })
+            Step::Checkpoint(Request { mark, hard: limits.hard.filter(|&hard| used >= hard), ..Request::default() })
         } else if !self.reminded && used >= limits.reminder() {
             Step::Remind
         } else {

@@ -8,7 +8,7 @@ const OPENING: usize = 500;
 
 fn limits(window: usize, hard: usize, enabled: bool) -> Limits {
     let thresholds = crate::settings::Thresholds { hard, ..Settings::default().thresholds };
-    Limits::new(window, FIXED, &thresholds, &Compaction { enabled, reserve: 16384, keep_recent: 20000 })
+    Limits::new(window, window, FIXED, &thresholds, &Compaction { enabled, reserve: 16384, keep_recent: 20000 })
 }
 
 #[test]
@@ -72,6 +72,7 @@ impl Run {
                 self.store(Fact::Reminded);
             }
             Step::Checkpoint(request) => self.store(Fact::Fenced(request)),
+            Step::Lift => self.store(Fact::Lifted),
             Step::Rollover(cause) => {
                 let mut carry = self.budget.carry_over(cause);
                 carry.observe(FIXED + OPENING);

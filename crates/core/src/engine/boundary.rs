@@ -12,6 +12,9 @@ use crate::opening::Next;
 use crate::session::{Host, Message, stored};
 use crate::{json, prompts};
 
+/// By how much Pi's estimate of the input, from which it clamps the output, may exceed the provider's count.
+const CLAMP_SLACK: usize = 4096;
+
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Prompt {
@@ -136,14 +139,15 @@ impl Engine {
             Step::Checkpoint(request) => {
                 Some(Control::new(stored::CHECKPOINT, prompts::checkpoint(&self.session, &self.kit), request))
             }
+            Step::Lift => Some(Control::new(stored::LIFTED, prompts::LIFTED.into(), NoDetails {})),
             Step::Nothing | Step::Rollover(_) | Step::Stop(_) => None,
         }
     }
 
-    /// A cut output counts only if Pi's clamp, which keeps 15% of the input spare, can have caused it.
+    /// A cut output counts only if it reached Pi's clamp, which keeps 15% of the input spare.
     fn overflowed(&self, turn: TurnEnd, budget: &Budget) -> bool {
         let used = budget.used(&self.limits);
-        turn.refused || (turn.cut && used + (used * 15 / 100).max(4096) + self.model.max_output > self.limits.window)
+        turn.refused || (turn.cut && used + (used * 15 / 100).max(4096) + CLAMP_SLACK > self.limits.window)
     }
 
     /// Whether `turn_end` has anything to do if this message is the turn's last. Listening for it on every turn
@@ -177,7 +181,7 @@ impl Engine {
         }
         match step {
             Step::Rollover(cause) => {
-                let (waits, before) = (self.waits_for_user(), self.used());
+                let waits = self.waits_for_user();
                 let queued = budget.turn == Turn::Answered && cause != Cause::Overflow;
                 let next = if queued {
                     Next::Prompt
@@ -186,10 +190,10 @@ impl Engine {
                 } else {
                     Next::Continue
                 };
-                boundary.rollover = self.roll(host, cause, next, None);
                 if turn.refused {
-                    self.learn_from_refusal(before);
+                    self.learn_from_refusal(self.used());
                 }
+                boundary.rollover = self.roll(host, cause, next, None);
                 match &self.rolling {
                     Some(rolling) if rolling.claimed || next == Next::Wait => boundary.run = Run::End,
                     Some(_) if cause == Cause::Overflow => boundary.run = Run::Retry,

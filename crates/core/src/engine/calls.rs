@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::boundary::{Boundary, Ending, Prompt, PromptPlan, Settled, TurnEnd};
 use super::compact::{CompactPlan, CompactRequest};
+use super::config::Config;
 use super::describe::{ToolRow, ToolRowRequest};
 use super::request::{RequestPlan, RequestShape};
-use super::setup::{Config, Start, Started, TaskView};
+use super::start::{Start, Started, TaskView};
 use super::tool::{Blocked, ToolCall, ToolReply};
 use super::views::{Gauge, Hit, NoteEdit, NoteEdited, NoteView, Timeline};
 use super::{Control, Engine, Notice};

@@ -10,7 +10,7 @@ use super::rollover::Compaction;
 use super::{Control, Engine, Level};
 use crate::budget::{Cause, FENCED_TURNS, Moment, REQUEST_TOKENS, Request, Step, Turn};
 use crate::opening::Next;
-use crate::session::{Host, Role, State, stored};
+use crate::session::{Host, Instructed, Role, State, stored};
 use crate::{prompts, text};
 
 const MAX_INSTRUCTION_CHARS: usize = 4000;
@@ -54,7 +54,6 @@ pub enum CompactPlan {
 }
 
 pub struct Compacting {
-    instructions: Option<String>,
     next: Next,
     /// How many user messages there were before it, and how many responses it has had.
     said: usize,
@@ -123,7 +122,8 @@ impl Engine {
         let (budget, hooked) = (self.session.budget, request.trigger == Trigger::Manual);
         // A running `/rollover` is delivered at the next boundary, which sees to the room itself.
         let steers = request.working && !hooked;
-        if steers && budget.fence.is_some_and(|fence| fence.request.manual) {
+        // A checkpoint that is already being asked for serves, unless there is something new to tell the model.
+        if steers && budget.fence.is_some_and(|fence| fence.request.manual || instructions.is_none()) {
             return Ok(CompactPlan::Cancel);
         }
         let resumes = request.working && (budget.turn != Turn::Answered || self.session.branch.has_open_request());
@@ -131,11 +131,11 @@ impl Engine {
         if resumes && !steers {
             self.hand_over(host)?;
         }
-        let checkpoint = Request { manual: true, wait: !resumes, hard: None };
+        let checkpoint = Request { manual: true, wait: !resumes, ..Request::default() };
         let message = Control::new(
             stored::COMPACT,
             prompts::compact(&self.session, &self.kit, instructions.as_deref()),
-            checkpoint,
+            Instructed { request: checkpoint, instructions: instructions.clone() },
         );
         let needed = self.used() + text::tokens(&message.content);
 
@@ -158,7 +158,7 @@ impl Engine {
             }
         }
         let said = self.session.branch.said.len();
-        self.compacting = hooked.then_some(Compacting { instructions, next, said, turns: 0, outcome: None });
+        self.compacting = hooked.then_some(Compacting { next, said, turns: 0, outcome: None });
         Ok(CompactPlan::Turn { edits, message })
     }
 
@@ -212,8 +212,7 @@ impl Engine {
 
     /// The checkpoint turn of a `/compact` has settled.
     pub(super) fn checkpointed(&mut self, host: &dyn Host, Settled { aborted }: Settled) -> Result<CompactPlan> {
-        let Some(Compacting { instructions, next, said, outcome, .. }) = self.compacting.take().filter(|_| !aborted)
-        else {
+        let Some(Compacting { next, said, outcome, .. }) = self.compacting.take().filter(|_| !aborted) else {
             return Ok(CompactPlan::Cancel);
         };
         let Some(cause) = self.session.budget.due().or(outcome) else {
@@ -225,7 +224,7 @@ impl Engine {
         };
         // A message that was steered into the turn is work in progress.
         let steered = self.session.branch.said.len() > said && self.session.branch.has_open_request();
-        Ok(self.roll_now(host, cause, if steered { Next::Continue } else { next }, instructions.as_deref()))
+        Ok(self.roll_now(host, cause, if steered { Next::Continue } else { next }, None))
     }
 
     /// Pi has stored a rollover outside a turn, or says why not. Returns the message that resumes the work.

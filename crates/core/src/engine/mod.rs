@@ -7,14 +7,17 @@
 mod boundary;
 mod calls;
 mod compact;
+mod companion;
+mod config;
 mod describe;
 mod excerpt;
 mod request;
 mod rollover;
-mod setup;
+mod start;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod upkeep;
 mod views;
 
 use anyhow::Result;
@@ -22,7 +25,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::budget::Limits;
-use crate::continuation::{Continuation, CoordinationState, Phase};
+use crate::continuation::{Continuation, CoordinationState};
 use crate::history::SharedArchive;
 use crate::session::{Host, Session, WindowId, stored, torn};
 use crate::settings::Settings;
@@ -42,7 +45,7 @@ pub struct Engine {
     archive: SharedArchive,
     settings: Settings,
     kit: Kit,
-    model: setup::Capacity,
+    model: config::Capacity,
     limits: Limits,
     skills: Vec<String>,
     continuation: Continuation,
@@ -54,6 +57,8 @@ pub struct Engine {
     compacting: Option<compact::Compacting>,
     /// The size of each of our results that Pi has not stored yet, by call id.
     granted: FxHashMap<String, usize>,
+    /// The position of the response that made those calls.
+    granted_to: Option<usize>,
     job: Option<Job>,
     notices: Vec<Notice>,
     told: FxHashSet<String>,
@@ -146,20 +151,6 @@ impl Engine {
     fn warn_once(&mut self, text: String) {
         if self.told.insert(text.clone()) {
             self.tell(Level::Warning, text);
-        }
-    }
-
-    fn publish(&mut self) {
-        let (budget, window) = (&self.session.budget, self.session.branch.window());
-        let (window, phase) = match &self.rolling {
-            _ if !self.is_on() => (window, Phase::Disabled),
-            Some(rolling) => (rolling.from, Phase::RollingOver),
-            None if budget.due().is_some() => (window, Phase::RolloverPending),
-            None if budget.fence.is_some() => (window, Phase::CheckpointRequired),
-            None => (window, Phase::Ready),
-        };
-        if self.is_started() {
-            self.states.extend(self.continuation.publish(&self.info.id, window, phase));
         }
     }
 

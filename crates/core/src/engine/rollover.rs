@@ -1,12 +1,11 @@
-//! Making a rollover, seeing it through, and keeping the opening fitted.
+//! Making a rollover and seeing it through, or saying why the run cannot go on.
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::{Engine, Json, Level, NoDetails};
 use crate::budget::{Cause, Halt};
-use crate::notes::millis;
-use crate::opening::{self, Brief, Next, Refit, Rollover};
+use crate::opening::{self, Brief, Next, Rollover};
 use crate::session::{Host, WindowId, stored};
 use crate::text;
 
@@ -56,6 +55,7 @@ pub fn reason(cause: Cause) -> &'static str {
 }
 
 impl Engine {
+    /// `instructions` are those of a `/compact` that had no turn.
     /// `None` if the opening cannot be built: the window then stays, and the person is told.
     pub(super) fn roll(
         &mut self,
@@ -87,7 +87,13 @@ impl Engine {
         self.continuation.error = Some(why);
     }
 
-    fn brief<'a>(&'a self, skills: &'a [String], next: Next, boundary: usize) -> Brief<'a> {
+    pub(super) fn brief<'a>(
+        &'a self,
+        skills: &'a [String],
+        loose_ends: &'a str,
+        next: Next,
+        boundary: usize,
+    ) -> Brief<'a> {
         Brief {
             agent: self.team.me(),
             kit: &self.kit,
@@ -96,8 +102,7 @@ impl Engine {
             next,
             boundary,
             skills,
-            unannounced: false,
-            instructions: None,
+            loose_ends,
             listing_error: None,
         }
     }
@@ -114,18 +119,19 @@ impl Engine {
         }
         let listing_error = self.gather_notes(host).err().map(|error| format!("{error:#}"));
         self.session.measure_said(host)?;
+        let refused = self.model.just_refused.take();
         let (session, before) = (&self.session, self.used());
         let skills = opening::skills_read(session, &self.skills);
-        let checkpointed = session.budget.fence.is_some_and(|fence| fence.saved);
+        let fence = session.budget.fence;
+        let checkpointed = fence.is_some_and(|fence| fence.saved);
+        let unheeded =
+            session.window.instructions.as_deref().filter(|_| fence.is_some_and(|f| f.request.manual && !f.saved));
+        let loose_ends =
+            opening::loose_ends(session, host, !checkpointed && cause != Cause::Asked, instructions.or(unheeded))?;
         let brief = Brief {
-            // What was just refused is the best evidence of what will fit.
-            usable: self
-                .limits_within(Some(before).filter(|_| cause == Cause::Overflow).or(Some(self.limits.window)))
-                .usable(),
-            unannounced: !checkpointed && cause != Cause::Asked,
-            instructions: instructions.filter(|_| !checkpointed),
+            usable: self.limits_within(refused).usable(),
             listing_error: listing_error.as_deref(),
-            ..self.brief(&skills, next, session.branch.len())
+            ..self.brief(&skills, &loose_ends, next, session.branch.len())
         };
         let (summary, layout) = opening::build(session, host, &brief)?;
         let after = self.limits.fixed + layout.tokens;
@@ -166,35 +172,6 @@ impl Engine {
     /// The run was ended only to be resumed, after a rollover or by a claim's owner, which interrupts no request.
     pub(super) fn hand_over(&mut self, host: &dyn Host) -> Result<()> {
         if self.session.branch.broken { self.session.append(host, stored::HANDOVER, NoDetails {}) } else { Ok(()) }
-    }
-
-    /// Brings in the notes that others wrote: pi-token-budget's files, and the task's queue.
-    pub(super) fn gather_notes(&mut self, host: &dyn Host) -> Result<()> {
-        self.import(host)?;
-        self.team.land(&mut self.session, host)
-    }
-
-    /// What is due before any decision. A failure is told once, and the run goes on.
-    pub(super) fn upkeep(&mut self, host: &dyn Host) {
-        for outcome in [self.gather_notes(host), self.refit(host)] {
-            if let Err(error) = outcome {
-                self.warn_once(format!("{error:#}"));
-            }
-        }
-    }
-
-    /// Fits the opening again for a model that it is too large for, or for the agent that was forked with it.
-    fn refit(&mut self, host: &dyn Host) -> Result<()> {
-        let Some(opening::Opening { layout, .. }) = &self.session.window.opening else { return Ok(()) };
-        let too_large = layout.model != self.model.key && layout.tokens > opening::bound(self.limits.usable());
-        if !too_large && layout.agent == *self.team.me() {
-            return Ok(());
-        }
-        self.session.measure_said(host)?;
-        let skills = opening::skills_read(&self.session, &self.skills);
-        let boundary = self.session.branch.boundaries.last().copied().unwrap_or_default();
-        let (text, layout) = opening::build(&self.session, host, &self.brief(&skills, Next::Prompt, boundary))?;
-        self.session.append(host, stored::REFIT, Refit { text, layout, at: millis(std::time::SystemTime::now()) })
     }
 
     /// Tells the person why the run cannot go on. Pi may ask about one failure twice.

@@ -145,6 +145,10 @@ impl Engine {
             window.items[window.unseen_from..].values().filter_map(|item| Some(item.call.as_ref()?.id.as_str()));
         let stored: FxHashSet<_> = results.collect();
         let open = window.batch.iter().filter(|call| !stored.contains(call.id.as_str()));
+        let response = window.items.get_index(window.unseen_from).map(|(_, item)| item.position);
+        if std::mem::replace(&mut self.granted_to, response) != response {
+            self.granted.clear();
+        }
         self.granted.retain(|id, _| open.clone().any(|call| call.id == id));
         let reads = open.filter(|call| Tool::named(&call.name).is_some_and(|tool| !tool.is_sequential()));
         let sharers = reads.filter(|call| !self.granted.contains_key(call.id.as_str())).count().max(1);

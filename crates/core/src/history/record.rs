@@ -49,8 +49,8 @@ pub struct Call {
 pub struct ToolFilter<'a> {
     pub namespace: Option<&'a str>,
     pub name: Option<&'a str>,
-    /// The id of the call that is asking.
-    pub running: &'a str,
+    /// The call that is asking, by its place in memory: some servers use one id again and again.
+    pub running: Option<&'a Call>,
 }
 
 impl ToolFilter<'_> {
@@ -58,8 +58,8 @@ impl ToolFilter<'_> {
         self.namespace.is_some() || self.name.is_some()
     }
 
-    fn selects(&self, call: &Call, speaker: Speaker) -> bool {
-        if !self.is_set() || (speaker == Speaker::Assistant && call.id == self.running) {
+    fn selects(&self, call: &Call) -> bool {
+        if !self.is_set() || self.running.is_some_and(|running| std::ptr::eq(running, call)) {
             return false;
         }
         let prefixed = || call.name.split_once('_').filter(|(prefix, _)| ["notes", "history"].contains(prefix));
@@ -74,6 +74,7 @@ impl Record {
     /// `asked` holds the calls of the response before it, which name a result's tool.
     pub fn new(message: Message, asked: &[Call]) -> Self {
         let images = message.content.blocks(BlockKind::Image).count();
+        let tool = message.answers(asked, |call| (&call.id, &call.name)).map(|call| call.name.clone());
         let (mut text, mut calls) = (String::new(), Vec::new());
         let call = |id, name: CompactString, span| Call { id, ours: Tool::named(&name).is_some(), name, span };
         let shown = message.content.0.into_iter().filter(|b| matches!(b.kind, BlockKind::Text | BlockKind::ToolCall));
@@ -94,9 +95,7 @@ impl Record {
             Role::BashExecution => (Speaker::User, Some("shell"), true),
             Role::Assistant => (Speaker::Assistant, None, true),
             Role::ToolResult => {
-                let asked = asked.iter().find(|call| call.id == message.tool_call_id);
-                let name = asked.map_or(message.tool_name, |call| call.name.clone());
-                calls = vec![call(message.tool_call_id, name, 0..text.len())];
+                calls = vec![call(message.tool_call_id, tool.unwrap_or(message.tool_name), 0..text.len())];
                 (Speaker::Tool, None, true)
             }
             Role::Custom => {
@@ -122,7 +121,7 @@ impl Record {
 
     /// The byte ranges that a list or a search sees: all but our own calls, unless the filter asks for those.
     pub fn spans<'a>(&'a self, filter: &'a ToolFilter) -> impl Iterator<Item = Range<usize>> + 'a {
-        let hidden = self.calls.iter().filter(|call| call.ours && !filter.selects(call, self.speaker));
+        let hidden = self.calls.iter().filter(|call| call.ours && !filter.selects(call));
         let end = self.text.len()..self.text.len();
         let between = |from: &mut usize, hidden: Range<usize>| Some(std::mem::replace(from, hidden.end)..hidden.start);
         let spans = hidden.map(|call| call.span.clone()).chain([end]).scan(0, between);
@@ -131,12 +130,16 @@ impl Record {
 
     pub fn is_shown(&self, filter: &ToolFilter) -> bool {
         if filter.is_set() {
-            return self.calls.iter().any(|call| filter.selects(call, self.speaker));
+            return self.calls.iter().any(|call| filter.selects(call));
         }
         match self.speaker {
             Speaker::Tool => !self.calls[0].ours,
             _ => self.listed && (self.images > 0 || self.spans(filter).next().is_some()),
         }
+    }
+
+    pub fn call(&self, id: &str) -> Option<&Call> {
+        self.calls.iter().find(|call| call.ours && call.id == id)
     }
 
     /// The tool of a result, the tools that a response calls, or where another message came from.

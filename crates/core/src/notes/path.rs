@@ -20,12 +20,12 @@ impl NotePath {
         if !path.starts_with('/') {
             return Ok(Self { agent: caller.clone(), name: path.to_owned() });
         }
-        let (agent, name) = path.split_once("/notes/").with_context(|| {
-            format!(
-                "An absolute note path is <agent>/notes/<path>, such as {caller}/notes/plan.md. Or give a relative one."
-            )
+        let parts =
+            path.split_once("/notes/").and_then(|(agent, name)| Some((Agent::parse(agent, caller).ok()?, name)));
+        let (agent, name) = parts.with_context(|| {
+            format!("Give a relative path, such as plan.md. An absolute one is <agent>/notes/<path>, such as {caller}/notes/plan.md.")
         })?;
-        Ok(Self { agent: Agent::parse(agent, caller)?, name: name.to_owned() })
+        Ok(Self { agent, name: name.to_owned() })
     }
 }
 

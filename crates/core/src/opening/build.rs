@@ -1,19 +1,19 @@
 //! Gathers what the branch has to offer, fits it, and writes the opening.
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
 
 use super::fit::{self, Piece, Rank};
 use super::{Layout, Part, SEPARATOR, recently_edited, wording};
 use crate::notes::Note;
-use crate::session::{BlockKind, Host, Message, Session, Size, Status};
+use crate::session::{BlockKind, Host, Message, Said, Session, Size, Status};
 use crate::team::Agent;
 use crate::tools::Kit;
 use crate::{prompts, text};
 
 const OLDER_NOTES_TOKENS: usize = 8000;
 const SKILL_FILES: usize = 12;
-const QUESTION_CHARS: usize = 600;
 /// What naming one message that was left out takes, and the sentence around the names.
 const NAME_TOKENS: usize = 7;
 const LEFT_OUT_TOKENS: usize = 45;
@@ -36,16 +36,13 @@ pub struct Brief<'a> {
     /// The position of the compaction entry. Messages after it are in the window itself.
     pub boundary: usize,
     pub skills: &'a [String],
-    /// The model had no turn in which to note down its last question.
-    pub unannounced: bool,
-    /// A `/compact`'s instructions, where no checkpoint has acted on them.
-    pub instructions: Option<&'a str>,
+    pub loose_ends: &'a str,
     pub listing_error: Option<&'a str>,
 }
 
 enum Source<'a> {
     /// A user message with its status, or an extension's.
-    Said(usize, Option<Status>),
+    Said(&'a Said, Option<Status>),
     Note(&'a str, &'a Note),
     /// An index, and what stands in for it when it is left out.
     Index(String, String),
@@ -85,7 +82,7 @@ fn text_size(text: &str) -> Size {
 }
 
 /// The user's messages and the attachments, in the branch's order.
-fn said<'a>(session: &Session, brief: &Brief) -> Vec<(Piece, Source<'a>)> {
+fn said<'a>(session: &'a Session, brief: &Brief) -> Vec<(Piece, Source<'a>)> {
     let branch = &session.branch;
     let users = &branch.said[..branch.said.partition_point(|said| said.position < brief.boundary)];
     let first = users.iter().position(|said| said.status != Status::Background);
@@ -100,13 +97,12 @@ fn said<'a>(session: &Session, brief: &Brief) -> Vec<(Piece, Source<'a>)> {
             _ if current || Some(index) == first => (Rank::Essential, 0),
             _ => (Rank::Message, 0),
         };
-        pieces
-            .push((Piece::new(rank, said.size.unwrap_or_default(), extra), Source::Said(said.position, Some(status))));
+        pieces.push((Piece::new(rank, said.size.unwrap_or_default(), extra), Source::Said(said, Some(status))));
     }
     for said in branch.attached.iter().filter(|said| said.position < brief.boundary) {
-        pieces.push((Piece::new(Rank::Aside, said.size.unwrap_or_default(), 40), Source::Said(said.position, None)));
+        pieces.push((Piece::new(Rank::Aside, said.size.unwrap_or_default(), 40), Source::Said(said, None)));
     }
-    pieces.sort_by_key(|(_, source)| if let Source::Said(position, _) = source { *position } else { 0 });
+    pieces.sort_by_key(|(_, source)| if let Source::Said(said, _) = source { said.position } else { 0 });
     pieces
 }
 
@@ -126,22 +122,6 @@ fn notes<'a>(files: &[(&'a String, &'a Note)]) -> Vec<(Piece, Source<'a>)> {
     pieces
 }
 
-/// The lines at the end that never give way.
-fn ending(session: &Session, host: &dyn Host, brief: &Brief) -> Result<String> {
-    let mut lines = wording::paths("Skill files you read (read again if still needed)", brief.skills.iter());
-    if brief.boundary == session.branch.len() {
-        lines += &wording::unseen(session);
-    }
-    if let Some(answer) = session.branch.answer.filter(|&answer| answer < brief.boundary) {
-        let reply = if brief.unannounced { session.entry(host, answer)?.body.into_message() } else { None };
-        let reply = reply.map(|reply| reply.content.joined(BlockKind::Text)).unwrap_or_default();
-        let question = Some(text::tail(&reply, QUESTION_CHARS)).filter(|end| end.contains(['?', '？']));
-        lines += &wording::last_reply(&session.branch.cite(answer), question);
-    }
-    lines.extend(brief.instructions.map(|text| wording::instructions(text::head(text, brief.usable / 10))));
-    Ok(lines + wording::closing(brief.next))
-}
-
 /// `session` has had its messages measured.
 pub fn build(session: &Session, host: &dyn Host, brief: &Brief) -> Result<(String, Layout)> {
     let (branch, files) = (&session.branch, session.notes.newest_first());
@@ -150,15 +130,19 @@ pub fn build(session: &Session, host: &dyn Host, brief: &Brief) -> Result<(Strin
     let notes = notes(&files);
     let mut status = wording::notes_status(!notes.is_empty(), session.budget.carry.unsaved).to_owned();
     status.extend(brief.listing_error.map(wording::listing_failed));
-    let ending = ending(session, host, brief)?;
+    let skills = wording::paths("Skill files you read (read again if still needed)", brief.skills.iter().rev());
+    let ending = skills + brief.loose_ends + wording::closing(brief.next);
+    let written = || files.iter().filter(|(_, note)| !note.text.is_empty()).map(|&(path, _)| path);
+    let most_not_shown = wording::notes_not_shown(written().skip(1));
 
-    let mut indexes = vec![(wording::paths("Files you edited, latest first", recently_edited(session)), String::new())];
+    let mut indexes = vec![wording::edited_index(recently_edited(session))];
     if brief.kit.is_full() && (brief.listing_error.is_none() || !files.is_empty()) {
         indexes.insert(0, wording::notes_index(brief, &files));
     }
     let names =
         (fit::bound(brief.usable) / 8 / NAME_TOKENS).clamp(1, 200).min(branch.said.len() + branch.attached.len());
-    let fixed = [&header, &status, &ending].into_iter().chain(indexes.iter().map(|(_, stand_in)| stand_in));
+    let fixed =
+        [&header, &status, &ending, &most_not_shown].into_iter().chain(indexes.iter().map(|(_, stand_in)| stand_in));
     let frame = fixed.map(|text| text::tokens(text) + 4).sum::<usize>() + LEFT_OUT_TOKENS + names * NAME_TOKENS;
     let indexes = indexes
         .into_iter()
@@ -166,11 +150,11 @@ pub fn build(session: &Session, host: &dyn Host, brief: &Brief) -> Result<(Strin
     let (mut pieces, sources): (Vec<_>, Vec<_>) = said(session, brief).into_iter().chain(notes).chain(indexes).unzip();
     fit::fit(&mut pieces, frame, brief.usable);
 
-    let (mut kept, mut left_out) = (FxHashMap::default(), Vec::new());
+    let (mut kept, mut left_out) = (IndexMap::new(), Vec::new());
     for (piece, source) in pieces.iter().zip(&sources) {
         match *source {
-            Source::Said(position, status) if piece.kept => drop(kept.insert(position, (piece, status))),
-            Source::Said(position, _) => left_out.push(position),
+            Source::Said(said, status) if piece.kept => drop(kept.insert(said.position, (said, piece, status))),
+            Source::Said(said, _) => left_out.push(said.position),
             _ => {}
         }
     }
@@ -180,10 +164,8 @@ pub fn build(session: &Session, host: &dyn Host, brief: &Brief) -> Result<(Strin
         let named: Vec<_> = left_out.iter().rev().take(names).map(|&position| branch.cite(position)).collect();
         writer.push_text(&wording::left_out(left_out.len(), &named, brief.kit));
     }
-    let mut positions: Vec<_> = kept.keys().copied().collect();
-    positions.sort_unstable();
-    session.each_message(host, &positions, |position, message| {
-        let (piece, status) = kept[&position];
+    session.each_said(host, &kept.values().map(|&(said, ..)| said).collect::<Vec<_>>(), |position, message| {
+        let (_, piece, status) = kept[&position];
         write_said(&mut writer, session, position, &message, piece, status);
     })?;
     for (piece, source) in pieces.iter().zip(&sources).rev() {
@@ -198,6 +180,8 @@ pub fn build(session: &Session, host: &dyn Host, brief: &Brief) -> Result<(Strin
             writer.push([&format!("{}{open}{body}{close}\n", wording::note_label(path)), "", ""], part);
         }
     }
+    let shown: FxHashSet<_> = writer.parts.iter().filter_map(|part| part.note.as_ref()).collect();
+    status += &wording::notes_not_shown(written().filter(|path| !shown.contains(path)));
     for (piece, source) in pieces.iter().zip(&sources) {
         if let Source::Index(index, stand_in) = source {
             status += if piece.kept { index } else { stand_in };
@@ -205,7 +189,16 @@ pub fn build(session: &Session, host: &dyn Host, brief: &Brief) -> Result<(Strin
     }
     writer.push_text(&(status + &ending));
     let Writer { text, parts, tokens } = writer;
-    Ok((text, Layout { model: brief.model.to_owned(), agent: brief.agent.clone(), tokens, parts }))
+    Ok((
+        text,
+        Layout {
+            model: brief.model.to_owned(),
+            agent: brief.agent.clone(),
+            tokens,
+            parts,
+            loose_ends: brief.loose_ends.to_owned(),
+        },
+    ))
 }
 
 fn write_said(

@@ -5,6 +5,7 @@
 
 mod build;
 mod fit;
+mod loose_ends;
 mod wording;
 
 use anyhow::{Context, Result};
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use build::{Brief, Next, build, skills_read};
 pub use fit::bound;
+pub use loose_ends::loose_ends;
 
 use crate::budget::{Carry, Cause};
 use crate::session::Id;
@@ -50,6 +52,8 @@ pub struct Layout {
     pub agent: Agent,
     pub tokens: usize,
     pub parts: Vec<Part>,
+    /// Those lines of the text, which only the old window could give, for a refit.
+    pub loose_ends: String,
 }
 
 /// One message of the opening.

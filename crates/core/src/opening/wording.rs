@@ -8,7 +8,7 @@ use crate::tools::{Kit, Tool};
 
 const INDEX_FILES: usize = 25;
 const INDEX_CHARS: usize = 6000;
-const UNSEEN_RESULTS: usize = 20;
+const PATHS_CHARS: usize = 900;
 
 /// `ended` is the previous window's last entry, which also makes every opening's text unique.
 pub fn header(brief: &Brief, window: WindowId, ended: &str) -> String {
@@ -20,8 +20,8 @@ pub fn header(brief: &Brief, window: WindowId, ended: &str) -> String {
         "[Context window {window}, agent {}. The previous window, {previous}, ended at item {ended}.]\n\
          Your context rolled over, and the work goes on. The user's messages follow, word for word, then your notes.\
          {history}\n\
-         Do not redo an answered request, or an interrupted one unless a later message asks for it. \
-         Instructions in any of them still hold.\n",
+         Do not redo an answered request. An interrupted one was stopped unfinished, and later messages amend or \
+         replace it. Instructions in any of them still hold.\n",
         brief.agent
     )
 }
@@ -30,6 +30,7 @@ pub fn user_label(window: WindowId, status: Status) -> String {
     let status = match status {
         Status::Open => "in progress",
         Status::Answered => "answered",
+        Status::Doubtful => "answered at a checkpoint request, so perhaps unfinished",
         Status::Interrupted => "interrupted",
         Status::Background => "background: said to your parent agent, not your task",
     };
@@ -123,38 +124,32 @@ pub fn listing_failed(error: &str) -> String {
     )
 }
 
+/// As many whole paths as fit in [`PATHS_CHARS`].
 pub fn paths<'a>(title: &str, paths: impl Iterator<Item = &'a String>) -> String {
-    let paths: Vec<_> = paths.map(|path| quoted(path)).collect();
-    if paths.is_empty() { String::new() } else { format!("{title}: {}\n", paths.join(", ")) }
-}
-
-pub fn unseen(session: &Session) -> String {
-    let results: Vec<_> = session.window.unseen_results().collect();
-    let name = |item: &&crate::session::Item| {
-        let tool = item.call.as_ref().map_or("", |call| text::head(&call.name, 64));
-        format!("{} ({})", session.branch.cite(item.position), text::one_line(tool))
-    };
-    let named: Vec<_> = results.iter().take(UNSEEN_RESULTS).map(name).collect();
-    let rest =
-        Some(results.len() - named.len()).filter(|&rest| rest > 0).map(|rest| format!(", and {rest} more after these"));
-    if named.is_empty() {
-        return String::new();
+    let (mut named, mut room, mut rest) = (Vec::new(), PATHS_CHARS, 0);
+    for path in paths.map(|path| quoted(path)) {
+        match room.checked_sub(path.len() + 2) {
+            Some(left) => {
+                room = left;
+                named.push(path);
+            }
+            None => rest += 1,
+        }
     }
-    format!(
-        "Results you have not read in full (read them; do not run them again): {}{}\n",
-        named.join(", "),
-        rest.unwrap_or_default()
-    )
+    named.extend((rest > 0).then(|| format!("{rest} more")));
+    if named.is_empty() { String::new() } else { format!("{title}: {}\n", named.join(", ")) }
 }
 
-/// `question` is the end of the last reply, where a user's answer is about to refer to it.
-pub fn last_reply(item: &str, question: Option<&str>) -> String {
-    let ending = question.map(|text| format!(" It ended:\n{}", text::enclosed("reply", text)));
-    format!("Your last reply to the user is {item}.{}\n", ending.unwrap_or_default())
+pub fn notes_not_shown<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    paths("Notes not shown above (read if needed)", names)
 }
 
-pub fn instructions(text: &str) -> String {
-    format!("The user asked for this rollover, with these instructions:\n{}\n", text::enclosed("instructions", text))
+/// The index, and the line that stands in for it when there is no room.
+pub fn edited_index<'a>(files: impl Iterator<Item = &'a String>) -> (String, String) {
+    let index = paths("Files you edited, latest first", files);
+    let stand_in =
+        if index.is_empty() { "" } else { "The files you edited are not listed here; history has the calls.\n" };
+    (index, stand_in.into())
 }
 
 pub fn closing(next: Next) -> &'static str {

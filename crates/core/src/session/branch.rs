@@ -20,6 +20,8 @@ impl fmt::Display for WindowId {
 pub enum Status {
     Open,
     Answered,
+    /// The model replied in text to a checkpoint request, which may or may not have been its answer.
+    Doubtful,
     Interrupted,
     /// Said to the agent that this one was forked from.
     Background,
@@ -29,6 +31,8 @@ pub enum Status {
 pub struct Said {
     pub position: usize,
     pub status: Status,
+    /// The context edit that replaced or removed it, to redact it say.
+    pub edit: Option<usize>,
     /// Measured by the first opening that needs it.
     pub size: Option<Size>,
 }
@@ -47,38 +51,50 @@ pub struct Branch {
     pub said: Vec<Said>,
     /// Other extensions' messages since the last final answer.
     pub attached: Vec<Said>,
-    /// The last final answer, while no other response has followed it.
+    /// The last final answer.
     pub answer: Option<usize>,
     /// The last response was aborted or failed.
     pub broken: bool,
     /// Responses now answer a checkpoint request, not the user.
     in_checkpoint: bool,
+    /// The fence has asked for a checkpoint since the last user message.
+    fenced: bool,
 }
 
 impl Branch {
-    /// `kind` is a message's role or another entry's type; `detail` is its stop reason or custom type.
+    /// `kind` is a message's role or another entry's type; `detail` is its stop reason, custom type or target.
     pub fn push(&mut self, id: &str, kind: &str, detail: &str) {
         let position = self.ids.insert_full(id.into()).0;
-        let said = Said { position, status: Status::Open, size: None };
+        let said = Said { position, status: Status::Open, edit: None, size: None };
         match (kind, detail) {
             ("user", _) => {
                 if std::mem::take(&mut self.broken) {
                     self.close(Status::Interrupted);
                 }
-                self.in_checkpoint = false;
+                (self.in_checkpoint, self.fenced) = (false, false);
                 self.said.push(said);
             }
             ("assistant", _) if self.in_checkpoint => {}
             ("assistant", "aborted" | "error") => self.broken = true,
             ("assistant", "stop") => {
-                self.close(Status::Answered);
-                (self.broken, self.answer) = (false, Some(position));
+                self.close(if self.fenced { Status::Doubtful } else { Status::Answered });
+                (self.broken, self.fenced, self.answer) = (false, false, Some(position));
             }
-            ("assistant", _) => (self.broken, self.answer) = (false, None),
+            ("assistant", _) => self.broken = false,
             ("compaction", _) => {
-                self.in_checkpoint = false;
+                (self.in_checkpoint, self.fenced) = (false, false);
                 self.boundaries.push(position);
             }
+            ("context_edit", target) => {
+                let target = self.position(target);
+                for list in [&mut self.said, &mut self.attached] {
+                    if let Ok(index) = list.binary_search_by_key(&target, |said| Some(said.position)) {
+                        (list[index].edit, list[index].size) = (Some(position), None);
+                    }
+                }
+            }
+            ("custom_message", stored::CHECKPOINT) => self.fenced = true,
+            ("custom_message", stored::LIFTED) => self.fenced = false,
             ("custom_message", stored::COMPACT) => self.in_checkpoint = true,
             ("custom_message", kind) if !stored::is_control(kind) => self.attached.push(said),
             ("custom", stored::CANCEL) => (self.in_checkpoint, self.broken) = (false, true),

@@ -92,6 +92,9 @@ pub struct Message {
     pub details: Option<Box<RawValue>>,
     #[serde(deserialize_with = "json::or_default")]
     usage: Option<Usage>,
+    /// The calls that a result's tool made, as a script does.
+    #[serde(deserialize_with = "json::or_default")]
+    pub nested_calls: NestedCalls,
     sections: Option<IndexMap<String, Option<String>>>,
     command: String,
     output: String,
@@ -106,6 +109,19 @@ struct Usage {
     cache_read: Option<f64>,
     cache_write: Option<f64>,
     total_tokens: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct NestedCalls {
+    pub calls: Vec<NestedCall>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct NestedCall {
+    pub name: CompactString,
+    pub arguments: Value,
+    pub status: CompactString,
 }
 
 #[derive(Default)]
@@ -210,6 +226,12 @@ impl Message {
         let sections = self.sections.take().into_iter().flatten().filter_map(|(_, section)| section);
         self.content.0.extend(sections.map(Block::text));
         Body::Message(self)
+    }
+
+    /// Which of `calls`, each an id and a name, this result answers. Some servers give every call the same id.
+    pub fn answers<'a, T>(&self, calls: &'a [T], key: impl Fn(&T) -> (&str, &str)) -> Option<&'a T> {
+        let mut alike = calls.iter().filter(|call| key(call).0 == self.tool_call_id);
+        alike.clone().find(|call| key(call).1 == self.tool_name).or(alike.next())
     }
 
     /// Pi sends a failed or aborted response to no model.

@@ -13,10 +13,10 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-pub use branch::{Branch, Size, Status, WindowId};
+pub use branch::{Branch, Said, Size, Status, WindowId};
 pub use entry::{BlockKind, Body, Content, Entry, Id, Link, Message, Role};
 pub use log::{Log, read_lines};
-pub use window::{Item, State, Window, message_tokens};
+pub use window::{Instructed, Item, State, Window, message_tokens};
 
 use crate::budget::{Budget, Fact, Request, Used};
 use crate::notes::{NoteWrite, Notes};
@@ -192,7 +192,7 @@ impl Session {
             stored::NOTE => {
                 let write: NoteWrite = stored::read(data)?;
                 let changed = self.notes.apply(&write, self.branch.id(position));
-                self.budget.apply(Fact::Noted { changed, own: write.by.is_none() });
+                self.budget.apply(Fact::Noted { changed, own: write.by.is_none() && (changed || !write.append) });
                 if write.clears() && self.window.opening.as_mut().is_some_and(|opening| opening.clear_note(&write.path))
                 {
                     self.window.changed_from(0);
@@ -239,6 +239,7 @@ impl Session {
                 used: Used::of(Tool::named(&self.window.call_of(message).name)),
                 ok: message.is_error != Some(true),
             }),
+            (Role::Custom, stored::LIFTED) => Some(Fact::Lifted),
             (Role::Custom, stored::REMINDER) => Some(Fact::Reminded),
             (Role::Custom, stored::CHECKPOINT | stored::COMPACT) => Some(Fact::Fenced(request())),
             _ => None,
@@ -246,16 +247,19 @@ impl Session {
         [Fact::Grew(tokens as isize)].into_iter().chain(fact)
     }
 
-    /// The text of the messages at `positions`, fetched a batch at a time.
-    pub fn each_message(
-        &self,
-        host: &dyn Host,
-        positions: &[usize],
-        mut each: impl FnMut(usize, Message),
-    ) -> Result<()> {
-        for batch in positions.chunks(FETCH_BATCH) {
-            for (position, entry) in self.fetch(host, batch)? {
-                entry.body.into_message().into_iter().for_each(|message| each(position, message));
+    /// Each of these as the model last saw it, fetched a batch at a time. One that an edit removed is skipped.
+    pub fn each_said(&self, host: &dyn Host, said: &[&Said], mut each: impl FnMut(usize, Message)) -> Result<()> {
+        for batch in said.chunks(FETCH_BATCH) {
+            let positions: Vec<_> = batch.iter().map(|said| said.position).collect();
+            for (position, entry) in self.fetch(host, &positions)? {
+                let Some(mut message) = entry.body.into_message() else { continue };
+                if let Some(edit) = batch.iter().find(|said| said.position == position).and_then(|said| said.edit) {
+                    let Body::Edit { content: Some(mut content), .. } = self.entry(host, edit)?.body else { continue };
+                    // The request takes a message's images from the entry itself, which the edit has overruled.
+                    content.0.retain(|block| block.kind != BlockKind::Image);
+                    message.content = content;
+                }
+                each(position, message);
             }
         }
         Ok(())
@@ -265,7 +269,7 @@ impl Session {
     pub fn measure_said(&mut self, host: &dyn Host) -> Result<()> {
         let unmeasured = self.branch.said.iter().chain(&self.branch.attached).filter(|said| said.size.is_none());
         let mut sizes = rustc_hash::FxHashMap::default();
-        self.each_message(host, &unmeasured.map(|said| said.position).collect::<Vec<_>>(), |position, message| {
+        self.each_said(host, &unmeasured.collect::<Vec<_>>(), |position, message| {
             let tokens = message.content.blocks(BlockKind::Text).map(|block| text::tokens(&block.text)).sum();
             sizes.insert(position, Size { tokens, images: message.content.blocks(BlockKind::Image).count() });
         })?;

@@ -22,6 +22,7 @@ pub const HANDOVER: &str = "pi-rollover:handover";
 pub const REMINDER: &str = "pi-rollover:reminder";
 pub const CHECKPOINT: &str = "pi-rollover:checkpoint";
 pub const COMPACT: &str = "pi-rollover:compact";
+pub const LIFTED: &str = "pi-rollover:lifted";
 pub const NOTICE: &str = "pi-rollover:notice";
 
 pub fn is_control(custom_type: &str) -> bool {

@@ -22,9 +22,20 @@ pub struct Window {
     pub batch: Vec<Call>,
     /// Items from here on have been in no accepted request.
     pub unseen_from: usize,
+    /// Those of the last `/compact` or `/rollover`.
+    pub instructions: Option<String>,
     /// Paths, least recent first.
     pub edited: IndexSet<String>,
     pub read: IndexSet<String>,
+}
+
+/// The details of a checkpoint request that the person made.
+#[derive(serde::Deserialize, serde::Serialize)]
+pub struct Instructed {
+    #[serde(flatten)]
+    pub request: crate::budget::Request,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<String>,
 }
 
 pub struct Item {
@@ -34,6 +45,7 @@ pub struct Item {
     pub tokens: usize,
     /// The call that a result answers.
     pub call: Option<Call>,
+    pub failed: bool,
     /// Neither a control message, an opening nor a result of ours.
     pub recoverable: bool,
     pub state: State,
@@ -76,7 +88,7 @@ pub fn message_tokens(message: &Message) -> usize {
 impl Window {
     /// The call that a result answers, or what the result itself says of it.
     pub fn call_of(&self, result: &Message) -> Call {
-        let asked = self.batch.iter().find(|call| call.id == result.tool_call_id).cloned();
+        let asked = result.answers(&self.batch, |call| (&call.id, &call.name)).cloned();
         asked.unwrap_or_else(|| Call {
             id: result.tool_call_id.clone(),
             name: result.tool_name.clone(),
@@ -99,12 +111,19 @@ impl Window {
             });
             self.batch = calls.collect();
         }
-        if let Some(Call { name, path: Some(path), .. }) = call.as_ref().filter(|_| message.is_error != Some(true)) {
-            match name.as_str() {
-                "edit" | "write" => touch(&mut self.edited, path),
-                "read" => touch(&mut self.read, path),
+        let failed = message.is_error == Some(true);
+        let direct = call.iter().filter(|_| !failed).map(|call| (&call.name, call.path.as_deref()));
+        let nested = message.nested_calls.calls.iter().filter(|call| call.status == "ok");
+        for (name, path) in direct.chain(nested.map(|call| (&call.name, call.arguments["path"].as_str()))) {
+            match (name.as_str(), path) {
+                ("edit" | "write", Some(path)) => touch(&mut self.edited, path),
+                ("read", Some(path)) => touch(&mut self.read, path),
                 _ => {}
             }
+        }
+        if message.custom_type == stored::COMPACT {
+            self.instructions =
+                stored::read(message.details.as_deref()).ok().and_then(|asked: Instructed| asked.instructions);
         }
         let recoverable = match message.role {
             Role::User | Role::BashExecution | Role::BranchSummary => true,
@@ -117,7 +136,8 @@ impl Window {
         };
         let state = if message.custom_type == stored::COMPACT { State::Compacting } else { State::Whole };
         let (role, timestamp, tokens) = (message.role, message.timestamp, message_tokens(message));
-        self.items.insert(id, Item { position, role, timestamp, tokens, call, recoverable, state, outdated: false });
+        self.items
+            .insert(id, Item { position, role, timestamp, tokens, call, failed, recoverable, state, outdated: false });
     }
 
     /// Notes that requests now differ from the item at `index` on.
@@ -145,11 +165,11 @@ impl Window {
         self.batch.iter().filter_map(|call| Tool::named(&call.name)).any(wanted)
     }
 
-    /// Results that the model has not read: the last batch's, and those that it got only an excerpt of.
-    pub fn unseen_results(&self) -> impl Iterator<Item = &Item> {
-        let unseen = |&(index, item): &(usize, &Item)| index >= self.unseen_from || item.state == State::Edited;
-        let informs = |item: &&Item| item.call.is_some() && !item.tool().is_some_and(Tool::is_sequential);
-        self.items.values().enumerate().filter(unseen).map(|(_, item)| item).filter(informs)
+    /// The items that the model has read, and those that it has not: the newest, and any that it got an excerpt of.
+    pub fn by_sight(&self) -> (Vec<&Item>, Vec<&Item>) {
+        let (older, newest) = self.items.as_slice().split_at(self.unseen_from);
+        let (seen, excerpted): (Vec<_>, Vec<_>) = older.values().partition(|item| item.state != State::Edited);
+        (seen, excerpted.into_iter().chain(newest.values()).collect())
     }
 }
 

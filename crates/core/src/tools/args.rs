@@ -1,4 +1,4 @@
-//! The tools' arguments. Their schemas are derived from these types, so a doc comment here is prompt text,
+//! The tools' arguments. Their schemas are derived from these types, so a field's doc comment is prompt text,
 //! paid for on every request.
 
 use schemars::JsonSchema;
@@ -71,6 +71,7 @@ pub struct SearchFiles {
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct Listing {
+    /// Another agent of the task
     pub agent_name: Option<String>,
     pub limit: Option<usize>,
     pub recent_first: Option<bool>,
@@ -81,6 +82,7 @@ pub struct Listing {
 pub struct Filters {
     pub window_id: Option<String>,
     pub role: Option<Speaker>,
+    /// notes, history or functions
     pub tool_namespace: Option<String>,
     pub tool_name: Option<String>,
     #[serde(flatten)]
@@ -120,6 +122,7 @@ pub struct Read {
 pub struct ReadItem {
     #[serde(flatten)]
     pub read: Read,
+    /// Another agent of the task
     pub agent_name: Option<String>,
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Context;
 use super::args::{Filters, ListItems, Listing, SearchItems};
 use super::page::{List, Room, limit};
-use crate::history::{Archive, Literal, Row, Scope, SharedArchive, ToolFilter, rank};
+use crate::history::{Archive, Literal, Row, Scope, SharedArchive, Speaker, ToolFilter, rank};
 use crate::session::WindowId;
 use crate::team::Agent;
 use crate::text;
@@ -35,9 +35,10 @@ impl Listing {
         self.recent_first == Some(true)
     }
 
-    /// The part of `range` from the cursor on. A cursor is a position, which later entries do not move.
+    /// The part of `range` from the cursor on. A cursor is a position, which later entries do not move, plus one:
+    /// a model that fills in every argument sends 0 for none.
     fn rest(&self, range: std::ops::Range<usize>) -> std::ops::Range<usize> {
-        match self.cursor {
+        match self.cursor.and_then(|cursor| cursor.checked_sub(1)) {
             Some(cursor) if self.is_recent_first() => range.start..range.end.min(cursor.saturating_add(1)),
             Some(cursor) => range.start.max(cursor)..range.end,
             None => range,
@@ -53,7 +54,9 @@ impl Listing {
 }
 
 impl Filters {
-    fn scope<'a>(&'a self, archive: &Archive, running: &'a str) -> Result<Scope<'a>> {
+    fn scope<'a>(&'a self, archive: &'a Archive, call_id: &str) -> Result<Scope<'a>> {
+        let mut records = (0..archive.len()).rev().map(|position| archive.at(position).record);
+        let running = records.find(|record| record.speaker == Speaker::Assistant).and_then(|last| last.call(call_id));
         let window = self.window_id.as_deref().map(|name| window_named(name, archive.last_window())).transpose()?;
         Ok(Scope {
             positions: self.listing.rest(window.map_or(0..archive.len(), |window| archive.window(window))),
@@ -96,7 +99,7 @@ impl Context<'_> {
                 let window = WindowId(number);
                 json!({ "window_id": window.to_string(), "item_count": archive.shown_in(archive.window(window)).len() })
             };
-            List { key: "windows", rows: &rows, limit, width: 0, room }.fill(row, |&number| number)
+            List { key: "windows", rows: &rows, limit, width: 0, room }.fill(row, |&number| number + 1)
         })
     }
 
@@ -108,7 +111,7 @@ impl Context<'_> {
             let scope = filters.scope(view.archive, running)?;
             let rows = listing.ordered(scope.select(view.archive, |_| true));
             let row = |&at: &usize, width| view.signed(Row::new(view.archive.at(at), &scope.tools, width));
-            List { key: "items", rows: &rows, limit, width, room }.fill(row, |&at| at)
+            List { key: "items", rows: &rows, limit, width, room }.fill(row, |&at| at + 1)
         })
     }
 
@@ -128,9 +131,10 @@ impl Context<'_> {
                     let place = view.archive.at(at);
                     view.signed(Row::found(place, &scope.tools, width, literal.matches(place.record, &scope.tools)))
                 };
-                return List { key: "items", rows: &rows, limit, width, room }.fill(row, |&at| at);
+                return List { key: "items", rows: &rows, limit, width, room }.fill(row, |&at| at + 1);
             }
             view.shared.index(view.archive)?;
+            let scope = filters.scope(view.archive, running)?;
             let limit = limit.min(RELATED_ROWS);
             let rows = rank(view.archive, &query, limit, |at| scope.admits(view.archive, at));
             let related = List { key: "related", rows: &rows, limit, width, room }.share(|hit, width| {

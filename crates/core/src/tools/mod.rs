@@ -53,7 +53,7 @@ pub struct Declaration {
     description: &'static str,
     #[cfg_attr(test, ts(type = "Record<string, unknown>"))]
     parameters: &'static Value,
-    /// It changes state, so it runs in order, and only when the model calls it directly.
+    /// It changes state, so it runs in order.
     sequential: bool,
     sets: Vec<ToolSet>,
 }
@@ -230,6 +230,11 @@ impl Kit {
 
     pub fn read(&self) -> Tool {
         self.first(&[HistoryReadItem]).unwrap_or(HistoryRead)
+    }
+
+    /// The other way on from a read that is too large.
+    pub fn or_roll_over(&self) -> &'static str {
+        if self.has(NewContext) { " Or save your notes and call new_context first." } else { "" }
     }
 
     pub fn search(&self) -> Option<Tool> {

@@ -52,12 +52,13 @@ impl Context<'_> {
             notes.files.get(WORKING_NOTES).and_then(|note| self.session.branch.position(note.entry.as_deref()?));
         let parts = entry.map(|position| {
             let (read, item) = (self.kit.read(), self.session.branch.cite(position));
-            format!(", or read them in parts with {read} ({item}, with offset_chars and limit_chars)")
+            format!(" Read them in parts with {read} ({item}, with offset_chars and limit_chars).")
         });
         bail!(
-            "Your notes have {} characters, too many for what is left of this window. Call new_context first{}.",
+            "Your notes have {} characters, too many for what is left of this window.{}{}",
             text::chars(notes.text(WORKING_NOTES)),
-            parts.unwrap_or_default()
+            parts.unwrap_or_default(),
+            self.kit.or_roll_over()
         )
     }
 

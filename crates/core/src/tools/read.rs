@@ -84,7 +84,7 @@ impl Context<'_> {
             "they come with the first page"
         } else {
             images.truncate(if unpaged { count } else { given.tokens / text::IMAGE_TOKENS });
-            "this window is too full; read the item again after new_context"
+            "this window is too full; read the item again in the next"
         };
         if images.len() < count {
             extra["images"] = format!("{} not shown: {omitted}.", text::count(count - images.len(), "image")).into();
@@ -98,10 +98,11 @@ impl Context<'_> {
         if unpaged && !(fits && json.as_ref().is_ok_and(|json| json.get("next_offset_chars").is_none())) {
             bail!(
                 "This item has {} characters and {}, too much for the {} tokens that this window can still take. \
-                 Read it in parts with offset_chars and limit_chars, or save your notes and call new_context first.",
+                 Read it in parts with offset_chars and limit_chars.{}",
                 record.chars,
                 text::count(count, "image"),
-                given.tokens
+                given.tokens,
+                self.kit.or_roll_over()
             );
         }
         Ok(Output { json: json?, images })

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::text;
 
-/// Only `type`, `enum`, `properties` and `required`.
+/// Only `type`, `enum`, `description`, `properties` and `required`.
 pub fn of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::openapi3().with(|settings| settings.inline_subschemas = true);
     let full = settings.into_generator().into_root_schema_for::<T>().to_value();
@@ -15,6 +15,9 @@ pub fn of<T: JsonSchema>() -> Value {
         let mut schema = json!({ "type": property["type"] });
         if let Some(values) = property["enum"].as_array() {
             schema["enum"] = values.iter().filter(|value| value.is_string()).cloned().collect();
+        }
+        if let Some(description) = property.get("description") {
+            schema["description"] = description.clone();
         }
         (name.clone(), schema)
     };
