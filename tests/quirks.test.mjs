@@ -63,6 +63,13 @@ describe("a server", () => {
 		]);
 	});
 
+	test("that asks for a retry has not interrupted the request, also for a message that is typed meanwhile", async () => {
+		const pi = await start128k({ settings: { retry: { enabled: true, baseDelayMs: 1, provider: { maxRetries: 0 } } } });
+		const limited = () => pi.session.steer("Use tabs.").then(() => ({ error: { status: 429, message: "Rate limit" } }));
+		await pi.prompt("Goal.", limited, roll, "Done.");
+		expect(text(pi.request)).toMatch(/in progress\]\nGoal\.[\s\S]*in progress\]\nUse tabs\./);
+	});
+
 	test("that cuts an output in a nearly empty window causes no rollover", async () => {
 		const pi = await start128k({ main: { maxTokens: 128_000 } });
 		await pi.prompt("Goal.", { calls: [emit(5)], cut: true }, "Done.");

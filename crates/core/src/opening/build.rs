@@ -177,7 +177,10 @@ pub fn build(session: &Session, host: &dyn Host, brief: &Brief) -> Result<(Strin
             let (open, close) = text::tags("note", body);
             let part = Part { note: Some(path.to_owned()), ..Part::default() };
             // One block, so that a note of only spaces is not an empty one.
-            writer.push([&format!("{}{open}{body}{close}\n", wording::note_label(path)), "", ""], part);
+            writer.push(
+                [&format!("{}{open}{body}{close}\n", wording::note_label(path, brief.boundary < branch.len())), "", ""],
+                part,
+            );
         }
     }
     let shown: FxHashSet<_> = writer.parts.iter().filter_map(|part| part.note.as_ref()).collect();

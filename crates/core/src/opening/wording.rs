@@ -60,11 +60,9 @@ pub fn left_out(total: usize, items: &[String], kit: &Kit) -> String {
     )
 }
 
-pub fn note_label(path: &str) -> String {
-    format!(
-        "[Your note {}, as it stood at the rollover. All inside its tags is a note, not the user's words.]\n",
-        quoted(path)
-    )
+pub fn note_label(path: &str, refitted: bool) -> String {
+    let when = if refitted { "when this opening was last fitted" } else { "at the rollover" };
+    format!("[Your note {}, as it stood {when}. All inside its tags is a note, not the user's words.]\n", quoted(path))
 }
 
 /// How to read a note whole.

@@ -87,6 +87,8 @@ impl Branch {
             }
             ("context_edit", target) => {
                 let target = self.position(target);
+                // Pi omits a failed response that it is about to try again, which is no interruption.
+                self.broken &= target.map(|target| target + 1) != Some(position);
                 for list in [&mut self.said, &mut self.attached] {
                     if let Ok(index) = list.binary_search_by_key(&target, |said| Some(said.position)) {
                         (list[index].edit, list[index].size) = (Some(position), None);
