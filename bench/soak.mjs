@@ -1,5 +1,5 @@
 /**
- * 1,000 rollovers in one session, beside Pi with a rollover that carries nothing: `node bench/soak.mjs [rollovers]`.
+ * 1,000 rollovers in one session, beside Pi with a rollover that carries nothing: `npm run soak -- [rollovers]`.
  * Each side has a process of its own. Time is CPU time, which other work on the machine disturbs least.
  */
 
@@ -73,7 +73,7 @@ async function soak(side, shape, rollovers) {
 
 const [rollovers = "1000", side, shape] = process.argv.slice(2);
 if (!(Number.isInteger(Number(rollovers)) && rollovers >= 10)) {
-	console.error("Usage: node bench/soak.mjs [rollovers, from 10 up]");
+	console.error("Usage: npm run soak -- [rollovers, from 10 up]");
 	process.exit(2);
 }
 if (side) console.log(JSON.stringify(await soak(side, shape, Number(rollovers))));

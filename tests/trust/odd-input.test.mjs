@@ -85,7 +85,7 @@ describe("a session file", () => {
 	test.each([
 		[
 			"is damaged",
-			(details) => ({ ...details, layout: { ...details.layout, parts: [{ bytes: [1e9, 0, 0] }] } }),
+			(details) => ({ ...details, layout: { ...details.layout, parts: { bytes: [1e9, 0, 0] } } }),
 			/layout/,
 		],
 		["is in a newer format", () => ({ piRollover: 2, shape: "new" }), /format 2.*update pi-rollover/],

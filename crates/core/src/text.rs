@@ -39,16 +39,11 @@ pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-/// The tags that enclose `text`. Their name does not occur in it, so it cannot close them.
-pub fn tags(kind: &str, text: &str) -> (String, String) {
-    let names = (hash(text) & 0xff_ffff..).map(|salt| format!("{kind}-{salt:06x}"));
-    let name = names.into_iter().find(|name| !text.contains(name)).expect("a text is finite");
-    (format!("<{name}>\n"), format!("\n</{name}>"))
-}
-
+/// `text` between tags whose name does not occur in it, so that it cannot close them.
 pub fn enclosed(kind: &str, text: &str) -> String {
-    let (open, close) = tags(kind, text);
-    format!("{open}{text}{close}")
+    let mut names = (hash(text) & 0xff_ffff..).map(|salt| format!("{kind}-{salt:06x}"));
+    let name = names.find(|name| !text.contains(name)).expect("a text is finite");
+    format!("<{name}>\n{text}\n</{name}>")
 }
 
 /// The same in every process and release.

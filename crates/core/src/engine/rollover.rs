@@ -137,8 +137,8 @@ impl Engine {
         let after = self.limits.fixed + layout.tokens;
         let mut carry = session.budget.carry_over(cause);
         carry.observe(after);
-        let notes: Vec<_> = layout.parts.iter().filter_map(|part| part.note.as_deref().map(text::one_line)).collect();
-        let messages = layout.parts.iter().filter(|part| part.item.is_some()).count();
+        let notes: Vec<_> = layout.parts.notes.iter().map(|(_, path)| text::one_line(path)).collect();
+        let messages = layout.parts.items.len();
         let receipt = Receipt {
             pi_rollover: stored::VERSION,
             window: WindowId(session.branch.window().0 + 1).to_string(),

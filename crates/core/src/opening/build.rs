@@ -5,7 +5,8 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use super::fit::{self, Piece, Rank};
-use super::{Layout, Part, SEPARATOR, recently_edited, wording};
+use super::parts::Writer;
+use super::{Layout, recently_edited, wording};
 use crate::notes::Note;
 use crate::session::{BlockKind, Host, Message, Said, Session, Size, Status};
 use crate::team::Agent;
@@ -46,28 +47,6 @@ enum Source<'a> {
     Note(&'a str, &'a Note),
     /// An index, and what stands in for it when it is left out.
     Index(String, String),
-}
-
-#[derive(Default)]
-struct Writer {
-    text: String,
-    parts: Vec<Part>,
-    tokens: usize,
-}
-
-impl Writer {
-    fn push(&mut self, blocks: [&str; 3], part: Part) {
-        let exact = (!blocks.into_iter().all(text::is_printable)).then(|| blocks.map(str::to_owned));
-        let shown = exact.as_ref().map(|_| blocks.map(text::printable));
-        let shown = shown.as_ref().map_or(blocks, |shown| shown.each_ref().map(String::as_str));
-        self.text.extend((!self.parts.is_empty()).then_some(SEPARATOR).into_iter().chain(shown));
-        self.tokens += blocks.map(text::tokens).iter().sum::<usize>() + 4;
-        self.parts.push(Part { bytes: shown.map(str::len), exact, ..part });
-    }
-
-    fn push_text(&mut self, text: &str) {
-        self.push([text, "", ""], Part::default());
-    }
 }
 
 /// The skill files that were read, least recent first. `known` holds the paths of Pi's skills.
@@ -174,16 +153,11 @@ pub fn build(session: &Session, host: &dyn Host, brief: &Brief) -> Result<(Strin
                 .cut
                 .map(|cut| text::abridge(&note.text, cut, &wording::note_source(session, brief.kit, path, note)));
             let body = cut.as_deref().unwrap_or(&note.text);
-            let (open, close) = text::tags("note", body);
-            let part = Part { note: Some(path.to_owned()), ..Part::default() };
-            // One block, so that a note of only spaces is not an empty one.
-            writer.push(
-                [&format!("{}{open}{body}{close}\n", wording::note_label(path, brief.boundary < branch.len())), "", ""],
-                part,
-            );
+            let label = wording::note_label(path, brief.boundary < branch.len());
+            writer.push_note(&format!("{label}{}\n", text::enclosed("note", body)), path);
         }
     }
-    let shown: FxHashSet<_> = writer.parts.iter().filter_map(|part| part.note.as_ref()).collect();
+    let shown: FxHashSet<_> = writer.parts.notes.iter().map(|(_, path)| path).collect();
     status += &wording::notes_not_shown(written().filter(|path| !shown.contains(path)));
     for (piece, source) in pieces.iter().zip(&sources) {
         if let Source::Index(index, stand_in) = source {
@@ -220,9 +194,7 @@ fn write_said(
         Some(status) => (wording::user_label(window, status), text),
         None => (wording::attachment_label(window, &message.custom_type), text::enclosed("attached", &text)),
     };
-    let images = piece.size.images > 0 && piece.images_kept;
     let omitted = (!piece.images_kept).then(|| wording::images_left_out(piece.size.images, &item));
     let end = format!("{}\n{}", omitted.unwrap_or_default(), prompts::marker(id));
-    writer.tokens += if images { piece.size.images * text::IMAGE_TOKENS } else { 0 };
-    writer.push([&label, &body, &end], Part { item: Some(id.into()), images, ..Part::default() });
+    writer.push_item([&label, &body, &end], id, if piece.images_kept { piece.size.images } else { 0 });
 }

@@ -6,21 +6,23 @@
 mod build;
 mod fit;
 mod loose_ends;
+mod parts;
 mod wording;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use build::{Brief, Next, build, skills_read};
 pub use fit::bound;
 pub use loose_ends::loose_ends;
+pub use parts::OpeningMessage;
+use parts::Parts;
 
 use crate::budget::{Carry, Cause};
 use crate::session::Id;
 use crate::team::Agent;
 
 const EDITED_FILES: usize = 15;
-const SEPARATOR: &str = "\n\n";
 
 /// The details of our compaction entry.
 #[derive(Deserialize, Serialize)]
@@ -51,40 +53,9 @@ pub struct Layout {
     pub model: String,
     pub agent: Agent,
     pub tokens: usize,
-    pub parts: Vec<Part>,
+    pub parts: Parts,
     /// Those lines of the text, which only the old window could give, for a refit.
     pub loose_ends: String,
-}
-
-/// One message of the opening.
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default)]
-pub struct Part {
-    /// The UTF-8 lengths of its label, its body and its end.
-    bytes: [usize; 3],
-    /// The three as the model gets them, if they hold terminal escapes. Pi draws the stored text without a filter,
-    /// so that has pictures of them.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    exact: Option<[String; 3]>,
-    /// The entry that it repeats.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub item: Option<Id>,
-    /// That entry's images follow the body. They are not stored again.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    images: bool,
-    /// The note that it shows.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-}
-
-/// A user message of the request: text blocks, then an entry's images, then a last block.
-#[derive(Clone, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-pub struct OpeningMessage {
-    blocks: Vec<String>,
-    images_of: Option<String>,
-    end: Option<String>,
 }
 
 pub struct Opening {
@@ -99,31 +70,15 @@ pub struct Opening {
 
 impl Opening {
     pub fn new(entry: &Id, text: String, layout: Layout, timestamp: f64) -> Result<Self> {
-        let mut rest = text.as_str();
-        let mut take = |bytes: usize| {
-            let block;
-            (block, rest) = rest.split_at_checked(bytes).context("its text does not match its layout")?;
-            anyhow::Ok(block)
-        };
-        let mut messages = Vec::new();
-        for part in &layout.parts {
-            take(if messages.is_empty() { 0 } else { SEPARATOR.len() })?;
-            let stored = [take(part.bytes[0])?, take(part.bytes[1])?, take(part.bytes[2])?];
-            let exact = part.exact.as_ref().map_or(stored, |exact| exact.each_ref().map(String::as_str));
-            let [label, body, end] = exact.map(|block| (!block.trim().is_empty()).then(|| block.to_owned()));
-            let images_of = part.item.as_ref().filter(|_| part.images).map(Id::to_string);
-            messages.push(OpeningMessage { blocks: label.into_iter().chain(body).collect(), images_of, end });
-        }
+        let messages = layout.parts.divide(&text)?;
         Ok(Self { entry: entry.clone(), layout, messages, timestamp, cleared: 0 })
     }
 
     /// Returns whether the opening showed that note.
     pub fn clear_note(&mut self, path: &str) -> bool {
-        let Some(index) = self.layout.parts.iter().position(|part| part.note.as_deref() == Some(path)) else {
-            return false;
-        };
-        self.layout.parts[index].note = None;
-        self.messages[index] = OpeningMessage { blocks: vec![wording::cleared(path)], images_of: None, end: None };
+        let notes = &mut self.layout.parts.notes;
+        let Some(at) = notes.iter().position(|(_, shown)| shown == path) else { return false };
+        self.messages[notes.remove(at).0] = [&wording::cleared(path), "", ""].into();
         self.cleared += 1;
         true
     }
