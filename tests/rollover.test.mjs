@@ -51,9 +51,9 @@ describe("the first request of a window", () => {
 	});
 
 	test("says so when there are no notes", async () => {
-		const pi = await startSimple();
+		const pi = await startPi();
 		await pi.prompt("Goal.", roll, "Done.");
-		expect(last(pi.request)).toMatch(/You have no notes[\s\S]*Carry on/);
+		expect(last(pi.request)).toMatch(/You have no notes[\s\S]*Note files: none[\s\S]*Carry on/);
 	});
 
 	test("says so when work was done after the last write", async () => {

@@ -162,7 +162,7 @@ test("a damaged task directory costs the root its team, but not its notes or its
 	writeFileSync(join(taskDir, "task.db"), "This is no database.");
 	await root.prompt("Go on.", [write("a.md", "Still saved."), roll], search("x", "child"), "Done.");
 	expect(windowOf(root.request)).toBe(2);
-	expect(text(root.request)).toContain("Still saved.");
+	expect(text(root.request)).toMatch(/Still saved\.[\s\S]*could not be listed/);
 	expect(json(root.request).error).toContain(`Cannot open the task in ${taskDir}`);
 });
 
