@@ -164,6 +164,7 @@ test("a damaged task directory costs the root its team, but not its notes or its
 	expect(windowOf(root.request)).toBe(2);
 	expect(text(root.request)).toMatch(/Still saved\.[\s\S]*could not be listed/);
 	expect(json(root.request).error).toContain(`Cannot open the task in ${taskDir}`);
+	expect(root.notices).toEqual([expect.stringContaining("Cannot open the task")]);
 });
 
 test("an unrelated session, and the person's fork of a root or a child, are tasks of their own", async () => {

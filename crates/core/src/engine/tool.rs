@@ -109,9 +109,8 @@ impl Engine {
     fn run(&mut self, host: &dyn Host, tool: Tool, call_id: &str, input: Value) -> Result<Output> {
         ensure!(self.settings.enabled, "pi-rollover is switched off. Go on without this tool.");
         let arguments = tool.tidy(input)?;
-        // Writes that were queued first must land first. A read does without them if it has to.
-        self.gather_notes(host)
-            .or_else(|error| if tool.is_write() { Err(error.context("Nothing was saved")) } else { Ok(()) })?;
+        // Writes that were queued first land first. A task that cannot be read does not stop the agent's own work.
+        self.upkeep(host);
         match tool {
             Tool::NewContext => self.new_context().map(Into::into),
             Tool::GetContextRemaining => self.remaining().map(Into::into),

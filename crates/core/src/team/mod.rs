@@ -142,8 +142,8 @@ impl Team {
 
     /// Moves what others wrote to this agent's notes into its session. Tickets make a repeat after a crash harmless.
     pub fn land(&mut self, session: &mut Session, host: &dyn Host) -> Result<()> {
-        // A registry that cannot be opened must not stop the agent's own notes. A call that reaches for others says why.
-        let Some(registry) = self.discover().ok().and(self.registry.as_ref()) else { return Ok(()) };
+        self.discover()?;
+        let Some(registry) = &self.registry else { return Ok(()) };
         let queued = registry.queued(self.me(), 0)?;
         for (_, write) in &queued {
             if !session.notes.has_landed(write) {
