@@ -9,7 +9,7 @@ import { installPi } from "./npm.mjs";
 
 const OLDEST = "1.3.0";
 const TOO_OLD = "0.84.4";
-const SCENARIOS = ["rollover", "budget", "compact", "state", "tools", "modes"];
+const SCENARIOS = ["rollover", "budget", "compact", "state", "tools", "modes", "providers", "continuation"];
 
 function usePi(version) {
 	console.log(`\nPi ${version}`);
