@@ -2,7 +2,7 @@
 
 export interface Calls {
   declarations: { input: null, output: Array<Declaration> };
-  configure: { input: Config, output: boolean };
+  configure: { input: Config, output: null };
   tidy: { input: ToolCall, output: Json };
   tool_row: { input: ToolRowRequest, output: ToolRow };
   claim: { input: Json, output: ClaimResult | null };

@@ -63,7 +63,7 @@ macro_rules! calls {
 calls! {
     plain {
         declarations(()) -> Vec<Declaration>;
-        configure(Config) -> bool;
+        configure(Config) -> ();
         tidy(ToolCall) -> Json;
         tool_row(ToolRowRequest) -> ToolRow;
         claim(Json) -> Option<ClaimResult>;

@@ -82,16 +82,14 @@ impl Engine {
         self.confirm(None);
         self.upkeep(host);
         let budget = self.session.budget;
-        let (moment, next) = match request.trigger {
+        let moment = match request.trigger {
             Trigger::Manual | Trigger::Command => return self.compact_by_hand(host, request),
             // Pi also calls it an overflow when a final answer only ended past the window.
-            Trigger::Overflow if budget.turn != Turn::Answered || !self.is_answer_in_view() => {
-                (Moment::Overflow, Next::Continue)
-            }
-            _ if request.working => (Moment::TurnEnd { queued: false, spare: 0 }, Next::Continue),
-            _ => (Moment::Prompt, Next::Prompt),
+            Trigger::Overflow if budget.turn != Turn::Answered || !self.is_answer_in_view() => Moment::Overflow,
+            _ if request.working => Moment::TurnEnd { queued: false, spare: 0 },
+            _ => Moment::Prompt,
         };
-        let next = if request.working { next } else { Next::Prompt };
+        let next = if request.working { Next::Continue } else { Next::Prompt };
         Ok(match budget.decide(moment, &self.limits) {
             Step::Rollover(cause) if cause != Cause::Manual || request.working => {
                 self.roll_now(host, cause, next, None)
@@ -140,7 +138,6 @@ impl Engine {
         let needed = self.used() + text::tokens(&message.content);
 
         let mut edits = Vec::new();
-        let too_full = needed > self.limits.room;
         if !steers {
             let has_nothing = self.session.window.items.values().all(|item| item.role == Role::System);
             if has_nothing {
@@ -151,7 +148,7 @@ impl Engine {
             let excess = needed.saturating_sub(self.limits.room);
             let crowded = hooked && self.limits.enforced && needed > self.limits.pi_threshold;
             if saved
-                || ((too_full || crowded)
+                || ((excess > 0 || crowded)
                     && !self.make_room(host, self.session.window.items.len(), excess, &mut edits)?)
             {
                 return Ok(self.roll_now(host, Cause::Manual, next, instructions.as_deref()));

@@ -54,8 +54,7 @@ pub struct Capacity {
 }
 
 impl Engine {
-    /// Returns whether the engine is switched on in the settings.
-    pub(super) fn configure(&mut self, config: Config) -> Result<bool> {
+    pub(super) fn configure(&mut self, config: Config) -> Result<()> {
         let key = config.model.as_ref().map_or("", |model| &model.key);
         let warnings;
         (self.settings, warnings) = Settings::read(&config.settings.0, &config.env, key);
@@ -73,7 +72,7 @@ impl Engine {
         let fixed = [config.system_prompt, config.declarations, guidance.unwrap_or_default()];
         self.limits.fixed = fixed.iter().map(|text| text::tokens(text)).sum();
         self.limits = self.limits_within(None);
-        Ok(self.settings.enabled)
+        Ok(())
     }
 
     /// The limits for the window that the provider is known to take, or for a `smaller` one.

@@ -117,7 +117,7 @@ impl Engine {
         self.session.reset();
     }
 
-    /// Otherwise the engine stands aside, and Pi compacts as usual.
+    /// An engine that is not on stands aside, and Pi compacts as usual.
     fn is_on(&self) -> bool {
         self.settings.enabled && self.kit.is_sufficient()
     }

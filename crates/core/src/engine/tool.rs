@@ -163,7 +163,7 @@ impl Engine {
             bail!("This session has no tool to write notes or none to read history, so Pi compacts by itself. Go on.");
         }
         ensure!(!budget.write_failed(), prompts::WRITE_FAILED);
-        ensure!(!budget.is_looping() || budget.fence.is_some_and(|fence| fence.request.manual), prompts::LOOPING);
+        ensure!(!budget.is_looping(), prompts::LOOPING);
         Ok(json!({ "status": "A fresh window opens after this batch of calls." }))
     }
 

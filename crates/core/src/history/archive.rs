@@ -80,10 +80,11 @@ impl SharedArchive {
             }
         };
         let Some(file) = file else { return Ok(archive) };
-        if archive.log.backlog(file).is_none() {
+        let backlog = archive.log.backlog(file).or_else(|| {
             *archive = Archive::default();
-        }
-        if archive.log.backlog(file) > Some(INLINE_BYTES) {
+            archive.log.backlog(file)
+        });
+        if backlog > Some(INLINE_BYTES) {
             let file = PathBuf::from(file);
             return Err(self.job(move |archive| archive.follow(&file)));
         }

@@ -189,7 +189,7 @@ fn write_said(
     let (window, id, item) =
         (session.branch.window_at(position), session.branch.id(position), session.branch.cite(position));
     let whole = message.content.joined(BlockKind::Text);
-    let text = piece.cut.map_or(whole.clone(), |cut| text::abridge(&whole, cut, &item));
+    let text = piece.cut.map(|cut| text::abridge(&whole, cut, &item)).unwrap_or(whole);
     let (label, body) = match status {
         Some(status) => (wording::user_label(window, status), text),
         None => (wording::attachment_label(window, &message.custom_type), text::enclosed("attached", &text)),

@@ -66,13 +66,11 @@ pub enum Role {
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub enum Stop {
-    ToolUse,
-    Length,
     Error,
     Aborted,
     #[default]
     #[serde(other)]
-    Done,
+    Other,
 }
 
 #[derive(Default, Deserialize)]

@@ -27,7 +27,7 @@ fn wait(attempts: i32) -> bool {
 }
 
 /// The directory may hold a conversation, so it is the user's alone where the system has such modes.
-pub fn create_directory(directory: &Path) -> std::io::Result<()> {
+fn create_directory(directory: &Path) -> std::io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
