@@ -6,7 +6,7 @@ import { copyFileSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs"
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { openCli } from "../tests/support/cli.mjs";
-import { call, filler, note, roll, write } from "../tests/support/script.mjs";
+import { call, filler, note, roll, search, write } from "../tests/support/script.mjs";
 import { temporaryDirectory } from "../tests/support/sdk.mjs";
 import { openInstant } from "./instant.mjs";
 import { figure, median, printTable } from "./report.mjs";
@@ -21,7 +21,6 @@ const ENTRIES = { bare: [], ours: ["full"], loader: [fileURLToPath(new URL("noth
 const REPEATS = 5;
 const TURNS = 4;
 
-const search = (query) => call("history_search_contents", { query });
 const SEARCHES = { literal: search(RARE), common: search("const"), absent: search(ABSENT), ranked: search(QUESTION) };
 const PLAN = write("plan.md", filler(1000));
 const toolCalls = (item) => [

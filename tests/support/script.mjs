@@ -4,6 +4,7 @@ export const call = (name, args = {}) => ({ name, args });
 export const roll = call("new_context");
 export const note = (text) => call("notes_write", { text });
 export const write = (path, text) => call("notes_write_file", { path, text });
+export const search = (query, agent_name) => call("history_search_contents", { query, agent_name });
 /** A result of about this many tokens, from the tool that the harness adds. */
 export const emit = (tokens, tag = "output") => call("emit", { tokens, tag });
 

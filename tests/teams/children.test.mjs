@@ -3,9 +3,9 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { call, isFenced, json, last, roll, text, windowOf, write } from "../support/pi.mjs";
+import { call, isFenced, json, last, roll, search, text, windowOf, write } from "../support/pi.mjs";
 import { agentOf, launch, startTeam } from "./subagents.mjs";
-import { append, filesHolding, read, search, status } from "./tools.mjs";
+import { append, filesHolding, read, status } from "./tools.mjs";
 
 test("a foreground child and its own child share notes and history with the root, and roll over", async () => {
 	const team = await startTeam();

@@ -7,9 +7,9 @@ import { createTokenBudgetExtension } from "pi-rollover/api";
 import { registerRequiredChildExtensions } from "pi-subagents/required-child-extensions";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ROOT } from "../support/host.mjs";
-import { call, hang, isFenced, json, last, roll, startPi, text, windowOf, write } from "../support/pi.mjs";
+import { call, hang, isFenced, json, last, roll, search, startPi, text, windowOf, write } from "../support/pi.mjs";
 import { agentOf, launch, SUBAGENTS, startTeam } from "./subagents.mjs";
-import { append, filesHolding, read, search, status } from "./tools.mjs";
+import { append, filesHolding, read, status } from "./tools.mjs";
 
 const moduleOf = (name) => createRequire(import.meta.url).resolve(`pi-subagents/${name}`);
 const toolsOf = (request) => request.tools.map(({ name }) => name);

@@ -3,9 +3,22 @@
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { call, emit, isFenced, json, PIXEL, results, roll, startPi, text, windowOf, write } from "../support/pi.mjs";
+import {
+	call,
+	emit,
+	isFenced,
+	json,
+	PIXEL,
+	results,
+	roll,
+	search,
+	startPi,
+	text,
+	windowOf,
+	write,
+} from "../support/pi.mjs";
 import { startAgent, startBelow, startPair } from "./agents.mjs";
-import { append, filesHolding, read, search } from "./tools.mjs";
+import { append, filesHolding, read } from "./tools.mjs";
 
 const noteOf = async (pi, path) => (await pi.call("notes_read_file", { path })).text;
 

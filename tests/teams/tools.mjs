@@ -7,7 +7,6 @@ import { call } from "../support/script.mjs";
 export const status = call("get_context_remaining");
 export const read = (path) => call("notes_read_file", { path });
 export const append = (path, text) => call("notes_append_to_file", { path, text });
-export const search = (query, agent_name) => call("history_search_contents", { query, agent_name });
 
 export const filesHolding = (directory, text) =>
 	readdirSync(directory, { recursive: true, withFileTypes: true })

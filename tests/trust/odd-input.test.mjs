@@ -3,12 +3,11 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { call, isSummary, json, results, roll, startCli, text, windowOf, write } from "../support/pi.mjs";
+import { call, isSummary, json, results, roll, search, startCli, text, windowOf, write } from "../support/pi.mjs";
 
 const GOAL = "Port the parser.";
 const HEAP_MB = 512;
 const RESIDENT_MB = 1536;
-const search = (query) => call("history_search_contents", { query });
 const readPlan = call("notes_read_file", { path: "plan.md" });
 
 /** `extension` is the source of another extension's body. */
