@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 
 use super::index::Index;
 use super::record::{Call, Record, Speaker, ToolFilter};
+use super::texts::{Slot, Texts};
 use crate::engine::Job;
 use crate::session::{Entry, Host, Link, Log, Session, WindowId};
 
@@ -26,8 +27,9 @@ pub struct Wait(pub Job);
 
 #[derive(Default)]
 pub struct Archive {
-    /// Every entry of the file, on any branch, with the offset of its line.
-    log: Log<(Record, u64)>,
+    /// Every entry of the file, on any branch.
+    log: Log<Filed>,
+    pub texts: Texts,
     /// The calls of the last response that was read.
     asked: Box<[Call]>,
     /// The current branch: each entry's index in the log, and its window.
@@ -39,25 +41,32 @@ pub struct Archive {
     pub(super) index: Index,
 }
 
+/// A record, where its text lies, and the offset of its line.
+#[derive(Default)]
+struct Filed(Record, Slot, u64);
+
 /// An entry on the branch.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
     pub id: &'a str,
     pub window: WindowId,
     pub record: &'a Record,
+    pub slot: &'a Slot,
     pub offset: u64,
 }
 
-fn read_record(asked: &mut Box<[Call]>, line: &str, offset: u64) -> Option<(Link, (Record, u64))> {
+fn read_record(asked: &mut Box<[Call]>, texts: &mut Texts, line: &str, offset: u64) -> Option<(Link, Filed)> {
     let Entry { link, body } = Entry::parse(line)?;
-    let mut record = body.into_message().map(|message| Record::new(message, asked)).unwrap_or_default();
+    let (record, text) = body.into_message().map(|message| Record::new(message, asked)).unwrap_or_default();
     if record.speaker == Speaker::Assistant {
         asked.clone_from(&record.calls);
     }
-    if !record.listed {
-        record.text = Box::default();
-    }
-    Some((link, (record, offset)))
+    let slot = texts.push(if record.listed { &text } else { "" });
+    Some((link, Filed(record, slot, offset)))
+}
+
+fn unindexed<'a>(log: &'a Log<Filed>, index: &Index) -> impl Iterator<Item = (&'a Record, &'a Slot)> + use<'a> {
+    (index.records..log.len()).map(|index| log.get(index).1).map(|Filed(record, slot, _)| (record, slot))
 }
 
 impl SharedArchive {
@@ -123,7 +132,7 @@ impl SharedArchive {
             let large = lines.len() as u64 > INLINE_BYTES;
             let insert = move |archive: &mut Archive| {
                 for (link, line) in links.into_iter().zip(lines.lines().chain(std::iter::repeat(""))) {
-                    let record = read_record(&mut archive.asked, line, 0).map(|(_, record)| record);
+                    let record = read_record(&mut archive.asked, &mut archive.texts, line, 0).map(|(_, record)| record);
                     archive.log.insert(link, record.unwrap_or_default());
                 }
                 Ok(())
@@ -138,7 +147,7 @@ impl SharedArchive {
 
     /// Brings the index of the ranked search up to date.
     pub fn index(&self, archive: &mut Archive) -> Result<()> {
-        if archive.unindexed().map(|record| record.text.len() as u64).sum::<u64>() > INLINE_BYTES {
+        if unindexed(&archive.log, &archive.index).map(|(_, slot)| slot.len() as u64).sum::<u64>() > INLINE_BYTES {
             return Err(self.job(Archive::extend_index));
         }
         archive.extend_index()
@@ -147,17 +156,12 @@ impl SharedArchive {
 
 impl Archive {
     fn follow(&mut self, file: &Path) -> Result<()> {
-        let read = self.log.follow(file, |line, offset| read_record(&mut self.asked, line, offset));
+        let read = self.log.follow(file, |line, offset| read_record(&mut self.asked, &mut self.texts, line, offset));
         read.with_context(|| format!("Cannot read the session file {}", file.display()))
     }
 
-    fn unindexed(&self) -> impl Iterator<Item = &Record> {
-        (self.index.records..self.log.len()).map(|index| &self.log.get(index).1.0)
-    }
-
     fn extend_index(&mut self) -> Result<()> {
-        let records = (self.index.records..self.log.len()).map(|index| &self.log.get(index).1.0);
-        self.index.extend(records);
+        self.index.extend(unindexed(&self.log, &self.index), &self.texts);
         Ok(())
     }
 
@@ -201,8 +205,8 @@ impl Archive {
 
     pub fn at(&self, position: usize) -> Place<'_> {
         let (index, window) = self.path[position];
-        let (id, (record, offset)) = self.log.get(index as usize);
-        Place { id, window: WindowId(window as usize), record, offset: *offset }
+        let (id, Filed(record, slot, offset)) = self.log.get(index as usize);
+        Place { id, window: WindowId(window as usize), record, slot, offset: *offset }
     }
 
     pub fn find(&self, id: &str) -> Option<Place<'_>> {

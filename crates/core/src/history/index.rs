@@ -3,16 +3,18 @@
 
 use std::ops::Range;
 
+use super::parallel;
 use super::record::{Record, ToolFilter};
 use super::terms::{Term, Terms};
+use super::texts::{Slot, Texts};
 
 const PASSAGE_BYTES: usize = 3000;
 /// A posting has 12 bits for its passage and 4 for the term's count in it.
 const SEGMENT_PASSAGES: usize = 1 << 12;
 const MAX_COUNT: usize = 15;
-/// Small enough to sort within a processor's cache.
-const SEGMENT_TERMS: usize = 1 << 16;
-const MAX_THREADS: usize = 4;
+/// Small enough to sort within a processor's cache. With one more passage, which has fewer than two terms to a byte,
+/// its postings can still be counted in 16 bits.
+const SEGMENT_TERMS: usize = (1 << 16) - 2 * PASSAGE_BYTES;
 
 #[derive(Default)]
 pub struct Index {
@@ -31,56 +33,40 @@ pub struct Passage {
 
 struct Segment {
     first_passage: usize,
+    /// Each term once, in order, and where its postings start. The last start is the end.
     terms: Box<[Term]>,
+    starts: Box<[u16]>,
     postings: Box<[u16]>,
 }
 
-/// A passage of a record, before it is indexed.
-struct Source<'a> {
-    record: usize,
-    start: usize,
-    text: &'a str,
+/// A record with its number in the log.
+type Source<'a> = (usize, (&'a Record, &'a Slot));
+
+fn size((_, (_, slot)): &Source) -> usize {
+    slot.len()
 }
 
 /// Cuts at a line end, else at a space, else at any character.
-fn passages(mut text: &str) -> impl Iterator<Item = &str> {
+fn passages(whole: &str, mut span: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
+        let text = &whole[span.clone()];
         let mut end = text.len();
         if end > PASSAGE_BYTES {
             let most = (0..=PASSAGE_BYTES).rev().find(|&at| text.is_char_boundary(at))?;
             let late = |at: &usize| *at > PASSAGE_BYTES / 2;
             end = ['\n', ' '].into_iter().find_map(|gap| text[..most].rfind(gap).filter(late)).unwrap_or(most);
         }
-        let passage;
-        (passage, text) = text.split_at(end);
-        (!passage.is_empty()).then_some(passage)
+        span.start += end;
+        (end > 0).then_some(span.start - end..span.start)
     })
 }
 
 impl Index {
     /// Indexes the records that follow those already indexed.
-    pub fn extend<'a>(&mut self, records: impl Iterator<Item = &'a Record>) {
-        let (filter, mut sources) = (ToolFilter::default(), Vec::new());
-        for record in records {
-            for span in record.spans(&filter).filter(|_| record.listed) {
-                let mut start = span.start;
-                for text in passages(&record.text[span]) {
-                    sources.push(Source { record: self.records, start, text });
-                    start += text.len();
-                }
-            }
-            self.records += 1;
-        }
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-        let share = sources.len().div_ceil(threads).max(256);
-        let parts: Vec<Self> = std::thread::scope(|scope| {
-            let mut chunks = sources.chunks(share);
-            let first = chunks.next();
-            let workers: Vec<_> = chunks.map(|sources| scope.spawn(|| Self::build(sources))).collect();
-            let others = workers.into_iter().map(|worker| worker.join().expect("an indexing thread"));
-            first.map(Self::build).into_iter().chain(others).collect()
-        });
-        for part in parts {
+    pub fn extend<'a>(&mut self, records: impl Iterator<Item = (&'a Record, &'a Slot)>, texts: &Texts) {
+        let sources: Vec<Source> = (self.records..).zip(records).collect();
+        self.records += sources.len();
+        for part in parallel::map_runs(&sources, size, |sources| Self::build(sources, texts)) {
             let base = self.passages.len();
             self.segments
                 .extend(part.segments.into_iter().map(|s| Segment { first_passage: s.first_passage + base, ..s }));
@@ -89,35 +75,49 @@ impl Index {
         }
     }
 
-    fn build(sources: &[Source]) -> Self {
-        let mut index = Self::default();
-        let mut terms = Terms::new(sources.iter().map(|source| source.text.len()).sum());
-        let (mut found, mut first_passage) = (Vec::<u64>::new(), 0);
-        for (number, source) in sources.iter().enumerate() {
-            let (before, local) = (found.len(), (number - first_passage) as u64);
-            terms.scan(source.text, |term, _| found.push(u64::from(term) << 16 | local << 4));
-            let bytes = source.start as u32..(source.start + source.text.len()) as u32;
-            index.passages.push(Passage { record: source.record as u32, bytes, terms: (found.len() - before) as u32 });
-            if found.len() >= SEGMENT_TERMS || local as usize + 1 == SEGMENT_PASSAGES || number + 1 == sources.len() {
-                index.terms += found.len();
-                found.sort_unstable();
-                let posting = |run: &[u64]| ((run[0] >> 16) as Term, run[0] as u16 | run.len().min(MAX_COUNT) as u16);
-                let (terms, postings): (Vec<_>, Vec<_>) = found.chunk_by(u64::eq).map(posting).unzip();
-                // Copies, because shrinking in place would leave holes that the allocator keeps.
-                index.segments.push(Segment { first_passage, terms: terms[..].into(), postings: postings[..].into() });
-                found.clear();
-                first_passage = number + 1;
+    fn build(sources: &[Source], texts: &Texts) -> Self {
+        let bytes = sources.iter().map(size).sum();
+        let (mut index, mut terms, mut reader) = (Self::default(), Terms::new(bytes), texts.reader());
+        let (filter, mut found, mut first) = (ToolFilter::default(), Vec::<u64>::new(), 0);
+        for &(number, (record, slot)) in sources.iter().filter(|(_, (record, _))| record.listed) {
+            let text = reader.text(slot);
+            for bytes in record.spans(text, &filter).flat_map(|span| passages(text, span)) {
+                if found.len() >= SEGMENT_TERMS || index.passages.len() - first == SEGMENT_PASSAGES {
+                    index.close_segment(first, &mut found);
+                    first = index.passages.len();
+                }
+                let (before, local) = (found.len(), (index.passages.len() - first) as u64);
+                terms.scan(&text[bytes.clone()], |term, _| found.push(u64::from(term) << 16 | local << 4));
+                let (bytes, terms) = (bytes.start as u32..bytes.end as u32, (found.len() - before) as u32);
+                index.passages.push(Passage { record: number as u32, bytes, terms });
             }
         }
+        index.close_segment(first, &mut found);
         index
+    }
+
+    /// Empties `found`, which has a term and a posting for each occurrence.
+    fn close_segment(&mut self, first_passage: usize, found: &mut Vec<u64>) {
+        self.terms += found.len();
+        found.sort_unstable();
+        let (mut terms, mut starts, mut postings) = (Vec::new(), vec![0], Vec::new());
+        for term in found.chunk_by(|a, b| a >> 16 == b >> 16) {
+            postings.extend(term.chunk_by(u64::eq).map(|run| run[0] as u16 | run.len().min(MAX_COUNT) as u16));
+            terms.push((term[0] >> 16) as Term);
+            starts.push(u16::try_from(postings.len()).expect("a segment is closed before it outgrows 16 bits"));
+        }
+        // Copies, because shrinking in place would leave holes that the allocator keeps.
+        let (terms, starts, postings) = (terms[..].into(), starts[..].into(), postings[..].into());
+        self.segments.push(Segment { first_passage, terms, starts, postings });
+        found.clear();
     }
 
     /// Each passage that holds `term`, in order, with the term's count in it.
     pub fn postings(&self, term: Term) -> impl Iterator<Item = (usize, f32)> {
-        self.segments.iter().flat_map(move |segment| {
-            let range = segment.terms.partition_point(|&t| t < term)..segment.terms.partition_point(|&t| t <= term);
-            let unpack = |&posting: &u16| (segment.first_passage + usize::from(posting >> 4), f32::from(posting & 15));
-            segment.postings[range].iter().map(unpack)
+        self.segments.iter().flat_map(move |Segment { first_passage, terms, starts, postings }| {
+            let range = terms.binary_search(&term).map_or(0..0, |at| starts[at].into()..starts[at + 1].into());
+            let unpack = move |&posting: &u16| (first_passage + usize::from(posting >> 4), f32::from(posting & 15));
+            postings[range].iter().map(unpack)
         })
     }
 

@@ -1,11 +1,14 @@
 //! The read-only record of a branch: canonical text, literal search and ranked search.
 
 mod archive;
+mod grams;
 mod index;
+mod parallel;
 mod rank;
 mod record;
 mod row;
 mod terms;
+mod texts;
 
 use std::ops::Range;
 
@@ -18,11 +21,16 @@ pub use record::{Record, Speaker, ToolFilter};
 pub use row::{Row, excerpt};
 
 use crate::text;
+use grams::Grams;
 
 const MAX_QUERY_CHARS: usize = 2000;
 
 /// A query that is matched as typed.
-pub struct Literal(Regex);
+#[derive(Clone)]
+pub struct Literal {
+    pattern: Regex,
+    grams: Grams,
+}
 
 impl Literal {
     pub fn new(query: &str, ignore_case: bool) -> Result<Self> {
@@ -31,24 +39,26 @@ impl Literal {
             text::head(query, MAX_QUERY_CHARS).len() == query.len(),
             "A query has at most {MAX_QUERY_CHARS} characters. Search for one distinctive phrase of it."
         );
-        Ok(Self(RegexBuilder::new(&regex::escape(query)).case_insensitive(ignore_case).build()?))
+        let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(ignore_case).build()?;
+        Ok(Self { pattern, grams: Grams::new(query, ignore_case) })
     }
 
     pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        self.0.find_iter(text).map(|found| found.range())
+        self.pattern.find_iter(text).map(|found| found.range())
     }
 
     pub fn matches<'a>(
         &'a self,
         record: &'a Record,
+        text: &'a str,
         filter: &'a ToolFilter,
     ) -> impl Iterator<Item = Range<usize>> + 'a {
         let shift = |by: usize| move |found: Range<usize>| found.start + by..found.end + by;
-        record.spans(filter).flat_map(move |span| self.find(&record.text[span.clone()]).map(shift(span.start)))
+        record.spans(text, filter).flat_map(move |span| self.find(&text[span.clone()]).map(shift(span.start)))
     }
 
-    pub fn is_in(&self, record: &Record, filter: &ToolFilter) -> bool {
-        self.0.is_match(&record.text) && self.matches(record, filter).next().is_some()
+    fn is_in(&self, record: &Record, text: &str, filter: &ToolFilter) -> bool {
+        record.spans(text, filter).any(|span| self.pattern.is_match(&text[span]))
     }
 }
 
@@ -68,9 +78,22 @@ impl Scope<'_> {
             && record.is_shown(&self.tools)
     }
 
-    /// The positions of the items in scope for which `wanted` holds, oldest first.
-    pub fn select(&self, archive: &Archive, wanted: impl Fn(&Record) -> bool) -> Vec<usize> {
-        let keep = |&position: &usize| wanted(archive.at(position).record) && self.admits(archive, position);
-        self.positions.clone().filter(keep).collect()
+    /// The positions of the items in scope, oldest first.
+    pub fn list(&self, archive: &Archive) -> Vec<usize> {
+        self.positions.clone().filter(|&position| self.admits(archive, position)).collect()
+    }
+
+    /// The positions of those that hold `literal`.
+    pub fn search(&self, archive: &Archive, literal: &Literal) -> Vec<usize> {
+        let (may_hold, slot) = (archive.texts.candidates(&literal.grams), |position| archive.at(position).slot);
+        let candidates: Vec<_> =
+            self.positions.clone().filter(|&at| may_hold(slot(at)) && self.admits(archive, at)).collect();
+        let search = |positions: &[usize]| {
+            // Threads that share a regex contend for its scratch space.
+            let (literal, mut reader) = (literal.clone(), archive.texts.reader());
+            let holds = |&at: &usize| literal.is_in(archive.at(at).record, reader.text(slot(at)), &self.tools);
+            positions.iter().copied().filter(holds).collect::<Vec<_>>()
+        };
+        parallel::map_runs(&candidates, |&at| slot(at).len(), search).concat()
     }
 }

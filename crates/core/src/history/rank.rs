@@ -43,8 +43,9 @@ pub fn rank(archive: &Archive, query: &str, limit: usize, admits: impl Fn(usize)
     let candidates = query.candidates(archive, limit.max(CANDIDATES), admits);
     let mut terms = Terms::new(candidates.iter().map(|candidate| candidate.passage.len()).sum());
     let whole = query.worth(0..query.0.len());
+    let mut reader = archive.texts.reader();
     let read = |Candidate { score, position, passage }| {
-        let found = query.find(&mut terms, &archive.at(position).record.text, passage);
+        let found = query.find(&mut terms, reader.text(archive.at(position).slot), passage);
         let (worth, stretch) = query.best_stretch(&found);
         // Squared, so that a word or two of a long query add little, and the whole of it adds much.
         (score + worth * worth / whole, Hit { position, matches: merged(stretch) })

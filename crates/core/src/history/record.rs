@@ -24,12 +24,13 @@ pub enum Speaker {
 #[derive(Default)]
 pub struct Record {
     pub speaker: Speaker,
-    pub text: Box<str>,
     pub chars: u32,
     pub images: u16,
     pub opens_window: bool,
     /// False for what no list or search shows: control messages, openings, prompts and entries that are not messages.
     pub listed: bool,
+    /// A list with no filter shows it.
+    shown: bool,
     /// An assistant's calls; or the one call that a result answers, which then spans all the text.
     pub calls: Box<[Call]>,
     /// The custom type of an extension's message, or the kind of a summary or shell command.
@@ -71,8 +72,8 @@ impl ToolFilter<'_> {
 }
 
 impl Record {
-    /// `asked` holds the calls of the response before it, which name a result's tool.
-    pub fn new(message: Message, asked: &[Call]) -> Self {
+    /// A record and its text. `asked` holds the calls of the response before it, which name a result's tool.
+    pub fn new(message: Message, asked: &[Call]) -> (Self, String) {
         let images = message.content.blocks(BlockKind::Image).count();
         let tool = message.answers(asked, |call| (&call.id, &call.name)).map(|call| call.name.clone());
         let (mut text, mut calls) = (String::new(), Vec::new());
@@ -107,35 +108,34 @@ impl Record {
             }
             Role::System | Role::Unknown => (Speaker::System, None, false),
         };
-        Self {
+        let mut record = Self {
             speaker,
             chars: text::chars(&text) as u32,
-            text: text.into(),
             images: images as u16,
             opens_window: message.role == Role::CompactionSummary,
             listed,
+            shown: false,
             calls: calls.into(),
             origin: origin.map(Into::into),
-        }
+        };
+        record.shown = match speaker {
+            Speaker::Tool => !record.calls[0].ours,
+            _ => listed && (images > 0 || record.spans(&text, &ToolFilter::default()).next().is_some()),
+        };
+        (record, text)
     }
 
-    /// The byte ranges that a list or a search sees: all but our own calls, unless the filter asks for those.
-    pub fn spans<'a>(&'a self, filter: &'a ToolFilter) -> impl Iterator<Item = Range<usize>> + 'a {
+    /// The byte ranges of its `text` that a list or a search sees: all but our own calls, unless the filter asks for those.
+    pub fn spans<'a>(&'a self, text: &'a str, filter: &'a ToolFilter) -> impl Iterator<Item = Range<usize>> + 'a {
         let hidden = self.calls.iter().filter(|call| call.ours && !filter.selects(call));
-        let end = self.text.len()..self.text.len();
+        let end = text.len()..text.len();
         let between = |from: &mut usize, hidden: Range<usize>| Some(std::mem::replace(from, hidden.end)..hidden.start);
         let spans = hidden.map(|call| call.span.clone()).chain([end]).scan(0, between);
-        spans.filter(|span| !self.text[span.clone()].trim_start().is_empty())
+        spans.filter(|span| !text[span.clone()].trim_start().is_empty())
     }
 
     pub fn is_shown(&self, filter: &ToolFilter) -> bool {
-        if filter.is_set() {
-            return self.calls.iter().any(|call| filter.selects(call));
-        }
-        match self.speaker {
-            Speaker::Tool => !self.calls[0].ours,
-            _ => self.listed && (self.images > 0 || self.spans(filter).next().is_some()),
-        }
+        if filter.is_set() { self.calls.iter().any(|call| filter.selects(call)) } else { self.shown }
     }
 
     pub fn call(&self, id: &str) -> Option<&Call> {

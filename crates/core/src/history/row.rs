@@ -57,9 +57,9 @@ pub fn excerpt(text: &str, found: Range<usize>, width: usize) -> &str {
 
 impl<'a> Row<'a> {
     /// A row that shows the start of the item.
-    pub fn new(place: Place<'a>, filter: &ToolFilter, width: usize) -> Self {
+    pub fn new(place: Place<'a>, text: &str, filter: &ToolFilter, width: usize) -> Self {
         let record = place.record;
-        let shown: String = record.spans(filter).flat_map(|span| record.text[span].chars()).take(width).collect();
+        let shown: String = record.spans(text, filter).flat_map(|span| text[span].chars()).take(width).collect();
         Self {
             window_id: place.window.to_string(),
             item_id: place.id,
@@ -77,14 +77,15 @@ impl<'a> Row<'a> {
     /// A row that shows the first of `matches`, which are byte ranges in order.
     pub fn found(
         place: Place<'a>,
+        text: &str,
         filter: &ToolFilter,
         width: usize,
         matches: impl Iterator<Item = Range<usize>>,
     ) -> Self {
-        let (text, mut matches) = (&place.record.text, matches.peekable());
-        let mut row = Self::new(place, filter, width);
+        let mut matches = matches.peekable();
+        let mut row = Self::new(place, text, filter, width);
         if let Some(first) = matches.peek()
-            && let Some(span) = place.record.spans(filter).find(|span| span.contains(&first.start))
+            && let Some(span) = place.record.spans(text, filter).find(|span| span.contains(&first.start))
         {
             let within = first.start - span.start..first.end.min(span.end) - span.start;
             row.truncated_content = excerpt(&text[span], within, width).to_owned();

@@ -109,8 +109,12 @@ impl Context<'_> {
         let limit = limit("limit", listing.limit, 50, 200)?;
         self.view(listing, |view, room| {
             let scope = filters.scope(view.archive, running)?;
-            let rows = listing.ordered(scope.select(view.archive, |_| true));
-            let row = |&at: &usize, width| view.signed(Row::new(view.archive.at(at), &scope.tools, width));
+            let rows = listing.ordered(scope.list(view.archive));
+            let mut reader = view.archive.texts.reader();
+            let row = |&at: &usize, width| {
+                let place = view.archive.at(at);
+                view.signed(Row::new(place, reader.text(place.slot), &scope.tools, width))
+            };
             List { key: "items", rows: &rows, limit, width, room }.fill(row, |&at| at + 1)
         })
     }
@@ -125,11 +129,19 @@ impl Context<'_> {
         let (limit, width) = (limit("limit", listing.limit, 20, 200)?, self.settings.preview_chars.min(LIST_CHARS));
         self.view(listing, |view, room| {
             let scope = filters.scope(view.archive, running)?;
-            let rows = listing.ordered(scope.select(view.archive, |record| literal.is_in(record, &scope.tools)));
+            let rows = listing.ordered(scope.search(view.archive, &literal));
             if !rows.is_empty() {
+                let mut reader = view.archive.texts.reader();
                 let row = |&at: &usize, width| {
                     let place = view.archive.at(at);
-                    view.signed(Row::found(place, &scope.tools, width, literal.matches(place.record, &scope.tools)))
+                    let text = reader.text(place.slot);
+                    view.signed(Row::found(
+                        place,
+                        text,
+                        &scope.tools,
+                        width,
+                        literal.matches(place.record, text, &scope.tools),
+                    ))
                 };
                 return List { key: "items", rows: &rows, limit, width, room }.fill(row, |&at| at + 1);
             }
@@ -137,9 +149,11 @@ impl Context<'_> {
             let scope = filters.scope(view.archive, running)?;
             let limit = limit.min(RELATED_ROWS);
             let rows = rank(view.archive, &query, limit, |at| scope.admits(view.archive, at));
+            let mut reader = view.archive.texts.reader();
             let related = List { key: "related", rows: &rows, limit, width, room }.share(|hit, width| {
                 let matches = hit.matches.iter().take(RELATED_MATCHES).cloned();
-                view.signed(Row::found(view.archive.at(hit.position), &scope.tools, width, matches))
+                let place = view.archive.at(hit.position);
+                view.signed(Row::found(place, reader.text(place.slot), &scope.tools, width, matches))
             });
             Ok(json!({ "items": [], "related": related }))
         })

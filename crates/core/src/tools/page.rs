@@ -87,7 +87,11 @@ pub struct List<'a, T> {
 
 impl<T> List<'_, T> {
     /// Whole rows while they fit, then how many are left and the cursor of the next.
-    pub fn fill<R: Serialize>(&self, render: impl Fn(&T, usize) -> R, cursor: impl Fn(&T) -> usize) -> Result<Value> {
+    pub fn fill<R: Serialize>(
+        &self,
+        mut render: impl FnMut(&T, usize) -> R,
+        cursor: impl Fn(&T) -> usize,
+    ) -> Result<Value> {
         let mut room = self.room.after(FRAME).ok_or(self.room.too_small())?;
         let mut shown = Vec::new();
         for row in self.rows.iter().take(self.limit) {
@@ -111,7 +115,7 @@ impl<T> List<'_, T> {
     }
 
     /// Up to `limit` rows that share the room, each with as wide a preview as its share allows.
-    pub fn share<R: Serialize>(&self, render: impl Fn(&T, usize) -> R) -> Vec<Value> {
+    pub fn share<R: Serialize>(&self, mut render: impl FnMut(&T, usize) -> R) -> Vec<Value> {
         let mut shown = Vec::new();
         let Some(mut room) = self.room.after(FRAME) else { return shown };
         let rows = &self.rows[..self.rows.len().min(self.limit)];
@@ -126,7 +130,7 @@ impl<T> List<'_, T> {
         shown
     }
 
-    fn fit<R: Serialize>(&self, room: Room, render: impl Fn(usize) -> R) -> Value {
+    fn fit<R: Serialize>(&self, room: Room, mut render: impl FnMut(usize) -> R) -> Value {
         let mut width = self.width.min(room.chars);
         loop {
             let row = json!(render(width));

@@ -71,7 +71,7 @@ impl Context<'_> {
         let images = message.content.0.extract_if(.., |block| block.kind == BlockKind::Image);
         let mut images: Vec<_> =
             images.map(|image| Image { data: image.data, mime_type: image.mime_type.into() }).collect();
-        let record = Record::new(message, &[]);
+        let (record, whole_text) = Record::new(message, &[]);
 
         let unpaged = whole && page.offset_chars.is_none() && page.limit_chars.is_none();
         let given = if unpaged { self.whole_room } else { self.room };
@@ -93,7 +93,7 @@ impl Context<'_> {
         if unpaged && !thinking.is_empty() {
             extra["thinking"] = thinking.into();
         }
-        let json = text_page(&record.text, page, room, &extra);
+        let json = text_page(&whole_text, page, room, &extra);
         let fits = images.len() * text::IMAGE_TOKENS <= given.tokens;
         if unpaged && !(fits && json.as_ref().is_ok_and(|json| json.get("next_offset_chars").is_none())) {
             bail!(
