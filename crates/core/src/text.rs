@@ -65,7 +65,10 @@ pub fn printable(text: &str) -> String {
 }
 
 pub fn is_printable(text: &str) -> bool {
-    !text.split("\r\n").flat_map(str::chars).any(|c| c.is_control() && c != '\n' && c != '\t')
+    // Most text has no byte that could start a control character, which a loop with no early exit finds fastest.
+    let suspect = |byte: u8| (byte < b' ') & (byte != b'\n') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xc2);
+    !text.bytes().fold(false, |found, byte| found | suspect(byte))
+        || !text.split("\r\n").flat_map(str::chars).any(|c| c.is_control() && c != '\n' && c != '\t')
 }
 
 /// Printable, on one line.

@@ -1,5 +1,7 @@
 //! Gathers what the branch has to offer, fits it, and writes the opening.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
@@ -8,7 +10,7 @@ use super::fit::{self, Piece, Rank};
 use super::parts::Writer;
 use super::{Layout, recently_edited, wording};
 use crate::notes::Note;
-use crate::session::{BlockKind, Host, Message, Said, Session, Size, Status};
+use crate::session::{Host, Said, Session, Size, Status};
 use crate::team::Agent;
 use crate::tools::Kit;
 use crate::{prompts, text};
@@ -143,9 +145,9 @@ pub fn build(session: &Session, host: &dyn Host, brief: &Brief) -> Result<(Strin
         let named: Vec<_> = left_out.iter().rev().take(names).map(|&position| branch.cite(position)).collect();
         writer.push_text(&wording::left_out(left_out.len(), &named, brief.kit));
     }
-    session.each_said(host, &kept.values().map(|&(said, ..)| said).collect::<Vec<_>>(), |position, message| {
+    session.each_said(host, &kept.values().map(|&(said, ..)| said).collect::<Vec<_>>(), |position, text, kind| {
         let (_, piece, status) = kept[&position];
-        write_said(&mut writer, session, position, &message, piece, status);
+        write_said(&mut writer, session, position, (text, kind), piece, status);
     })?;
     for (piece, source) in pieces.iter().zip(&sources).rev() {
         if let (&Source::Note(path, note), true) = (source, piece.kept) {
@@ -182,19 +184,18 @@ fn write_said(
     writer: &mut Writer,
     session: &Session,
     position: usize,
-    message: &Message,
+    (whole, custom_type): (&str, &str),
     piece: &Piece,
     status: Option<Status>,
 ) {
-    let (window, id, item) =
-        (session.branch.window_at(position), session.branch.id(position), session.branch.cite(position));
-    let whole = message.content.joined(BlockKind::Text);
-    let text = piece.cut.map(|cut| text::abridge(&whole, cut, &item)).unwrap_or(whole);
+    let (window, id) = (session.branch.window_at(position), session.branch.id(position));
+    let item = || session.branch.cite(position);
+    let text = piece.cut.map_or(Cow::from(whole), |cut| text::abridge(whole, cut, &item()).into());
     let (label, body) = match status {
         Some(status) => (wording::user_label(window, status), text),
-        None => (wording::attachment_label(window, &message.custom_type), text::enclosed("attached", &text)),
+        None => (wording::attachment_label(window, custom_type), text::enclosed("attached", &text).into()),
     };
-    let omitted = (!piece.images_kept).then(|| wording::images_left_out(piece.size.images, &item));
+    let omitted = (!piece.images_kept).then(|| wording::images_left_out(piece.size.images, &item()));
     let end = format!("{}\n{}", omitted.unwrap_or_default(), prompts::marker(id));
     writer.push_item([&label, &body, &end], id, if piece.images_kept { piece.size.images } else { 0 });
 }

@@ -1,4 +1,4 @@
-//! The outline of the whole branch: ids, windows, and where each user message stands. It holds no text.
+//! The outline of the whole branch: ids, windows, and where each user message stands.
 
 use std::fmt;
 
@@ -35,6 +35,8 @@ pub struct Said {
     pub edit: Option<usize>,
     /// Measured by the first opening that needs it.
     pub size: Option<Size>,
+    /// Its text, while that is held for the next opening.
+    pub(super) held: Option<Box<str>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -65,7 +67,7 @@ impl Branch {
     /// `kind` is a message's role or another entry's type; `detail` is its stop reason, custom type or target.
     pub fn push(&mut self, id: &str, kind: &str, detail: &str) {
         let position = self.ids.insert_full(id.into()).0;
-        let said = Said { position, status: Status::Open, edit: None, size: None };
+        let said = Said { position, status: Status::Open, edit: None, size: None, held: None };
         match (kind, detail) {
             ("user", _) => {
                 if std::mem::take(&mut self.broken) {
@@ -91,7 +93,7 @@ impl Branch {
                 self.broken &= target.map(|target| target + 1) != Some(position);
                 for list in [&mut self.said, &mut self.attached] {
                     if let Ok(index) = list.binary_search_by_key(&target, |said| Some(said.position)) {
-                        (list[index].edit, list[index].size) = (Some(position), None);
+                        (list[index].edit, list[index].size, list[index].held) = (Some(position), None, None);
                     }
                 }
             }

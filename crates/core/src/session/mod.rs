@@ -5,6 +5,7 @@
 mod branch;
 mod entry;
 mod log;
+mod said;
 pub mod stored;
 pub mod torn;
 mod window;
@@ -19,11 +20,11 @@ pub use log::{Log, read_lines};
 pub use window::{Instructed, Item, State, Window, message_tokens};
 
 use crate::budget::{Budget, Fact, Request, Used};
+use crate::json;
 use crate::notes::{NoteWrite, Notes};
 use crate::opening::{Opening, Refit, Rollover};
 use crate::team::Member;
 use crate::tools::Tool;
-use crate::{json, text};
 
 /// How many entries cross from the host at once, which bounds the memory that a rebuild takes.
 pub const FETCH_BATCH: usize = 256;
@@ -245,37 +246,5 @@ impl Session {
             _ => None,
         };
         [Fact::Grew(tokens as isize)].into_iter().chain(fact)
-    }
-
-    /// Each of these as the model last saw it, fetched a batch at a time. One that an edit removed is skipped.
-    pub fn each_said(&self, host: &dyn Host, said: &[&Said], mut each: impl FnMut(usize, Message)) -> Result<()> {
-        for batch in said.chunks(FETCH_BATCH) {
-            let positions: Vec<_> = batch.iter().map(|said| said.position).collect();
-            for (position, entry) in self.fetch(host, &positions)? {
-                let Some(mut message) = entry.body.into_message() else { continue };
-                if let Some(edit) = batch.iter().find(|said| said.position == position).and_then(|said| said.edit) {
-                    let Body::Edit { content: Some(mut content), .. } = self.entry(host, edit)?.body else { continue };
-                    // The request takes a message's images from the entry itself, which the edit has overruled.
-                    content.0.retain(|block| block.kind != BlockKind::Image);
-                    message.content = content;
-                }
-                each(position, message);
-            }
-        }
-        Ok(())
-    }
-
-    /// Fills in the size of every user message and attachment that has none yet.
-    pub fn measure_said(&mut self, host: &dyn Host) -> Result<()> {
-        let unmeasured = self.branch.said.iter().chain(&self.branch.attached).filter(|said| said.size.is_none());
-        let mut sizes = rustc_hash::FxHashMap::default();
-        self.each_said(host, &unmeasured.collect::<Vec<_>>(), |position, message| {
-            let tokens = message.content.blocks(BlockKind::Text).map(|block| text::tokens(&block.text)).sum();
-            sizes.insert(position, Size { tokens, images: message.content.blocks(BlockKind::Image).count() });
-        })?;
-        for said in self.branch.said.iter_mut().chain(&mut self.branch.attached) {
-            said.size.get_or_insert_with(|| sizes.remove(&said.position).unwrap_or_default());
-        }
-        Ok(())
     }
 }
