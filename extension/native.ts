@@ -1,6 +1,5 @@
 /** Finds the native library. A source checkout that has none, or a stale one, builds it. */
 
-import { buildLibrary } from "../scripts/cargo.mjs";
 import { isSourceCheckout, loadLibrary, PLATFORM } from "../scripts/native.mjs";
 
 /** The binding's whole surface. What `call` takes and returns is typed in `generated/core.ts`. */
@@ -16,7 +15,10 @@ export interface Native {
 export async function loadNative(): Promise<Native> {
 	const { library, failure } = loadLibrary();
 	if (library) return library as Native;
-	if (isSourceCheckout()) return (await buildLibrary({ quiet: true })) as Native;
+	if (isSourceCheckout()) {
+		const { buildLibrary } = await import("../scripts/cargo.mjs");
+		return (await buildLibrary({ quiet: true })) as Native;
+	}
 	throw new Error(
 		`This package has no native library that loads on ${PLATFORM}${failure ? ` (${failure})` : ""}. ` +
 			"Install it from its git repository, which builds one with Rust (https://rustup.rs).",
