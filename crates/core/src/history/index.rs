@@ -12,9 +12,9 @@ const PASSAGE_BYTES: usize = 3000;
 /// A posting has 12 bits for its passage and 4 for the term's count in it.
 const SEGMENT_PASSAGES: usize = 1 << 12;
 const MAX_COUNT: usize = 15;
-/// Small enough to sort within a processor's cache. With one more passage, which has fewer than two terms to a byte,
-/// its postings can still be counted in 16 bits.
-const SEGMENT_TERMS: usize = (1 << 16) - 2 * PASSAGE_BYTES;
+/// The most occurrences in a segment: few enough to sort within a processor's cache, and to count in 16 bits.
+/// A passage has about one to a byte at most.
+const SEGMENT_TERMS: usize = 1 << 15;
 
 #[derive(Default)]
 pub struct Index {
@@ -82,7 +82,7 @@ impl Index {
         for &(number, (record, slot)) in sources.iter().filter(|(_, (record, _))| record.listed) {
             let text = reader.text(slot);
             for bytes in record.spans(text, &filter).flat_map(|span| passages(text, span)) {
-                if found.len() >= SEGMENT_TERMS || index.passages.len() - first == SEGMENT_PASSAGES {
+                if found.len() + bytes.len() > SEGMENT_TERMS || index.passages.len() - first == SEGMENT_PASSAGES {
                     index.close_segment(first, &mut found);
                     first = index.passages.len();
                 }

@@ -5,7 +5,7 @@ use std::thread;
 
 const MAX_THREADS: usize = 4;
 /// Less than this does not repay starting a thread.
-const BYTES_PER_THREAD: usize = 256 << 10;
+const BYTES_PER_THREAD: usize = 128 << 10;
 
 /// Runs `work` on consecutive runs of `items` that have about as many `bytes` each, and returns the results in order.
 pub fn map_runs<T: Sync, R: Send>(items: &[T], bytes: impl Fn(&T) -> usize, work: impl Fn(&[T]) -> R + Sync) -> Vec<R> {

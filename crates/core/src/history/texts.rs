@@ -12,7 +12,7 @@ const BLOCK_BYTES: usize = 64 << 10;
 /// A block that one huge text has made larger than this stays plain: each row of a result would have to unpack it.
 const MAX_PACKED_BYTES: usize = 256 << 10;
 /// So many blocks are packed at once, which gives each thread enough to do.
-const BATCH_BLOCKS: usize = 8;
+const BATCH_BLOCKS: usize = 4;
 /// The lowest of the levels that search harder. Its output also unpacks faster than the default's.
 const LEVEL: CompressionMode = CompressionMode::HIGHCOMPRESSION(2);
 
