@@ -26,7 +26,7 @@ export function isSourceCheckout() {
  */
 export function currentSuffix() {
 	const hash = createHash("sha256");
-	for (const file of ["Cargo.toml", "Cargo.lock", ...sourcesIn("crates").sort()]) {
+	for (const file of [".cargo/config.toml", "Cargo.toml", "Cargo.lock", ...sourcesIn("crates").sort()]) {
 		hash.update(`\0${file}\0`).update(readFileSync(join(ROOT, file)));
 	}
 	return `.${hash.digest("hex").slice(0, 12)}.node`;
