@@ -2,7 +2,7 @@
 
 import type { ImageContent, TextContent, UserMessage } from "@earendil-works/pi-ai";
 import { type ContextWithSystemEvent, convertToLlm, type ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { OpeningMessage, OpeningPlan, RequestShape } from "./generated/core.ts";
+import type { OpeningMessage, OpeningPlan, OpeningText, RequestShape } from "./generated/core.ts";
 import type { Link } from "./link.ts";
 
 type Message = ContextWithSystemEvent["messages"][number];
@@ -56,8 +56,14 @@ function expand(
 	if (summary.role !== "compactionSummary" || stored?.type !== "compaction" || stored.summary !== summary.summary) {
 		return [summary];
 	}
+	const block = (part: OpeningText): TextContent =>
+		text(typeof part === "string" ? part : stored.summary.slice(part[0], part[1]));
 	return parts.map(({ blocks, imagesOf, end }): UserMessage => {
-		const content = [...blocks.map(text), ...(imagesOf ? images(session, imagesOf) : []), ...(end ? [text(end)] : [])];
+		const content = [
+			...blocks.map(block),
+			...(imagesOf ? images(session, imagesOf) : []),
+			...(end ? [block(end)] : []),
+		];
 		return { role: "user", content, timestamp };
 	});
 }

@@ -144,13 +144,15 @@ export type Notice = { level: Level, text: string, };
 /**
  * A user message of the request: text blocks, then an entry's images, then a last block.
  */
-export type OpeningMessage = { blocks: Array<string>, imagesOf: string | null, end: string | null, };
+export type OpeningMessage = { blocks: Array<OpeningText>, imagesOf: string | null, end: OpeningText | null, };
 
 export type OpeningPlan = { key: string, entry: string, timestamp: number,
 /**
  * Absent if the host has them.
  */
 messages: Array<OpeningMessage> | null, };
+
+export type OpeningText = string | [number, number];
 
 export type Phase = "disabled" | "ready" | "checkpoint_required" | "rollover_pending" | "rolling_over";
 

@@ -69,8 +69,9 @@ pub struct Opening {
 }
 
 impl Opening {
-    pub fn new(entry: &Id, text: String, layout: Layout, timestamp: f64) -> Result<Self> {
-        let messages = layout.parts.divide(&text)?;
+    /// `is_summary`: `text` is the entry's own, and not that of a refit.
+    pub fn new(entry: &Id, text: &str, is_summary: bool, layout: Layout, timestamp: f64) -> Result<Self> {
+        let messages = layout.parts.divide(text, is_summary)?;
         Ok(Self { entry: entry.clone(), layout, messages, timestamp, cleared: 0 })
     }
 

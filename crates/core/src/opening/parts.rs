@@ -33,16 +33,34 @@ pub struct Parts {
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct OpeningMessage {
-    blocks: Vec<String>,
+    blocks: Vec<OpeningText>,
     images_of: Option<String>,
-    end: Option<String>,
+    end: Option<OpeningText>,
 }
 
-/// Providers refuse a blank block.
+#[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(untagged)]
+pub enum OpeningText {
+    Own(String),
+    /// From and to, in UTF-16 units of the compaction's summary. The host has that, so it need not be sent back.
+    InSummary(usize, usize),
+}
+
+impl OpeningMessage {
+    /// Each block comes with its place in the summary, if it has one. Providers refuse a blank block.
+    fn new(blocks: [(&str, Option<OpeningText>); 3]) -> Self {
+        let text = |(block, place): (&str, Option<_>)| {
+            (!block.trim().is_empty()).then(|| place.unwrap_or_else(|| OpeningText::Own(block.to_owned())))
+        };
+        let [label, body, end] = blocks.map(text);
+        Self { blocks: label.into_iter().chain(body).collect(), images_of: None, end }
+    }
+}
+
 impl From<[&str; 3]> for OpeningMessage {
     fn from(blocks: [&str; 3]) -> Self {
-        let [label, body, end] = blocks.map(|block| (!block.trim().is_empty()).then(|| block.to_owned()));
-        Self { blocks: label.into_iter().chain(body).collect(), images_of: None, end }
+        Self::new(blocks.map(|block| (block, None)))
     }
 }
 
@@ -84,17 +102,20 @@ impl Writer {
 }
 
 impl Parts {
-    pub fn divide(&self, mut text: &str) -> Result<Vec<OpeningMessage>> {
+    pub fn divide(&self, mut text: &str, is_summary: bool) -> Result<Vec<OpeningMessage>> {
         const MISMATCH: &str = "its text does not match its layout";
+        let mut units = 0;
         let mut take = |bytes: usize| {
             let block;
             (block, text) = text.split_at_checked(bytes).context(MISMATCH)?;
-            anyhow::Ok(block)
+            let from = units;
+            units += if block.is_ascii() { block.len() } else { block.encode_utf16().count() };
+            anyhow::Ok((block, is_summary.then_some(OpeningText::InSummary(from, units))))
         };
         let mut messages = Vec::<OpeningMessage>::new();
         for bytes in self.bytes.chunks_exact(3) {
             take(if messages.is_empty() { 0 } else { SEPARATOR.len() })?;
-            messages.push([take(bytes[0])?, take(bytes[1])?, take(bytes[2])?].into());
+            messages.push(OpeningMessage::new([take(bytes[0])?, take(bytes[1])?, take(bytes[2])?]));
         }
         let named = self.images.iter().map(|part| part.0).chain(self.notes.iter().map(|part| part.0));
         let in_range = named.chain(self.exact.iter().map(|part| part.0)).all(|index| index < messages.len());

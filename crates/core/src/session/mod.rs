@@ -180,7 +180,7 @@ impl Session {
         }
         let rollover: Rollover = stored::read(details)?;
         let text = summary.content.joined(BlockKind::Text);
-        let opening = Opening::new(id, text, rollover.layout, summary.timestamp.unwrap_or_default())?;
+        let opening = Opening::new(id, &text, true, rollover.layout, summary.timestamp.unwrap_or_default())?;
         self.budget.apply(Fact::Opened { carry: rollover.carry, tokens: opening.layout.tokens });
         self.window.edited.extend(rollover.edited);
         self.window.read.extend(rollover.skills);
@@ -210,7 +210,7 @@ impl Session {
                 let Refit { text, layout, at } = stored::read(data)?;
                 if let Some(opening) = &mut self.window.opening {
                     let tokens = layout.tokens;
-                    *opening = Opening::new(&opening.entry, text, layout, at as f64)?;
+                    *opening = Opening::new(&opening.entry, &text, false, layout, at as f64)?;
                     self.budget.apply(Fact::Refitted { tokens });
                     self.window.changed_from(0);
                 }
