@@ -74,7 +74,7 @@ describe.skipIf(process.platform === "win32")("with cargo", () => {
 		expect(readdirSync(copy.native)).toEqual([LIBRARY]);
 	});
 
-	test.each(["crates/core/src/lib.rs", "crates/core/Cargo.toml", "Cargo.lock"])(
+	test.each(["crates/core/src/lib.rs", "crates/core/Cargo.toml", "Cargo.lock", ".cargo/config.toml"])(
 		"a library that is older than %s is replaced",
 		async (file) => {
 			const copy = checkout({ built: true });
