@@ -27,6 +27,11 @@ describe("/compact that interrupts a run with a message in the queue", () => {
 		expect(text(pi.request)).toMatch(bothInProgress);
 	});
 
+	test("does not take the answer to a follow-up for the end of the paused request", async () => {
+		const pi = await compactWith("followUp", [save, "The follow-up's answer.", "Done."]);
+		expect(text(pi.request)).toMatch(/perhaps unfinished\]\nGoal\.[\s\S]*answered\]\nQueued\.[\s\S]*Carry on/);
+	});
+
 	test("completes if the provider refuses its turn as too long", async () => {
 		const model = (request) => (request.tokens > 20_000 ? tooLong : windowOf(request) === 1 ? save : "Done.");
 		const pi = await compactWith("followUp", [], { model });

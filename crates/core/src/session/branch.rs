@@ -20,7 +20,7 @@ impl fmt::Display for WindowId {
 pub enum Status {
     Open,
     Answered,
-    /// The model replied in text to a checkpoint request, which may or may not have been its answer.
+    /// The model replied in text in a checkpoint turn, which may or may not have been its answer.
     Doubtful,
     Interrupted,
     /// Said to the agent that this one was forked from.
@@ -61,6 +61,8 @@ pub struct Branch {
     in_checkpoint: bool,
     /// The fence has asked for a checkpoint since the last user message.
     fenced: bool,
+    /// A message came into a checkpoint turn at this position. Its answer need not be one to the requests before it.
+    paused_at: usize,
 }
 
 impl Branch {
@@ -73,6 +75,9 @@ impl Branch {
                 if std::mem::take(&mut self.broken) {
                     self.close(Status::Interrupted);
                 }
+                if self.in_checkpoint {
+                    self.paused_at = position;
+                }
                 (self.in_checkpoint, self.fenced) = (false, false);
                 self.said.push(said);
             }
@@ -84,7 +89,7 @@ impl Branch {
             }
             ("assistant", _) => self.broken = false,
             ("compaction", _) => {
-                (self.in_checkpoint, self.fenced) = (false, false);
+                (self.in_checkpoint, self.fenced, self.paused_at) = (false, false, 0);
                 self.boundaries.push(position);
             }
             ("context_edit", target) => {
@@ -108,7 +113,10 @@ impl Branch {
     }
 
     fn close(&mut self, status: Status) {
-        self.said.iter_mut().rev().take_while(|said| said.status == Status::Open).for_each(|said| said.status = status);
+        for said in self.said.iter_mut().rev().take_while(|said| said.status == Status::Open) {
+            let paused = status == Status::Answered && said.position < self.paused_at;
+            said.status = if paused { Status::Doubtful } else { status };
+        }
         self.attached.clear();
     }
 
