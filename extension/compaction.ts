@@ -22,6 +22,8 @@ export function registerCompaction(link: Link): Rollover {
 	let handed: { rollover: Compaction; stopListening: () => void } | undefined;
 	/** A `/rollover` that is queued behind the current response. */
 	let steered = false;
+	/** The checkpoint run of a `/compact` has reached its first turn. */
+	let started = false;
 
 	const forgetInterruption = (): void => {
 		setImmediate(() => {
@@ -31,13 +33,19 @@ export function registerCompaction(link: Link): Rollover {
 
 	function runTurn(message: Control, signal: AbortSignal, ctx: ExtensionContext): Promise<void> {
 		return new Promise((resolve) => {
-			const abort = (): void => ctx.abort();
-			const stopListening = pi.on("agent_settled", () => {
+			const finish = (): void => {
 				stopListening();
 				signal.removeEventListener("abort", abort);
 				// Pi must finish settling before the compaction goes on.
 				setImmediate(resolve);
-			});
+			};
+			// A run that Pi failed to start never settles.
+			const abort = (): void => {
+				if (!started) finish();
+				ctx.abort();
+			};
+			const stopListening = pi.on("agent_settled", finish);
+			started = false;
 			signal.addEventListener("abort", abort);
 			pi.sendMessage(message, { triggerTurn: true });
 		});
@@ -58,6 +66,7 @@ export function registerCompaction(link: Link): Rollover {
 		});
 		if (plan?.plan !== "turn") return plan ?? CANCEL;
 		await runTurn(plan.message, signal, ctx);
+		link.running &&= started;
 		return link.guard(ctx, () => link.call("checkpointed", { aborted: signal.aborted })) ?? CANCEL;
 	}
 
@@ -102,6 +111,7 @@ export function registerCompaction(link: Link): Rollover {
 
 	pi.on("turn_start", () => {
 		steered = false;
+		started = true;
 	});
 	pi.on("agent_settled", ({ aborted }) => {
 		steered = false;
