@@ -16,8 +16,8 @@ const ABSENT = "no_such_string_4242";
 /** Said once, in the first message. */
 const RARE = "no_such_string_but_this";
 const QUESTION = "why does the theme selector render an error when the session file is missing";
-/** `loader` shows what Pi itself spends on loading any extension from a file. */
-const ENTRIES = { bare: [], ours: ["full"], loader: [fileURLToPath(new URL("nothing.ts", import.meta.url))] };
+/** `loader` shows what Pi itself spends on loading any extension from a file. `api` is given us as a factory. */
+const ENTRIES = { bare: [], api: [], ours: ["full"], loader: [fileURLToPath(new URL("nothing.ts", import.meta.url))] };
 const REPEATS = 5;
 const TURNS = 4;
 
@@ -107,7 +107,7 @@ async function launch(name, { fixture, window }) {
 
 /** Opens the session once on each side. `record(name, ...values)` takes the samples. */
 async function round({ fixture, stored, window, item }, oursFirst, record) {
-	const [bare, ours, loader] = await Promise.all([startSide(), startSide(), startSide()]);
+	const [bare, ours, loader, api] = await Promise.all(Array.from({ length: 4 }, startSide));
 	const sides = Object.entries({ bare, ours });
 	const onBoth = async (work) => {
 		for (const [name, side] of oursFirst ? sides.toReversed() : sides) await work(side.ask, name);
@@ -116,14 +116,17 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 		for (let count = 0; count < REPEATS; count++) await work(count);
 	};
 	const open = async (ask, name) => {
-		record(`${name} open`, await ask("open", { entries: ENTRIES[name], file: copyFor(name, fixture), stored, window }));
+		const input = { entries: ENTRIES[name], factory: name === "api", file: copyFor(name, fixture), stored, window };
+		record(`${name} open`, await ask("open", input));
 	};
 	try {
-		await open(loader.ask, "loader");
-		await repeat(() => loader.ask("turns", TURNS));
-		record("loader peak", await loader.ask("peakBytes"));
-		await loader.ask("close");
-		loader.stop();
+		for (const [name, side] of Object.entries({ loader, api })) {
+			await open(side.ask, name);
+			await repeat(() => side.ask("turns", TURNS));
+			record(`${name} peak`, await side.ask("peakBytes"));
+			await side.ask("close");
+			side.stop();
+		}
 
 		await onBoth(open);
 		await repeat(() =>
@@ -160,7 +163,7 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 		});
 		await onBoth((ask) => ask("close"));
 	} finally {
-		for (const side of [bare, ours, loader]) side.stop();
+		for (const side of [bare, ours, loader, api]) side.stop();
 	}
 	// The command cannot be handed a session that has no file.
 	if (stored === false) return;
@@ -198,7 +201,8 @@ const ROWS = [
 	["one turn / bare Pi", "1.25", paired("turn")],
 	["user message to request / bare Pi", "", paired("prompt")],
 	["`pi -p` to first request / bare Pi", "1.25", paired("launch")],
-	["SDK open to first request / bare Pi", "1.25", paired("open")],
+	["SDK open to first request / bare Pi", "1.25", ratio("api open", "bare open")],
+	["the same, loaded by path", "1.25", paired("open")],
 	["the same, for an extension that does nothing", "", ratio("loader open", "bare open")],
 	["rollover / one with an empty opening", "1.5", paired("rollover")],
 	["the first rollover after opening", "1.5", paired("first rollover")],
