@@ -4,6 +4,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { openCli } from "../tests/support/cli.mjs";
 import { call, filler, note, roll, search, write } from "../tests/support/script.mjs";
@@ -20,6 +21,7 @@ const QUESTION = "why does the theme selector render an error when the session f
 const ENTRIES = { bare: [], api: [], ours: ["full"], loader: [fileURLToPath(new URL("nothing.ts", import.meta.url))] };
 const REPEATS = 5;
 const TURNS = 4;
+const SETTLE_MS = 300;
 
 const SEARCHES = { literal: search(RARE), common: search("const"), absent: search(ABSENT), ranked: search(QUESTION) };
 const PLAN = write("plan.md", filler(1000));
@@ -120,6 +122,8 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 		record(`${name} open`, await ask("open", input));
 	};
 	try {
+		// Node goes on compiling and collecting for a while after Pi's import, which would fall on whoever opens first.
+		await sleep(SETTLE_MS);
 		for (const [name, side] of Object.entries({ loader, api })) {
 			await open(side.ask, name);
 			await repeat(() => side.ask("turns", TURNS));
