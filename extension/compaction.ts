@@ -10,6 +10,8 @@ import type { Compaction, CompactPlan, Control } from "./generated/core.ts";
 import type { Link } from "./link.ts";
 
 const CANCEL: CompactPlan = { plan: "cancel" };
+/** A run that Pi failed to start never settles, and no event tells it from a slow one. After Esc it has this long. */
+const START_MS = 2000;
 
 export type Rollover = (instructions: string, ctx: ExtensionCommandContext) => Promise<void>;
 
@@ -33,15 +35,16 @@ export function registerCompaction(link: Link): Rollover {
 
 	function runTurn(message: Control, signal: AbortSignal, ctx: ExtensionContext): Promise<void> {
 		return new Promise((resolve) => {
+			let deadline: NodeJS.Timeout | undefined;
 			const finish = (): void => {
+				clearTimeout(deadline);
 				stopListening();
 				signal.removeEventListener("abort", abort);
 				// Pi must finish settling before the compaction goes on.
 				setImmediate(resolve);
 			};
-			// A run that Pi failed to start never settles.
 			const abort = (): void => {
-				if (!started) finish();
+				deadline = setTimeout(() => started || finish(), START_MS);
 				ctx.abort();
 			};
 			const stopListening = pi.on("agent_settled", finish);

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import {
 	call,
@@ -124,6 +125,21 @@ describe("/compact", () => {
 		[broken, pi.errors.length] = [false, 0];
 		expect((await pi.compact(undefined, save)).error).toBeUndefined();
 		expect(pi.rollovers()[0].summary).toContain("Wait for the user");
+	});
+
+	test("cancelled while its turn is slow to start waits for that turn to end", async () => {
+		let slow = false;
+		const delay = (api) =>
+			api.on("before_agent_start", async () => {
+				if (!slow) return;
+				slow = false;
+				pi.session.abortCompaction();
+				await sleep(100);
+			});
+		const pi = await startLarge({ extensions: [delay], model: "Stopped." });
+		slow = true;
+		await expect(pi.session.compact()).rejects.toThrow("Compaction cancelled");
+		expect(pi.session.isIdle).toBe(true);
 	});
 
 	test("keeps the window and the fence if the turn saves nothing", async () => {
