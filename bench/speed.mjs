@@ -128,6 +128,8 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 			await open(side.ask, name);
 			await repeat(() => side.ask("turns", TURNS));
 			record(`${name} peak`, await side.ask("peakBytes"));
+			if (side === api) await side.ask("run", [SEARCHES.absent]);
+			record(`${name} later peak`, await side.ask("peakBytes"));
 			await side.ask("close");
 			side.stop();
 		}
@@ -205,7 +207,7 @@ const ROWS = [
 	["one turn / bare Pi", "1.25", paired("turn")],
 	["user message to request / bare Pi", "", paired("prompt")],
 	["`pi -p` to first request / bare Pi", "1.25", paired("launch")],
-	["SDK open to first request / bare Pi", "1.25", ratio("api open", "bare open")],
+	["SDK open through `pi-rollover/api` / bare Pi", "1.25", ratio("api open", "bare open")],
 	["the same, loaded by path", "1.25", paired("open")],
 	["the same, for an extension that does nothing", "", ratio("loader open", "bare open")],
 	["rollover / one with an empty opening", "1.5", paired("rollover")],
@@ -218,7 +220,9 @@ const ROWS = [
 	["longest stall during it", "", time("stall")],
 	["read one item", "flat", time("`history_read_item`")],
 	["extra peak memory / session size", "1.5", memory("ours", "later peak")],
-	["the same, until the first search", "0.2", memory("ours", "peak")],
+	["the same, through `pi-rollover/api`", "1.5", memory("api", "later peak")],
+	["until the first search", "0.2", memory("ours", "peak")],
+	["the same, through `pi-rollover/api`", "0.2", memory("api", "peak")],
 	["the same, for an extension that does nothing", "", memory("loader", "peak")],
 	["extra files on disk", "0", (m) => m["ours files"] - m["bare files"]],
 ];
