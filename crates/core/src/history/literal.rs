@@ -57,4 +57,10 @@ impl Literal {
     ) -> impl Iterator<Item = Range<usize>> + 'a {
         record.spans(text, filter).flat_map(|span| self.within(text, span))
     }
+
+    /// Whether there are [`Self::matches`]. Most records hide nothing, and a search asks this of thousands.
+    pub fn is_in(&self, record: &Record, text: &str, filter: &ToolFilter) -> bool {
+        let plain = !record.has_ours && !text.trim_start().is_empty();
+        self.find(text).next().is_some() && (plain || self.matches(record, text, filter).next().is_some())
+    }
 }

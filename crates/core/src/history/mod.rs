@@ -42,17 +42,21 @@ impl Scope<'_> {
 
     /// The positions of those that hold `literal`.
     pub fn search(&self, archive: &Archive, literal: &Literal) -> Vec<usize> {
-        let (may_hold, slot) = (archive.texts.candidates(&literal.grams), |position| archive.at(position).slot);
-        let candidates: Vec<_> =
-            self.positions.clone().filter(|&at| may_hold(slot(at)) && self.admits(archive, at)).collect();
-        let search = |positions: &[usize]| {
-            // Threads that share a regex contend for its scratch space.
-            let (literal, mut reader) = (literal.clone(), archive.texts.reader());
-            let holds = |&at: &usize| {
-                literal.matches(archive.at(at).record, reader.text(slot(at)), &self.tools).next().is_some()
-            };
-            positions.iter().copied().filter(holds).collect::<Vec<_>>()
-        };
-        parallel::map_runs(&candidates, |&at| slot(at).len(), search).concat()
+        let may_hold = archive.texts.candidates(&literal.grams);
+        let places = self.positions.clone().map(|position| (position, archive.at(position)));
+        let candidates = places.filter(|(position, place)| may_hold(place.slot) && self.admits(archive, *position));
+        let candidates: Vec<_> = candidates.map(|(position, place)| (position, place.record, place.slot)).collect();
+        let found = parallel::map_runs(
+            &candidates,
+            |(_, _, slot)| slot.len(),
+            |run| {
+                // Threads that share a regex contend for its scratch space.
+                let (literal, mut reader) = (literal.clone(), archive.texts.reader());
+                let holding =
+                    run.iter().filter(|(_, record, slot)| literal.is_in(record, reader.text(slot), &self.tools));
+                holding.map(|&(position, ..)| position).collect::<Vec<_>>()
+            },
+        );
+        found.concat()
     }
 }

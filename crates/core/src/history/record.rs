@@ -31,6 +31,8 @@ pub struct Record {
     pub listed: bool,
     /// A list with no filter shows it.
     shown: bool,
+    /// One of `calls` is ours. It spares a search of every record a look at them.
+    pub(super) has_ours: bool,
     /// An assistant's calls; or the one call that a result answers, which then spans all the text.
     pub calls: Box<[Call]>,
     /// The custom type of an extension's message, or the kind of a summary or shell command.
@@ -115,11 +117,12 @@ impl Record {
             opens_window: message.role == Role::CompactionSummary,
             listed,
             shown: false,
+            has_ours: calls.iter().any(|call| call.ours),
             calls: calls.into(),
             origin: origin.map(Into::into),
         };
         record.shown = match speaker {
-            Speaker::Tool => !record.calls[0].ours,
+            Speaker::Tool => !record.has_ours,
             _ => listed && (images > 0 || record.spans(&text, &ToolFilter::default()).next().is_some()),
         };
         (record, text)
