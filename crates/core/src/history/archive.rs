@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use anyhow::{Context, Result};
 
 use super::index::Index;
-use super::record::{Call, Record, Speaker, ToolFilter};
+use super::record::{Asked, Record, ToolFilter};
 use super::texts::{Slot, Texts};
 use crate::engine::Job;
 use crate::session::{Entry, Host, Link, Log, Session, WindowId};
@@ -30,8 +30,7 @@ pub struct Archive {
     /// Every entry of the file, on any branch.
     log: Log<Filed>,
     pub texts: Texts,
-    /// The calls of the last response that was read.
-    asked: Box<[Call]>,
+    asked: Asked,
     /// The current branch: each entry's index in the log, and its window.
     path: Vec<(u32, u32)>,
     generation: u32,
@@ -55,12 +54,9 @@ pub struct Place<'a> {
     pub offset: u64,
 }
 
-fn read_record(asked: &mut Box<[Call]>, texts: &mut Texts, line: &str, offset: u64) -> Option<(Link, Filed)> {
+fn read_record(asked: &mut Asked, texts: &mut Texts, line: &str, offset: u64) -> Option<(Link, Filed)> {
     let Entry { link, body } = Entry::parse(line)?;
     let (record, text) = body.into_message().map(|message| Record::new(message, asked)).unwrap_or_default();
-    if record.speaker == Speaker::Assistant {
-        asked.clone_from(&record.calls);
-    }
     let slot = texts.push(if record.listed { &text } else { "" });
     Some((link, Filed(record, slot, offset)))
 }
@@ -76,8 +72,8 @@ impl SharedArchive {
         Wait(Box::new(move || shared.0.lock().map_or(Ok(()), |mut archive| work(&mut archive)))).into()
     }
 
-    /// The archive with all of `file` read.
-    fn open(&self, file: Option<&Path>) -> Result<MutexGuard<'_, Archive>> {
+    /// The archive with all of `file` read. It is known to have at least so many `entries`.
+    fn open(&self, file: Option<&Path>, entries: usize) -> Result<MutexGuard<'_, Archive>> {
         let mut archive = match self.0.try_lock() {
             Ok(archive) => archive,
             Err(TryLockError::WouldBlock) => return Err(self.job(|_| Ok(()))),
@@ -88,6 +84,7 @@ impl SharedArchive {
                 archive
             }
         };
+        archive.log.make_room(entries);
         let Some(file) = file else { return Ok(archive) };
         let backlog = archive.log.backlog(file).or_else(|| {
             *archive = Archive::default();
@@ -103,7 +100,7 @@ impl SharedArchive {
 
     /// Another agent's history, as of its last stored entry.
     pub fn of_peer(&self, file: &Path) -> Result<MutexGuard<'_, Archive>> {
-        let mut archive = self.open(Some(file))?;
+        let mut archive = self.open(Some(file), 0)?;
         let (path, extends) = archive.log.path_after(archive.path.last().map(|&(index, _)| index as usize));
         if !extends {
             archive.clear_path();
@@ -114,7 +111,7 @@ impl SharedArchive {
 
     /// This agent's history. Pi's branch is the truth: the file is only the fast way to its text.
     pub fn of_own(&self, file: Option<&Path>, session: &Session, host: &dyn Host) -> Result<MutexGuard<'_, Archive>> {
-        let mut archive = self.open(file.filter(|file| std::fs::File::open(file).is_ok()))?;
+        let mut archive = self.open(file.filter(|file| std::fs::File::open(file).is_ok()), session.branch.len())?;
         if std::mem::replace(&mut archive.generation, session.generation) != session.generation {
             archive.clear_path();
         }

@@ -39,13 +39,15 @@ pub struct Record {
     origin: Option<Box<str>>,
 }
 
-#[derive(Clone)]
 pub struct Call {
-    id: CompactString,
     name: CompactString,
-    span: Range<usize>,
-    ours: bool,
+    span: Range<u32>,
+    /// Its id, if its tool is one of ours.
+    ours: Option<Box<str>>,
 }
+
+/// The id and the tool of each call of the last response, which name the tools of the results after it.
+pub type Asked = Vec<(CompactString, CompactString)>;
 
 /// Narrows a list or a search to the calls and results of some tools.
 #[derive(Default)]
@@ -74,12 +76,21 @@ impl ToolFilter<'_> {
 }
 
 impl Record {
-    /// A record and its text. `asked` holds the calls of the response before it, which name a result's tool.
-    pub fn new(message: Message, asked: &[Call]) -> (Self, String) {
+    /// A record and its text.
+    pub fn new(message: Message, asked: &mut Asked) -> (Self, String) {
         let images = message.content.blocks(BlockKind::Image).count();
-        let tool = message.answers(asked, |call| (&call.id, &call.name)).map(|call| call.name.clone());
-        let (mut text, mut calls) = (String::new(), Vec::new());
-        let call = |id, name: CompactString, span| Call { id, ours: Tool::named(&name).is_some(), name, span };
+        let tool = message.answers(asked, |(id, name)| (id, name)).map(|(_, name)| name.clone());
+        if message.role == Role::Assistant {
+            let calls = message.content.blocks(BlockKind::ToolCall);
+            *asked = calls.map(|call| (call.id.clone(), call.name.clone())).collect();
+        }
+        let mut text = String::new();
+        let mut calls = Vec::with_capacity(message.content.blocks(BlockKind::ToolCall).count());
+        let call = |id: CompactString, name: CompactString, span: Range<usize>| Call {
+            ours: Tool::named(&name).map(|_| id.into()),
+            name,
+            span: span.start as u32..span.end as u32,
+        };
         let shown = message.content.0.into_iter().filter(|b| matches!(b.kind, BlockKind::Text | BlockKind::ToolCall));
         for (index, block) in shown.enumerate() {
             text.extend((index > 0).then_some('\n'));
@@ -117,7 +128,7 @@ impl Record {
             opens_window: message.role == Role::CompactionSummary,
             listed,
             shown: false,
-            has_ours: calls.iter().any(|call| call.ours),
+            has_ours: calls.iter().any(|call| call.ours.is_some()),
             calls: calls.into(),
             origin: origin.map(Into::into),
         };
@@ -130,10 +141,10 @@ impl Record {
 
     /// The byte ranges of its `text` that a list or a search sees: all but our own calls, unless the filter asks for those.
     pub fn spans<'a>(&'a self, text: &'a str, filter: &'a ToolFilter) -> impl Iterator<Item = Range<usize>> + 'a {
-        let hidden = self.calls.iter().filter(|call| call.ours && !filter.selects(call));
+        let hidden = self.calls.iter().filter(|call| call.ours.is_some() && !filter.selects(call));
         let end = text.len()..text.len();
         let between = |from: &mut usize, hidden: Range<usize>| Some(std::mem::replace(from, hidden.end)..hidden.start);
-        let spans = hidden.map(|call| call.span.clone()).chain([end]).scan(0, between);
+        let spans = hidden.map(|call| call.span.start as usize..call.span.end as usize).chain([end]).scan(0, between);
         spans.filter(|span| !text[span.clone()].trim_start().is_empty())
     }
 
@@ -142,7 +153,7 @@ impl Record {
     }
 
     pub fn call(&self, id: &str) -> Option<&Call> {
-        self.calls.iter().find(|call| call.ours && call.id == id)
+        self.calls.iter().find(|call| call.ours.as_deref() == Some(id))
     }
 
     /// The tool of a result, the tools that a response calls, or where another message came from.

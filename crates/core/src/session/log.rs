@@ -66,6 +66,11 @@ impl<T> Log<T> {
         Ok(())
     }
 
+    /// Growing to that many `entries` step by step would leave each smaller table behind as a hole.
+    pub fn make_room(&mut self, entries: usize) {
+        self.entries.reserve(entries.saturating_sub(self.len()));
+    }
+
     /// An entry that is already known stays as it is.
     pub fn insert(&mut self, link: Link, value: T) -> usize {
         let slot = self.entries.entry(link.id);

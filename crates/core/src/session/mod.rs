@@ -27,7 +27,7 @@ use crate::team::Member;
 use crate::tools::Tool;
 
 /// How many entries cross from the host at once, which bounds the memory that a rebuild takes.
-pub const FETCH_BATCH: usize = 256;
+pub const FETCH_BATCH: usize = 64;
 
 /// Pi's session, lent to the core for one call.
 pub trait Host {

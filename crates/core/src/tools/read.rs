@@ -71,7 +71,7 @@ impl Context<'_> {
         let images = message.content.0.extract_if(.., |block| block.kind == BlockKind::Image);
         let mut images: Vec<_> =
             images.map(|image| Image { data: image.data, mime_type: image.mime_type.into() }).collect();
-        let (record, whole_text) = Record::new(message, &[]);
+        let (record, whole_text) = Record::new(message, &mut Vec::new());
 
         let unpaged = whole && page.offset_chars.is_none() && page.limit_chars.is_none();
         let given = if unpaged { self.whole_room } else { self.room };
