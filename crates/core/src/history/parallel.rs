@@ -12,11 +12,11 @@ pub fn map_runs<T: Sync, R: Send>(items: &[T], bytes: impl Fn(&T) -> usize, work
     static THREADS: LazyLock<usize> =
         LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
     let total: usize = items.iter().map(&bytes).sum();
-    let share = total / (total / BYTES_PER_THREAD).clamp(1, *THREADS);
+    let share = total.div_ceil((total / BYTES_PER_THREAD).clamp(1, *THREADS)).max(BYTES_PER_THREAD);
     let mut taken = 0;
     let mut runs = items.split_inclusive(|item| {
-        taken = if taken > share { 0 } else { taken } + bytes(item);
-        taken > share
+        taken = if taken >= share { 0 } else { taken } + bytes(item);
+        taken >= share
     });
     thread::scope(|scope| {
         let first = runs.next();
