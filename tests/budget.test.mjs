@@ -14,6 +14,7 @@ import {
 	reminders,
 	results,
 	roll,
+	start128k,
 	startPi,
 	startSimple,
 	text,
@@ -25,7 +26,6 @@ import {
 const api = "openai-completions";
 /** A step after which the provider reports this usage. On a 128k window the reminder is at 96,000 and the fence at 107,520. */
 const at = (usage, ...calls) => ({ usage, calls: calls.length > 0 ? calls : [emit(5)] });
-const start128k = (options) => startPi({ api, window: 128_000, ...options });
 const causes = (pi) => pi.rollovers().map(({ details }) => details.cause);
 
 function expectClean(pi) {

@@ -11,6 +11,7 @@ import {
 	note,
 	results,
 	roll,
+	start128k,
 	startCli,
 	startPi,
 	text,
@@ -18,12 +19,11 @@ import {
 	write,
 } from "./support/pi.mjs";
 
-const api = "openai-completions";
 const save = write("plan.md", "checkpoint text");
 
 /** An idle session that is large enough for Pi to compact. */
 async function startLarge(options, usage) {
-	const pi = await startPi({ api, window: 128_000, ...options });
+	const pi = await start128k(options);
 	await pi.prompt("Goal.", emit(15_000), emit(15_000), emit(15_000), { text: "Done.", usage });
 	pi.events.length = 0;
 	/** Resolves to the requests, and to Pi's error if it gives one. */

@@ -9,6 +9,7 @@ import {
 	json,
 	results,
 	roll,
+	start128k,
 	startPi,
 	text,
 	windowOf,
@@ -17,7 +18,6 @@ import {
 } from "./support/pi.mjs";
 
 const api = "openai-completions";
-const start128k = (options) => startPi({ api, window: 128_000, ...options });
 const atFence = { calls: [emit(5)], usage: 108_000 };
 
 describe("a server", () => {

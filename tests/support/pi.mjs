@@ -31,6 +31,9 @@ export async function startCli(options) {
 	return cli;
 }
 
+/** A 128k window, behind a provider that refuses what a real one would. */
+export const start128k = (options) => startPi({ api: "openai-completions", window: 128_000, ...options });
+
 export const startSimple = (options) => startPi({ entries: ["simple"], ...options });
 
 /** Within a window, each request extends the one before it; and the prompt and tools never change. */

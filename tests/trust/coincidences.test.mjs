@@ -1,7 +1,7 @@
 /** Things that happen at once, each of the kind that the simulation plays at random. */
 
 import { describe, expect, test } from "vitest";
-import { emit, filler, hang, roll, startPi, text, windowOf, write } from "../support/pi.mjs";
+import { emit, filler, hang, roll, start128k, startPi, text, windowOf, write } from "../support/pi.mjs";
 
 const api = "openai-completions";
 const tooLong = { error: { status: 400, message: "prompt is too long" } };
@@ -9,7 +9,7 @@ const save = write("plan.md", "checkpoint text");
 
 describe("/compact that interrupts a run with a message in the queue", () => {
 	async function compactWith(queue, steps, options) {
-		const pi = await startPi({ api, window: 128_000, ...options });
+		const pi = await start128k(options);
 		let compacting;
 		const interrupt = () => {
 			compacting = pi.session[queue]("Queued.").then(() => pi.session.compact());
