@@ -128,8 +128,10 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 			await open(side.ask, name);
 			await repeat(() => side.ask("turns", TURNS));
 			record(`${name} peak`, await side.ask("peakBytes"));
-			if (side === api) await side.ask("run", [SEARCHES.absent]);
-			record(`${name} later peak`, await side.ask("peakBytes"));
+			if (side === api) {
+				await api.ask("run", [SEARCHES.absent]);
+				record("api later peak", await api.ask("peakBytes"));
+			}
 			await side.ask("close");
 			side.stop();
 		}
