@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
-import { call, emit, roll } from "../tests/support/script.mjs";
+import { emit, roll } from "../tests/support/script.mjs";
 import { openInstant } from "./instant.mjs";
 import { textOf } from "./sessions.mjs";
 
@@ -80,8 +80,8 @@ const steps = {
 		const { length } = texts.filter((text) => text.includes(query));
 		return { ms: performance.now() - started, length };
 	},
-	/** A search, and the longest time for which the event loop stood still while its tool ran. */
-	async watchedSearch(query) {
+	/** A call, and the longest time for which the event loop stood still while its tool ran. */
+	async watched(call) {
 		const delay = monitorEventLoopDelay({ resolution: 1 });
 		// The monitor counts from its first tick, and learns of a stall at the tick after it.
 		const stop = pi.session.agent.subscribe(async ({ type }) => {
@@ -90,7 +90,7 @@ const steps = {
 		const [{ ms }] = await pi.run(async () => {
 			delay.enable();
 			await sleep(3);
-			return call("history_search_contents", { query });
+			return call;
 		});
 		stop();
 		return { ms, stall: delay.max / 1e6 };

@@ -7,7 +7,7 @@ import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { openCli } from "../tests/support/cli.mjs";
-import { call, filler, note, roll, search, write } from "../tests/support/script.mjs";
+import { call, emit, filler, note, roll, search, write } from "../tests/support/script.mjs";
 import { temporaryDirectory } from "../tests/support/sdk.mjs";
 import { openInstant } from "./instant.mjs";
 import { figure, median, printTable } from "./report.mjs";
@@ -129,7 +129,7 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 			await repeat(() => side.ask("turns", TURNS));
 			record(`${name} peak`, await side.ask("peakBytes"));
 			if (side === api) {
-				await api.ask("run", [SEARCHES.absent]);
+				await api.ask("watched", SEARCHES.absent);
 				record("api later peak", await api.ask("peakBytes"));
 			}
 			await side.ask("close");
@@ -146,10 +146,11 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 		);
 		await onBoth(async (ask, name) => record(`${name} peak`, await ask("peakBytes")));
 
-		const { ms, stall } = await ours.ask("watchedSearch", ABSENT);
+		const { ms, stall } = await ours.ask("watched", SEARCHES.absent);
 		record("first search", ms);
 		record("stall", stall);
-		await bare.ask("turns", 1);
+		// The watching takes memory too, so every side does it.
+		await bare.ask("watched", emit(200));
 		await onBoth(async (ask, name) => record(`${name} later peak`, await ask("peakBytes")));
 
 		await repeat((count) =>

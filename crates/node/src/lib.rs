@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread;
 
 use anyhow::anyhow;
-use napi::bindgen_prelude::{AsyncTask, FnArgs, Function};
-use napi::{Env, Error, Result, Task};
+use napi::bindgen_prelude::{FnArgs, Function, Object};
+use napi::{Env, Error, Result};
 use napi_derive::napi;
-use rollover_core::{Host, Job};
+use rollover_core::Host;
 
 /// The adapter's one callback: an operation and its two arguments.
 type Callback<'a> = Function<'a, FnArgs<(&'static str, String, String)>, String>;
@@ -71,30 +72,22 @@ impl Engine {
         self.with(|engine| engine.call(&name, &input, &JsHost(host)))
     }
 
-    /// Runs the job that the last call left, on a worker thread.
+    /// Runs the job that the last call left, on a thread of its own. Node waits for its pool's threads when it exits,
+    /// and each of those keeps the memory that it has freed.
     #[napi]
-    pub fn work(&self) -> Result<AsyncTask<Work>> {
-        self.with(|engine| Ok(AsyncTask::new(Work(engine.take_job()))))
+    pub fn work<'env>(&self, env: &'env Env) -> Result<Object<'env>> {
+        let job = self.with(|engine| Ok(engine.take_job()))?;
+        let (deferred, promise) = env.create_deferred()?;
+        thread::Builder::new().spawn(move || {
+            let outcome = guarded(|| job.map_or(Ok(()), |job| job()));
+            deferred.resolve(|_| outcome?);
+        })?;
+        Ok(promise)
     }
 
     /// Lets a test show, in a real Pi, what a panic does.
     #[napi]
     pub fn panic(&self) -> Result<()> {
         self.with(|_| panic!("asked for by a test"))
-    }
-}
-
-pub struct Work(Option<Job>);
-
-impl Task for Work {
-    type Output = ();
-    type JsValue = ();
-
-    fn compute(&mut self) -> Result<()> {
-        guarded(|| self.0.take().map_or(Ok(()), |job| job()))?
-    }
-
-    fn resolve(&mut self, _: Env, (): ()) -> Result<()> {
-        Ok(())
     }
 }

@@ -12,9 +12,8 @@ const PASSAGE_BYTES: usize = 3000;
 /// A posting has 12 bits for its passage and 4 for the term's count in it.
 const SEGMENT_PASSAGES: usize = 1 << 12;
 const MAX_COUNT: usize = 15;
-/// The most occurrences in a segment: few enough to sort within a processor's cache, and to count in 16 bits.
-/// A passage has about one to a byte at most.
-const SEGMENT_TERMS: usize = 1 << 15;
+/// Few enough to sort within a processor's cache, and to count in 16 bits. A passage has about one to a byte at most.
+const SEGMENT_POSTINGS: usize = 1 << 15;
 
 #[derive(Default)]
 pub struct Index {
@@ -76,19 +75,25 @@ impl Index {
     }
 
     fn build(sources: &[Source], texts: &Texts) -> Self {
-        let bytes = sources.iter().map(size).sum();
+        let bytes: usize = sources.iter().map(size).sum();
         let (mut index, mut terms, mut reader) = (Self::default(), Terms::new(bytes), texts.reader());
-        let (filter, mut found, mut first) = (ToolFilter::default(), Vec::<u64>::new(), 0);
+        let (filter, mut first) = (ToolFilter::default(), 0);
+        let (mut words, mut found) = (Vec::new(), Vec::with_capacity(bytes.min(SEGMENT_POSTINGS)));
         for &(number, (record, slot)) in sources.iter().filter(|(_, (record, _))| record.listed) {
             let text = reader.text(slot);
             for bytes in record.spans(text, &filter).flat_map(|span| passages(text, span)) {
-                if found.len() + bytes.len() > SEGMENT_TERMS || index.passages.len() - first == SEGMENT_PASSAGES {
+                if found.len() + bytes.len() > SEGMENT_POSTINGS || index.passages.len() - first == SEGMENT_PASSAGES {
                     index.close_segment(first, &mut found);
                     first = index.passages.len();
                 }
-                let (before, local) = (found.len(), (index.passages.len() - first) as u64);
-                terms.scan(&text[bytes.clone()], |term, _| found.push(u64::from(term) << 16 | local << 4));
-                let (bytes, terms) = (bytes.start as u32..bytes.end as u32, (found.len() - before) as u32);
+                words.clear();
+                terms.scan(&text[bytes.clone()], |term, _| words.push(term));
+                words.sort_unstable();
+                let passage = (index.passages.len() - first) as u64;
+                let posting = |run: &[Term]| u64::from(run[0]) << 16 | passage << 4 | run.len().min(MAX_COUNT) as u64;
+                found.extend(words.chunk_by(Term::eq).map(posting));
+                index.terms += words.len();
+                let (bytes, terms) = (bytes.start as u32..bytes.end as u32, words.len() as u32);
                 index.passages.push(Passage { record: number as u32, bytes, terms });
             }
         }
@@ -96,18 +101,19 @@ impl Index {
         index
     }
 
-    /// Empties `found`, which has a term and a posting for each occurrence.
+    /// Empties `found`, which has each posting below its term.
     fn close_segment(&mut self, first_passage: usize, found: &mut Vec<u64>) {
-        self.terms += found.len();
         found.sort_unstable();
-        let (mut terms, mut starts, mut postings) = (Vec::new(), vec![0], Vec::new());
-        for term in found.chunk_by(|a, b| a >> 16 == b >> 16) {
-            postings.extend(term.chunk_by(u64::eq).map(|run| run[0] as u16 | run.len().min(MAX_COUNT) as u16));
-            terms.push((term[0] >> 16) as Term);
-            starts.push(u16::try_from(postings.len()).expect("a segment is closed before it outgrows 16 bits"));
+        let runs = || found.chunk_by(|a, b| a >> 16 == b >> 16);
+        // Exact sizes, because growing or shrinking would leave holes that the allocator keeps.
+        let count = runs().count();
+        let (mut terms, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count + 1));
+        starts.push(0);
+        for run in runs() {
+            terms.push((run[0] >> 16) as Term);
+            starts.push(starts[starts.len() - 1] + run.len() as u16);
         }
-        // Copies, because shrinking in place would leave holes that the allocator keeps.
-        let (terms, starts, postings) = (terms[..].into(), starts[..].into(), postings[..].into());
+        let (terms, starts, postings) = (terms.into(), starts.into(), found.iter().map(|&both| both as u16).collect());
         self.segments.push(Segment { first_passage, terms, starts, postings });
         found.clear();
     }

@@ -14,7 +14,7 @@ pub type Term = u32;
 
 /// Longer runs are data, not words.
 const MAX_WORD_BYTES: usize = 64;
-const CACHE_SLOTS: usize = 1 << 14;
+const CACHE_SLOTS: usize = 1 << 13;
 const STOP_WORDS: &str = "a about am an and any are as at be been being but by can could d did do does doing for from had \
     has have having he her hers him his how i if in into is it its ll m me my of on or our re s she should so some t than \
     that the their them then there these they this those to us ve was we were what when where which who whom whose why \

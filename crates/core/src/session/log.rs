@@ -10,7 +10,8 @@ use rustc_hash::FxBuildHasher;
 use super::{Id, Link};
 
 pub struct Log<T> {
-    entries: IndexMap<Id, (Option<Id>, T), FxBuildHasher>,
+    /// Each with the index of its parent, which a file lists before its children.
+    entries: IndexMap<Id, (Option<u32>, T), FxBuildHasher>,
     /// How many bytes of the file have been read, and how long it was then: its last line may be unfinished.
     offset: u64,
     length: u64,
@@ -73,9 +74,10 @@ impl<T> Log<T> {
 
     /// An entry that is already known stays as it is.
     pub fn insert(&mut self, link: Link, value: T) -> usize {
+        let parent = link.parent.and_then(|parent| self.index(&parent)).map(|index| index as u32);
         let slot = self.entries.entry(link.id);
         let index = slot.index();
-        slot.or_insert((link.parent, value));
+        slot.or_insert((parent, value));
         index
     }
 
@@ -84,10 +86,9 @@ impl<T> Log<T> {
     pub fn path_after(&self, known: Option<usize>) -> (Vec<usize>, bool) {
         let mut path = Vec::new();
         let mut at = self.leaf;
-        // The length check ends a walk through damaged entries that are each other's parents.
-        while let Some(index) = at.filter(|_| at != known && path.len() < self.len()) {
+        while let Some(index) = at.filter(|_| at != known) {
             path.push(index);
-            at = self.entries[index].0.as_deref().and_then(|parent| self.index(parent));
+            at = self.entries[index].0.map(|parent| parent as usize);
         }
         path.reverse();
         (path, known.is_none() || at == known)
