@@ -59,11 +59,9 @@ function expand(
 	const block = (part: OpeningText): TextContent =>
 		text(typeof part === "string" ? part : stored.summary.slice(part[0], part[1]));
 	return parts.map(({ blocks, imagesOf, end }): UserMessage => {
-		const content = [
-			...blocks.map(block),
-			...(imagesOf ? images(session, imagesOf) : []),
-			...(end ? [block(end)] : []),
-		];
+		const content: (TextContent | ImageContent)[] = blocks.map(block);
+		if (imagesOf) content.push(...images(session, imagesOf));
+		if (end) content.push(block(end));
 		return { role: "user", content, timestamp };
 	});
 }
