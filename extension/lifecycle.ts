@@ -95,7 +95,8 @@ export function registerLifecycle(link: Link): void {
 		const terminated = results.length > 0 && results.every((result) => link.terminated.has(result.toolCallId));
 		if (run === "abort" || (run === "end" && results.length > 0 && !terminated)) ctx.abort();
 		retryAtSettle(run === "retry");
-		return run === "retry" || (run === "continue" && terminated) ? { entries, continue: true } : { entries };
+		const overrules = terminated && (run === "continue" || run === "abort");
+		return run === "retry" || overrules ? { entries, continue: true } : { entries };
 	}
 
 	pi.on("session_start", (_event, ctx) => {

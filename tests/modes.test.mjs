@@ -70,9 +70,14 @@ describe("the real CLI", () => {
 		},
 	);
 
-	test("-p says why a loop was stopped", async () => {
-		const cli = await startCli({ model: () => roll });
-		expect((await cli.run(["-p", "Goal."])).stderr).toContain("Stopped: the model kept opening new windows");
+	test.each([
+		["alone", roll],
+		["with a note", [write("plan.md", "same"), roll]],
+	])("-p fails, and says why, when new_context loops %s", async (_, step) => {
+		const cli = await startCli({ model: () => step });
+		const { stderr, code } = await cli.run(["-p", "Goal."]);
+		expect(stderr).toContain("Stopped: the model kept opening new windows");
+		expect([code, cli.requests.length]).toEqual([1, 10]);
 	});
 
 	test("takes both entries at once, with both sets and one engine", async () => {

@@ -215,6 +215,17 @@ describe("loops", () => {
 		expect(windowOf(pi.request)).toBe(8);
 	});
 
+	test("a message that was queued behind a loop is answered", async () => {
+		const pi = await startSimple({
+			async model(request) {
+				if (pi.requests.length === 3) await pi.session.followUp("Then this.");
+				return JSON.stringify(request.messages).includes("Then this.") ? "Done." : roll;
+			},
+		});
+		await pi.prompt("Goal.");
+		expect([pi.answer(), pi.notices.length]).toEqual(["Done.", 1]);
+	});
+
 	test("the same note again is no progress, and a mixed batch ends too", async () => {
 		const pi = await startSimple({ model: () => [note("same"), roll] });
 		expect(await pi.prompt("Goal.")).toHaveLength(10);

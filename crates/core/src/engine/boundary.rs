@@ -78,6 +78,7 @@ pub enum Run {
     Finish,
     /// It ends, by an abort if it has calls to answer.
     End,
+    /// It ends with an aborted response, by which `pi -p` and a launcher tell that it failed.
     Abort,
     /// The failed request is made again, in the new window.
     Retry,
@@ -204,7 +205,7 @@ impl Engine {
                 self.halt(halt);
                 // A failed request ends the run by itself, with the provider's own error in view.
                 if halt == Halt::Loop || budget.turn == Turn::Working {
-                    boundary.run = Run::End;
+                    boundary.run = if budget.turn == Turn::Working && !turn.queued { Run::Abort } else { Run::End };
                 }
             }
             _ => {
