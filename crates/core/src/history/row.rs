@@ -58,8 +58,11 @@ pub fn excerpt(text: &str, found: Range<usize>, width: usize) -> &str {
 impl<'a> Row<'a> {
     /// A row that shows the start of the item.
     pub fn new(place: Place<'a>, text: &str, filter: &ToolFilter, width: usize) -> Self {
+        Self::showing(place, place.record.spans(text, filter).flat_map(|span| text[span].chars()).take(width).collect())
+    }
+
+    fn showing(place: Place<'a>, shown: String) -> Self {
         let record = place.record;
-        let shown: String = record.spans(text, filter).flat_map(|span| text[span].chars()).take(width).collect();
         Self {
             window_id: place.window.to_string(),
             item_id: place.id,
@@ -83,13 +86,14 @@ impl<'a> Row<'a> {
         matches: impl Iterator<Item = Range<usize>>,
     ) -> Self {
         let mut matches = matches.peekable();
-        let mut row = Self::new(place, text, filter, width);
-        if let Some(first) = matches.peek()
+        let row = if let Some(first) = matches.peek()
             && let Some(span) = place.record.spans(text, filter).find(|span| span.contains(&first.start))
         {
             let within = first.start - span.start..first.end.min(span.end) - span.start;
-            row.truncated_content = excerpt(&text[span], within, width).to_owned();
-        }
+            Self::showing(place, excerpt(&text[span], within, width).to_owned())
+        } else {
+            Self::new(place, text, filter, width)
+        };
         let (most, per_region) = if width < ROOMY_CHARS { (1, 1) } else { (MAX_REGIONS, MATCHES_PER_REGION) };
         let (mut regions, mut more) = (Vec::<Region>::new(), false);
         let (mut byte, mut char) = (0, 0);

@@ -151,9 +151,8 @@ pub fn build(session: &Session, host: &dyn Host, brief: &Brief) -> Result<(Strin
     })?;
     for (piece, source) in pieces.iter().zip(&sources).rev() {
         if let (&Source::Note(path, note), true) = (source, piece.kept) {
-            let cut = piece
-                .cut
-                .map(|cut| text::abridge(&note.text, cut, &wording::note_source(session, brief.kit, path, note)));
+            let cut =
+                piece.cut.map(|cut| text::abridge(&note.text, cut, &wording::note_source(session, brief.kit, path)));
             let body = cut.as_deref().unwrap_or(&note.text);
             let label = wording::note_label(path, brief.boundary < branch.len());
             writer.push_note(&format!("{label}{}\n", text::enclosed("note", body)), path);

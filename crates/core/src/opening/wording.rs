@@ -66,10 +66,9 @@ pub fn note_label(path: &str, refitted: bool) -> String {
 }
 
 /// How to read a note whole.
-pub fn note_source(session: &Session, kit: &Kit, path: &str, note: &Note) -> String {
-    let entry = note.entry.as_deref().and_then(|id| session.branch.position(id));
-    match (kit.first(&[Tool::NotesReadFile]), entry) {
-        (None, Some(position)) => format!("the note {} as {}", quoted(path), session.branch.cite(position)),
+pub fn note_source(session: &Session, kit: &Kit, path: &str) -> String {
+    match (kit.first(&[Tool::NotesReadFile]), session.cite_note(path)) {
+        (None, Some(item)) => format!("the note {} as {item}", quoted(path)),
         _ => format!("the note {}", quoted(path)),
     }
 }

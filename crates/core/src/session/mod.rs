@@ -103,6 +103,11 @@ impl Session {
         Ok(())
     }
 
+    /// How prompts name the entry that holds the whole text of a note, if one does.
+    pub fn cite_note(&self, path: &str) -> Option<String> {
+        Some(self.branch.cite(self.branch.position(self.notes.files.get(path)?.entry.as_deref()?)?))
+    }
+
     pub fn lines(&self, host: &dyn Host, positions: &[usize]) -> Result<String> {
         host.entries(&positions.iter().map(|&position| self.branch.id(position)).collect::<Vec<_>>())
     }

@@ -48,11 +48,8 @@ impl Context<'_> {
         if self.whole_room.holds(&value) {
             return Ok(value);
         }
-        let entry =
-            notes.files.get(WORKING_NOTES).and_then(|note| self.session.branch.position(note.entry.as_deref()?));
-        let parts = entry.map(|position| {
-            let (read, item) = (self.kit.read(), self.session.branch.cite(position));
-            format!(" Read them in parts with {read} ({item}, with offset_chars and limit_chars).")
+        let parts = self.session.cite_note(WORKING_NOTES).map(|item| {
+            format!(" Read them in parts with {} ({item}, with offset_chars and limit_chars).", self.kit.read())
         });
         bail!(
             "Your notes have {} characters, too many for what is left of this window.{}{}",
