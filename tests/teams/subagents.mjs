@@ -1,11 +1,10 @@
 /** The real `pi` command with real pi-subagents, and one script for each agent. */
 
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { ROOT } from "../support/host.mjs";
 import { call, isSummary, scriptedModel, startCli } from "../support/pi.mjs";
-import { filesHolding } from "./tools.mjs";
 
 export const SUBAGENTS = join(ROOT, "node_modules/pi-subagents");
 /** With no `tools` line it has no allowlist. */
@@ -20,10 +19,10 @@ export const agentOf = (requests) => requests.at(-1).messages[0].text.match(/age
 
 /** A detached run outlives the Pi that started it. One that is still running has its process id in its status. */
 function stopDetached(directory) {
-	const files = filesHolding(directory, '"pid"').filter((file) => file.endsWith("status.json"));
-	for (const { state, pid } of files.map((file) => JSON.parse(readFileSync(file)))) {
+	const files = readdirSync(directory, { recursive: true }).filter((file) => file.endsWith("status.json"));
+	for (const { state, pid } of files.map((file) => JSON.parse(readFileSync(join(directory, file))))) {
 		try {
-			if (["queued", "running"].includes(state)) process.kill(pid, "SIGKILL");
+			if (pid && ["queued", "running"].includes(state)) process.kill(pid, "SIGKILL");
 		} catch (error) {
 			if (error.code !== "ESRCH") throw error;
 		}
