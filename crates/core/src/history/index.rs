@@ -108,10 +108,12 @@ impl Index {
         // Exact sizes, because growing or shrinking would leave holes that the allocator keeps.
         let count = runs().count();
         let (mut terms, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count + 1));
+        let mut end = 0;
         starts.push(0);
         for run in runs() {
+            end += run.len();
             terms.push((run[0] >> 16) as Term);
-            starts.push(starts[starts.len() - 1] + run.len() as u16);
+            starts.push(u16::try_from(end).expect("a segment is closed before it outgrows 16 bits"));
         }
         let (terms, starts, postings) = (terms.into(), starts.into(), found.iter().map(|&both| both as u16).collect());
         self.segments.push(Segment { first_passage, terms, starts, postings });
