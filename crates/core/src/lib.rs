@@ -15,7 +15,7 @@ mod team;
 mod text;
 mod tools;
 
-pub use engine::{Engine, Job};
+pub use engine::Engine;
 pub use session::Host;
 
 /// Property tests run the same cases every time.

@@ -203,10 +203,14 @@ impl Engine {
             }
             Step::Stop(halt) => {
                 self.halt(halt);
-                // A failed request ends the run by itself, with the provider's own error in view.
-                if halt == Halt::Loop || budget.turn == Turn::Working {
-                    boundary.run = if budget.turn == Turn::Working && !turn.queued { Run::Abort } else { Run::End };
-                }
+                boundary.run = match budget.turn {
+                    // An abort would leave the queued message unanswered.
+                    Turn::Working if turn.queued => Run::End,
+                    Turn::Working => Run::Abort,
+                    _ if halt == Halt::Loop => Run::End,
+                    // A failed request ends the run by itself, with the provider's own error in view.
+                    _ => Run::Continue,
+                };
             }
             _ => {
                 boundary.messages.extend(budget.is_kept().then(|| Control::notice(prompts::KEPT)));
