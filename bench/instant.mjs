@@ -1,7 +1,7 @@
 /** A Pi whose scripted model costs nothing. The faux provider reads every request, and that would hide our share. */
 
-import { loadAi } from "../tests/support/host.mjs";
-import { openPi } from "../tests/support/sdk.mjs";
+import { loadAi } from "../harness/host.mjs";
+import { openPi } from "../harness/sdk.mjs";
 
 const ai = await loadAi();
 /** What every response reports: far from any threshold. */

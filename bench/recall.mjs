@@ -2,8 +2,8 @@
 
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { call } from "../tests/support/script.mjs";
-import { temporaryDirectory } from "../tests/support/sdk.mjs";
+import { call } from "../harness/script.mjs";
+import { temporaryDirectory } from "../harness/sdk.mjs";
 import { openInstant } from "./instant.mjs";
 import { mean, percent, printTable } from "./report.mjs";
 import { readMessages, SessionWriter, textOf, user } from "./sessions.mjs";

@@ -1,9 +1,9 @@
 /** A recorded session, played again on a small window: once with Pi's own compaction, once with us. */
 
 import { isDeepStrictEqual } from "node:util";
-import { defaultCount, requestTokens } from "../tests/support/providers/tokens.mjs";
-import { call, filler, isFenced, isSummary, write } from "../tests/support/script.mjs";
-import { openPi } from "../tests/support/sdk.mjs";
+import { defaultCount, requestTokens } from "../harness/providers/tokens.mjs";
+import { call, filler, isFenced, isSummary, write } from "../harness/script.mjs";
+import { openPi } from "../harness/sdk.mjs";
 import { percent, printTable, sum, whole } from "./report.mjs";
 import { readMessages, textOf } from "./sessions.mjs";
 

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
-import { sdk } from "../tests/support/sdk.mjs";
+import { sdk } from "../harness/sdk.mjs";
 import { queries, recall } from "./recall.mjs";
 import { replay } from "./replay.mjs";
 import { SHAPES } from "./sessions.mjs";

@@ -3,7 +3,7 @@
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { ROOT } from "../tests/support/host.mjs";
+import { ROOT } from "../harness/host.mjs";
 
 export const MB = 1e6;
 /** About what a window of 200,000 tokens holds at its fence. */

@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
-import { emit, roll } from "../tests/support/script.mjs";
+import { emit, roll } from "../harness/script.mjs";
 import { openInstant } from "./instant.mjs";
 import { textOf } from "./sessions.mjs";
 

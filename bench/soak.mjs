@@ -4,7 +4,7 @@
  */
 
 import { execFileSync } from "node:child_process";
-import { emit, roll, write } from "../tests/support/script.mjs";
+import { emit, roll, write } from "../harness/script.mjs";
 
 const TURNS = 3;
 const SHAPES = { "one goal": Number.POSITIVE_INFINITY, "a message a window": 1 };
@@ -32,7 +32,7 @@ function emptyRollover(pi) {
 }
 
 async function soak(side, shape, rollovers) {
-	const { openPi } = await import("../tests/support/sdk.mjs");
+	const { openPi } = await import("../harness/sdk.mjs");
 	const marks = [];
 	const tenth = Math.ceil(rollovers / 10);
 	let turn = 0;

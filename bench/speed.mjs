@@ -6,9 +6,9 @@ import { copyFileSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs"
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { openCli } from "../tests/support/cli.mjs";
-import { call, emit, filler, note, roll, search, write } from "../tests/support/script.mjs";
-import { temporaryDirectory } from "../tests/support/sdk.mjs";
+import { openCli } from "../harness/cli.mjs";
+import { call, emit, filler, note, roll, search, write } from "../harness/script.mjs";
+import { temporaryDirectory } from "../harness/sdk.mjs";
 import { openInstant } from "./instant.mjs";
 import { figure, median, printTable } from "./report.mjs";
 import { MB, SessionWriter, shapeOf, user, WINDOW_BYTES } from "./sessions.mjs";

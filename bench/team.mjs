@@ -1,7 +1,7 @@
 /** One agent appends to another's notes, in a task joined through `pi-rollover/api`. */
 
 import { createTokenBudgetExtension, getTokenBudgetTask } from "pi-rollover/api";
-import { call } from "../tests/support/script.mjs";
+import { call } from "../harness/script.mjs";
 import { openInstant } from "./instant.mjs";
 import { figure, median, printTable } from "./report.mjs";
 

@@ -2,9 +2,9 @@
 
 import { rmSync } from "node:fs";
 import { getEncoding } from "js-tiktoken";
-import { requestTokens } from "../tests/support/providers/tokens.mjs";
-import { emit } from "../tests/support/script.mjs";
-import { openPi, temporaryDirectory } from "../tests/support/sdk.mjs";
+import { requestTokens } from "../harness/providers/tokens.mjs";
+import { emit } from "../harness/script.mjs";
+import { openPi, temporaryDirectory } from "../harness/sdk.mjs";
 import { printTable, whole } from "./report.mjs";
 
 const RESULTS = 20;

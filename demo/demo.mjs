@@ -3,8 +3,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { styleText } from "node:util";
-import { openCli } from "../tests/support/cli.mjs";
-import { call, json, note, results, roll, windowOf } from "../tests/support/script.mjs";
+import { openCli } from "../harness/cli.mjs";
+import { call, json, note, results, roll, windowOf } from "../harness/script.mjs";
 
 const TASK = "Find out from server.log why the service is down, and fix config.json. Do not change the timeout.";
 const port = 8000 + Math.floor(Math.random() * 1000);

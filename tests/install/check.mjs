@@ -23,8 +23,8 @@ const project = join(directory, "project");
 installPi(project, manifest.devDependencies["@earendil-works/pi-coding-agent"]);
 process.env.PI_UNDER_TEST = project;
 // The harness reads that variable as it loads.
-const { CLI } = await import("../support/host.mjs");
-const { openCli } = await import("../support/cli.mjs");
+const { CLI } = await import("../../harness/host.mjs");
+const { openCli } = await import("../../harness/cli.mjs");
 
 const [packed] = JSON.parse(npm(ROOT, "pack", "--json", "--foreground-scripts=false", "--pack-destination", directory));
 const tarball = join(directory, packed.filename);

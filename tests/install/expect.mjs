@@ -1,7 +1,7 @@
 /** The two outcomes of loading, as a user of `openCli` sees them. Each resolves to what Pi wrote on stderr. */
 
 import assert from "node:assert/strict";
-import { roll, text, windowOf } from "../support/script.mjs";
+import { roll, text, windowOf } from "../../harness/script.mjs";
 
 async function answer(cli, ...steps) {
 	const { stdout, stderr, code } = await cli.run(["-p", "Port the parser."], ...steps, "Ported.");

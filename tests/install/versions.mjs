@@ -9,7 +9,7 @@ import { installPi } from "./npm.mjs";
 
 const OLDEST = "1.3.0";
 const TOO_OLD = "0.84.4";
-const SCENARIOS = ["rollover", "budget", "compact", "state", "tools", "modes", "providers", "continuation"];
+const SCENARIOS = ["opening/", "full-window/", "control/", "state/", "providers/", "recall/tools", "hosts/modes"];
 
 function usePi(version) {
 	console.log(`\nPi ${version}`);
@@ -19,7 +19,7 @@ function usePi(version) {
 
 usePi(TOO_OLD);
 // The harness reads PI_UNDER_TEST as it loads.
-const { openCli } = await import("../support/cli.mjs");
+const { openCli } = await import("../../harness/cli.mjs");
 for (const entry of ["full", "simple"]) {
 	const cli = await openCli({ entries: [entry] });
 	const message = await expectOff(cli).finally(cli.close);
@@ -31,9 +31,5 @@ for (const entry of ["full", "simple"]) {
 }
 
 usePi(OLDEST);
-const vitest = [
-	join(ROOT, "node_modules/vitest/vitest.mjs"),
-	"run",
-	...SCENARIOS.map((name) => `tests/${name}.test.mjs`),
-];
+const vitest = [join(ROOT, "node_modules/vitest/vitest.mjs"), "run", ...SCENARIOS.map((name) => `tests/${name}`)];
 process.exitCode = spawnSync(process.execPath, vitest, { cwd: ROOT, stdio: "inherit" }).status ?? 1;

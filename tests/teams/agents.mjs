@@ -1,7 +1,7 @@
 /** Agents as an SDK host makes them, through `pi-rollover/api` alone. */
 
 import { createTokenBudgetExtension, getTokenBudgetTask } from "pi-rollover/api";
-import { startPi } from "../support/pi.mjs";
+import { startPi } from "../../harness/pi.mjs";
 
 /** Takes the options of `startPi`. `pi.task()` is what an extension of that session is told. */
 export async function startAgent(task, options) {

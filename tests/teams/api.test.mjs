@@ -4,8 +4,8 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createTokenBudgetExtension, getTokenBudgetTask } from "pi-rollover/api";
 import { expect, onTestFinished, test } from "vitest";
-import { roll, startPi, text, write } from "../support/pi.mjs";
-import { temporaryDirectory } from "../support/sdk.mjs";
+import { roll, startPi, text, write } from "../../harness/pi.mjs";
+import { temporaryDirectory } from "../../harness/sdk.mjs";
 import { placeBelow, startAgent, startBelow, startPair } from "./agents.mjs";
 import { append, filesHolding } from "./tools.mjs";
 

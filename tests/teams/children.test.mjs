@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { call, isFenced, json, last, roll, search, text, windowOf, write } from "../support/pi.mjs";
+import { call, isFenced, json, last, roll, search, text, windowOf, write } from "../../harness/pi.mjs";
 import { agentOf, launch, startTeam } from "./subagents.mjs";
 import { append, filesHolding, read, status } from "./tools.mjs";
 

@@ -6,8 +6,8 @@ import { join } from "node:path";
 import { createTokenBudgetExtension } from "pi-rollover/api";
 import { registerRequiredChildExtensions } from "pi-subagents/required-child-extensions";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { ROOT } from "../support/host.mjs";
-import { call, hang, isFenced, json, last, roll, search, startPi, text, windowOf, write } from "../support/pi.mjs";
+import { ROOT } from "../../harness/host.mjs";
+import { call, hang, isFenced, json, last, roll, search, startPi, text, windowOf, write } from "../../harness/pi.mjs";
 import { agentOf, launch, SUBAGENTS, startTeam } from "./subagents.mjs";
 import { append, filesHolding, read, status } from "./tools.mjs";
 

@@ -16,7 +16,7 @@ import {
 	text,
 	windowOf,
 	write,
-} from "../support/pi.mjs";
+} from "../../harness/pi.mjs";
 import { startAgent, startBelow, startPair } from "./agents.mjs";
 import { append, filesHolding, read } from "./tools.mjs";
 

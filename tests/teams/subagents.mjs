@@ -3,8 +3,8 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { ROOT } from "../support/host.mjs";
-import { call, isSummary, scriptedModel, startCli } from "../support/pi.mjs";
+import { ROOT } from "../../harness/host.mjs";
+import { call, isSummary, scriptedModel, startCli } from "../../harness/pi.mjs";
 
 export const SUBAGENTS = join(ROOT, "node_modules/pi-subagents");
 /** With no `tools` line it has no allowlist. */

@@ -2,7 +2,7 @@
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { call } from "../support/script.mjs";
+import { call } from "../../harness/script.mjs";
 
 export const status = call("get_context_remaining");
 export const read = (path) => call("notes_read_file", { path });

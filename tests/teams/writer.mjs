@@ -6,7 +6,7 @@
 
 import { once } from "node:events";
 import { createTokenBudgetExtension } from "pi-rollover/api";
-import { openPi } from "../support/sdk.mjs";
+import { openPi } from "../../harness/sdk.mjs";
 import { run } from "./tools.mjs";
 
 const [place, directory, count] = process.argv.slice(2);

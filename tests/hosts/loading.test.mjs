@@ -11,11 +11,11 @@ import {
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, relative } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { currentSuffix, LIBRARIES } from "../scripts/native.mjs";
-import { expectOff, expectRollover } from "./install/expect.mjs";
-import { copySources, PATH_WITHOUT_CARGO } from "./install/machine.mjs";
-import { ENTRIES, ROOT } from "./support/host.mjs";
-import { startCli } from "./support/pi.mjs";
+import { ENTRIES, ROOT } from "../../harness/host.mjs";
+import { startCli } from "../../harness/pi.mjs";
+import { currentSuffix, LIBRARIES } from "../../scripts/native.mjs";
+import { expectOff, expectRollover } from "../install/expect.mjs";
+import { copySources, PATH_WITHOUT_CARGO } from "../install/machine.mjs";
 
 const LIBRARY = readdirSync(LIBRARIES).find((name) => name.endsWith(currentSuffix()));
 const BUILDING = /^pi-rollover: building its native library.*\n$/;

@@ -3,7 +3,7 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checkpoints, emit, results, startPi, text, write } from "./support/pi.mjs";
+import { checkpoints, emit, results, startPi, text, write } from "../../harness/pi.mjs";
 
 test("format 1 opens with its opening, its notes, its fence and its history", async () => {
 	const { directory } = await startPi({ entries: [] });

@@ -1,7 +1,7 @@
 /** What an opening does not hold, it names. */
 
 import { expect, test } from "vitest";
-import { call, emit, filler, last, roll, startPi, text, write } from "./support/pi.mjs";
+import { call, emit, filler, last, roll, startPi, text, write } from "../../harness/pi.mjs";
 
 const idOf = (pi, role) => pi.branch().findLast(({ message }) => message?.role === role).id;
 

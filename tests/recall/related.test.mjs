@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { call, filler, roll, startPi } from "./support/pi.mjs";
+import { call, filler, roll, startPi } from "../../harness/pi.mjs";
 
 const output = (text) => call("emit", { text });
 

@@ -17,7 +17,7 @@ import {
 	text,
 	windowOf,
 	write,
-} from "./support/pi.mjs";
+} from "../../harness/pi.mjs";
 
 const save = write("plan.md", "checkpoint text");
 

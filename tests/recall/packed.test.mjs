@@ -1,8 +1,8 @@
 /** A history large enough to be packed, sieved and searched on several threads. */
 
 import { expect, test } from "vitest";
-import { call, json, roll, startPi } from "./support/pi.mjs";
-import { dice } from "./trust/random.mjs";
+import { call, json, roll, startPi } from "../../harness/pi.mjs";
+import { dice } from "../../harness/random.mjs";
 
 const WORDS = ["const", "Value", "ÉTÉ", "été", "日本語", "😀", "a\r\nb", '"quoted"', "back\\slash"];
 const { between, pick } = dice("packed");

@@ -21,7 +21,7 @@ import {
 	windowOf,
 	worker,
 	write,
-} from "./support/pi.mjs";
+} from "../../harness/pi.mjs";
 
 const api = "openai-completions";
 /** A step after which the provider reports this usage. On a 128k window the reminder is at 96,000 and the fence at 107,520. */

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { call, hang, isFenced, roll, startCli, text, write } from "./support/pi.mjs";
-import { openTui } from "./support/tui.mjs";
+import { call, hang, isFenced, roll, startCli, text, write } from "../../harness/pi.mjs";
+import { openTui } from "../../harness/tui.mjs";
 
 const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
 const big = call("bash", { command: "seq 1 1500 | sed 's/$/ lorem ipsum dolor sit amet/'; echo port $((8000 + 443))" });

@@ -5,9 +5,9 @@ import { once } from "node:events";
 import { appendFileSync, mkdirSync, readFileSync, renameSync, rmdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { call, emit, filler, json, roll, startCli, startPi, text, windowOf, write } from "../support/pi.mjs";
-import { dice, seeds } from "./random.mjs";
-import { peek } from "./reference.mjs";
+import { call, emit, filler, json, roll, startCli, startPi, text, windowOf, write } from "../../harness/pi.mjs";
+import { dice, seeds } from "../../harness/random.mjs";
+import { peek } from "../simulation/reference.mjs";
 
 const api = "openai-completions";
 const GOAL = "Port the parser. Never touch vendor/. 日本語 😀";

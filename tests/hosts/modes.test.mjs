@@ -1,6 +1,5 @@
 import { getEncoding } from "js-tiktoken";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { loadLibrary } from "../scripts/native.mjs";
 import {
 	call,
 	emit,
@@ -15,7 +14,8 @@ import {
 	text,
 	windowOf,
 	write,
-} from "./support/pi.mjs";
+} from "../../harness/pi.mjs";
+import { loadLibrary } from "../../scripts/native.mjs";
 
 const SIMPLE = ["get_context_remaining", "history_read", "history_search", "new_context", "notes_read", "notes_write"];
 const ours = (request) =>
@@ -111,7 +111,7 @@ describe("the SDK", () => {
 	});
 
 	test("adds the guidance to a prompt that an earlier extension forced", async () => {
-		const { createTokenBudgetExtension } = await import("../dist/api.js");
+		const { createTokenBudgetExtension } = await import("../../dist/api.js");
 		const force = (api) => api.on("before_agent_start", () => ({ systemPrompt: "Forced." }));
 		const pi = await startPi({ entries: [], extensions: [force, createTokenBudgetExtension()] });
 		const [first, second] = await pi.prompt("Goal.", roll, "Done.");

@@ -1,10 +1,10 @@
 /** One random session through real Pi: a restless person, an unruly model and a flaky provider. */
 
 import assert from "node:assert/strict";
-import { APIS } from "../support/providers/server.mjs";
-import { call, emit, filler, hang, isFenced, note, PIXEL, roll, text, windowOf, write } from "../support/script.mjs";
-import { openPi } from "../support/sdk.mjs";
-import { dice } from "./random.mjs";
+import { APIS } from "../../harness/providers/server.mjs";
+import { dice } from "../../harness/random.mjs";
+import { call, emit, filler, hang, isFenced, note, PIXEL, roll, text, windowOf, write } from "../../harness/script.mjs";
+import { openPi } from "../../harness/sdk.mjs";
 import { Reference, said, textOf } from "./reference.mjs";
 
 const WINDOWS = [16_384, 24_000, 32_768, 64_000, 128_000];

@@ -13,7 +13,7 @@ import {
 	text,
 	windowOf,
 	write,
-} from "./support/pi.mjs";
+} from "../../harness/pi.mjs";
 
 const notes = async (pi) => (await pi.call("notes_read")).text;
 const userEntry = (pi, words) =>

@@ -1,7 +1,7 @@
 /** Things that happen at once, each of the kind that the simulation plays at random. */
 
 import { describe, expect, test } from "vitest";
-import { emit, filler, hang, roll, start128k, startPi, text, windowOf, write } from "../support/pi.mjs";
+import { emit, filler, hang, roll, start128k, startPi, text, windowOf, write } from "../../harness/pi.mjs";
 
 const api = "openai-completions";
 const tooLong = { error: { status: 400, message: "prompt is too long" } };

@@ -4,8 +4,8 @@
  */
 
 import assert from "node:assert/strict";
-import { extendsRequest } from "../support/providers/cache.mjs";
-import { isSummary, text, windowOf } from "../support/script.mjs";
+import { extendsRequest } from "../../harness/providers/cache.mjs";
+import { isSummary, text, windowOf } from "../../harness/script.mjs";
 
 const WRITES = ["notes_write", "notes_write_file", "notes_append_to_file"];
 /** Messages and notes up to this length are never cut or left out in sessions as short as ours. */

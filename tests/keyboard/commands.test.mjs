@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { emit, isFenced, last, roll, startCli, startPi, text, write } from "./support/pi.mjs";
+import { emit, isFenced, last, roll, startCli, startPi, text, write } from "../../harness/pi.mjs";
 
 test("outside the TUI the commands answer in plain text, and escapes stay text", async () => {
 	const pi = await startPi({ window: 128_000 });

@@ -15,8 +15,8 @@ import {
 	windowOf,
 	worker,
 	write,
-} from "./support/pi.mjs";
-import { APIS } from "./support/providers/server.mjs";
+} from "../../harness/pi.mjs";
+import { APIS } from "../../harness/providers/server.mjs";
 
 /** Every response is signed, and the servers refuse a signature whose prefix has changed. */
 const thinking = (step) => async (request) => {

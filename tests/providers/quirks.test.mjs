@@ -15,7 +15,7 @@ import {
 	windowOf,
 	worker,
 	write,
-} from "./support/pi.mjs";
+} from "../../harness/pi.mjs";
 
 const api = "openai-completions";
 const atFence = { calls: [emit(5)], usage: 108_000 };

@@ -16,7 +16,7 @@ import {
 	text,
 	windowOf,
 	write,
-} from "./support/pi.mjs";
+} from "../../harness/pi.mjs";
 
 /** A request as the model reads it, with Pi's random ids and the clock made stable. */
 function transcript(request) {

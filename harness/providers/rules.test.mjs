@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { completeSimple, isContextOverflow } from "@earendil-works/pi-ai/compat";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { extendsRequest } from "./support/providers/cache.mjs";
-import { APIS, startProvider } from "./support/providers/server.mjs";
+import { extendsRequest } from "./cache.mjs";
+import { APIS, startProvider } from "./server.mjs";
 
 const [COMPLETIONS, RESPONSES, ANTHROPIC, GOOGLE] = APIS;
 

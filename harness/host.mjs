@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const ROOT = fileURLToPath(new URL("..", import.meta.url));
 export const ENTRIES = {
 	full: ROOT,
 	simple: join(ROOT, "packages/coding-agent/examples/extensions/context-management/index.ts"),

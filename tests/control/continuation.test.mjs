@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { emit, hang, roll, startPi, text, windowOf, write } from "./support/pi.mjs";
+import { emit, hang, roll, startPi, text, windowOf, write } from "../../harness/pi.mjs";
 
 const CHANNEL = "pi-token-budget:coordination:";
 const save = write("plan.md", "plan");
@@ -74,7 +74,7 @@ describe("a claim", () => {
 	});
 
 	test("holds if it comes before our own session_start", async () => {
-		const { createTokenBudgetExtension } = await import("../dist/api.js");
+		const { createTokenBudgetExtension } = await import("../../dist/api.js");
 		const other = companion();
 		await startPi({ entries: [], extensions: [other.extension, createTokenBudgetExtension()] });
 		expect([other.results, other.states]).toMatchObject([

@@ -3,7 +3,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { call, isSummary, json, results, roll, search, startCli, text, windowOf, write } from "../support/pi.mjs";
+import { call, isSummary, json, results, roll, search, startCli, text, windowOf, write } from "../../harness/pi.mjs";
 
 const GOAL = "Port the parser.";
 const HEAP_MB = 512;

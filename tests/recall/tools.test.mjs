@@ -13,7 +13,7 @@ import {
 	startSimple,
 	text,
 	write,
-} from "./support/pi.mjs";
+} from "../../harness/pi.mjs";
 
 const at = ({ window_id, item_id }, rest) => ({ window_id, item_id, ...rest });
 const previews = ({ items }) => items.map((item) => item.truncated_content);
@@ -380,7 +380,7 @@ test("docs/tools.md lists exactly the tools and arguments that the model is give
 			.map((key) => (required.includes(key) ? `${key}*` : key))
 			.sort(),
 	]);
-	const rows = readFileSync(new URL("../docs/tools.md", import.meta.url), "utf8").matchAll(
+	const rows = readFileSync(new URL("../../docs/tools.md", import.meta.url), "utf8").matchAll(
 		/^\| `(\w+)` \|([^|\n]*)\|[^|\n]*\|$/gm,
 	);
 	const documented = [...rows].map(([, name, cell]) => [
