@@ -1,8 +1,9 @@
 /** `pi-rollover/api`: for SDK hosts, and for extensions that launch agents of their own. */
 
 import type { ExtensionAPI, ExtensionFactory } from "@earendil-works/pi-coding-agent";
+import type { SubagentOptions } from "./bridge.ts";
 import type { Task, TaskOptions, TaskView } from "./generated/core.ts";
-import { install, type SubagentOptions, TASK_CHANNEL } from "./install.ts";
+import { install, TASK_CHANNEL } from "./install.ts";
 
 export type { ClaimResult, CoordinationState } from "./generated/core.ts";
 export type { SubagentOptions, Task, TaskOptions };

@@ -1,15 +1,12 @@
 /** Typed calls into the Rust core, and Pi's session as the core borrows it. */
 
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import type { Calls, Reply } from "./generated/core.ts";
+import type { Calls, HostRequest, Outline, Outlined, Reply } from "./generated/core.ts";
 import type { Native, NativeEngine } from "./native.ts";
 
 export type Input<Name extends keyof Calls> = Calls[Name]["input"];
 export type Output<Name extends keyof Calls> = Calls[Name]["output"];
-type Session = ExtensionContext["sessionManager"];
-
-/** Rows are joined a batch at a time, so that those of a long branch die young instead of growing the heap. */
-const OUTLINE_BATCH = 1024;
+type Entries = ExtensionContext["sessionManager"];
 
 export class Core {
 	readonly #engine: NativeEngine;
@@ -25,13 +22,9 @@ export class Core {
 		pi: ExtensionAPI,
 		ctx: ExtensionContext | undefined,
 	): Reply<Output<Name>> {
-		const host = (operation: string, first: string, second: string): string => {
+		const host = (request: string): string => {
 			if (!ctx) throw new Error("The session has not started.");
-			const session = ctx.sessionManager;
-			if (operation === "outline") return outline(session, first);
-			if (operation === "entries") return entries(session, first.split("\n"));
-			pi.appendEntry(first, JSON.parse(second));
-			return "";
+			return answer(JSON.parse(request), pi, ctx.sessionManager);
 		};
 		return JSON.parse(this.#engine.call(name, JSON.stringify(input), host));
 	}
@@ -42,31 +35,40 @@ export class Core {
 	}
 }
 
+function answer(request: HostRequest, pi: ExtensionAPI, entries: Entries): string {
+	switch (request.ask) {
+		case "outline":
+			return JSON.stringify(outline(entries, request.after));
+		case "entries":
+			return request.ids.map((id) => JSON.stringify(entries.getEntry(id) ?? null)).join("\n");
+		case "append":
+			pi.appendEntry(request.customType, request.data);
+			return "";
+	}
+}
+
 /** Walks back from the leaf only as far as the core has not been, so a turn costs what the turn added. */
-function outline(session: Session, known: string): string {
-	const path: SessionEntry[] = [];
-	let entry = session.getLeafEntry();
-	for (; entry && entry.id !== known; entry = entry.parentId ? session.getEntry(entry.parentId) : undefined) {
-		path.push(entry);
+function outline(entries: Entries, known: string | null): Outline {
+	const rows: Outline["rows"] = [];
+	let entry = entries.getLeafEntry();
+	while (entry && entry.id !== known) {
+		rows.push([String(entry.id), outlined(entry)]);
+		entry = entry.parentId ? entries.getEntry(entry.parentId) : undefined;
 	}
-	const batches = [entry ? "more" : "all"];
-	while (path.length > 0) batches.push(path.splice(-OUTLINE_BATCH).reverse().map(row).join("\n"));
-	return batches.join("\n");
+	return { fromRoot: !entry, rows: rows.reverse() };
 }
 
-function row(entry: SessionEntry): string {
-	if (entry.type !== "message") {
-		const detail = "customType" in entry ? entry.customType : "targetId" in entry ? entry.targetId : "";
-		return `${entry.id}\t${entry.type}\t${detail}`.replaceAll("\n", " ");
-	}
-	// A damaged entry may have no message.
-	const message: { role?: string; stopReason?: string; content?: unknown } = entry.message ?? {};
+/** Pi does not validate its file, so any field of a damaged entry may be missing or of another type. */
+function outlined(entry: SessionEntry): Outlined {
+	if (entry.type === "custom") return { custom: String(entry.customType) };
+	if (entry.type === "custom_message") return { custom_message: String(entry.customType) };
+	if (entry.type === "context_edit") return { edit: String(entry.targetId) };
+	if (entry.type === "compaction") return "compaction";
+	const message = entry.type === "message" ? entry.message : undefined;
+	if (message?.role === "user") return "user";
+	if (message?.role !== "assistant") return "other";
+	if (message.stopReason === "error" || message.stopReason === "aborted") return { response: "broken" };
 	// Some servers report an ordinary stop for a response that has calls.
-	const { role, stopReason, content } = message;
-	const calls = stopReason === "stop" && Array.isArray(content) && content.some((block) => block?.type === "toolCall");
-	return `${entry.id}\t${role}\t${calls ? "toolUse" : stopReason}`;
-}
-
-function entries(session: Session, ids: string[]): string {
-	return ids.map((id) => JSON.stringify(session.getEntry(id) ?? null)).join("\n");
+	const hasCalls = Array.isArray(message.content) && message.content.some((block) => block?.type === "toolCall");
+	return { response: message.stopReason === "stop" && !hasCalls ? "answer" : "unfinished" };
 }

@@ -1,12 +1,12 @@
 /** What every entry does at load: check Pi, load the core, and make sure that a session has one engine. */
 
 import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
+import { type EntryPoint, SessionBridge, tell } from "./bridge.ts";
 import { registerCompaction } from "./compaction.ts";
 import { registerCoordination } from "./coordination.ts";
 import { Core } from "./core.ts";
-import type { TaskOptions, TaskView, ToolSet } from "./generated/core.ts";
+import type { TaskView } from "./generated/core.ts";
 import { registerLifecycle } from "./lifecycle.ts";
-import { Link, tell } from "./link.ts";
 import { loadNative } from "./native.ts";
 import { registerRequest } from "./request.ts";
 import { registerSubagents } from "./subagents.ts";
@@ -17,26 +17,11 @@ export const TASK_CHANNEL = "pi-rollover:task";
 const ENTRY_CHANNEL = "pi-rollover:entry";
 const OLDEST_PI = "1.3.0";
 
-export interface SubagentOptions {
-	/** False keeps us out of the children of pi-subagents. */
-	enabled?: boolean;
-	/** The directory of pi-subagents, or its `required-child-extensions` module. */
-	modulePath?: string;
-}
-
-/** What one entry asks for. */
-export interface Entry {
-	set: ToolSet;
-	child?: boolean;
-	task?: TaskOptions;
-	subagents?: SubagentOptions;
-}
-
-/** `localeCompare` would do, but it loads locale data, which costs Pi's start milliseconds and megabytes. */
+/** A version in a form that sorts as text. `localeCompare` would do, but it loads locale data, which costs Pi's start milliseconds and megabytes. */
 const sortable = (version: string): string => version.replace(/\d+/g, (number) => number.padStart(9, "0"));
 
 /** Never throws: where we cannot run, we say why and Pi starts without us. */
-export async function install(pi: ExtensionAPI, entry: Entry): Promise<void> {
+export async function install(pi: ExtensionAPI, entry: EntryPoint): Promise<void> {
 	try {
 		if (sortable(VERSION) < sortable(OLDEST_PI)) {
 			throw new Error(`It needs Pi ${OLDEST_PI} or newer, and this is ${VERSION}. Update Pi to use it.`);
@@ -49,7 +34,7 @@ export async function install(pi: ExtensionAPI, entry: Entry): Promise<void> {
 }
 
 /** Pi exits if two entries register one tool name, and entries share no module state, so they meet on the event bus. */
-function joinEarlierEntry(pi: ExtensionAPI, entry: Entry): boolean {
+function joinEarlierEntry(pi: ExtensionAPI, entry: EntryPoint): boolean {
 	let joined = false;
 	pi.events.emit(ENTRY_CHANNEL, () => {
 		joined = true;
@@ -58,23 +43,23 @@ function joinEarlierEntry(pi: ExtensionAPI, entry: Entry): boolean {
 	return joined;
 }
 
-function startEngine(pi: ExtensionAPI, entry: Entry, core: Core): void {
-	const link = new Link(pi, core, [entry]);
+function startEngine(pi: ExtensionAPI, entry: EntryPoint, core: Core): void {
+	const bridge = new SessionBridge(pi, core, [entry]);
 	pi.events.on(ENTRY_CHANNEL, (take) => {
 		// An SDK host may give several sessions one bus. Only a session that is still loading takes more entries.
-		if (!link.isLoading()) return;
-		link.entries.push((take as () => Entry)());
-		registerTools(link);
+		if (!bridge.isLoading()) return;
+		bridge.entryPoints.push((take as () => EntryPoint)());
+		registerTools(bridge);
 	});
 	pi.events.on(TASK_CHANNEL, (answer) => {
-		const task = link.isStarted() && link.call("task", true);
+		const task = bridge.isStarted() && bridge.call("task", true);
 		if (task) (answer as (task: TaskView) => void)(task);
 	});
-	registerTools(link);
-	registerLifecycle(link);
-	registerRequest(link);
-	const compaction = registerCompaction(link);
-	registerCoordination(link);
-	registerSubagents(link);
-	registerInterface(link, compaction);
+	registerTools(bridge);
+	registerLifecycle(bridge);
+	registerRequest(bridge);
+	registerCompaction(bridge);
+	registerCoordination(bridge);
+	registerSubagents(bridge);
+	registerInterface(bridge);
 }

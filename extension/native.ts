@@ -4,7 +4,7 @@ import { isSourceCheckout, loadLibrary, PLATFORM } from "../scripts/native.mjs";
 
 /** The binding's whole surface. What `call` takes and returns is typed in `generated/core.ts`. */
 export interface NativeEngine {
-	call(name: string, input: string, host: (operation: string, first: string, second: string) => string): string;
+	call(name: string, input: string, host: (request: string) => string): string;
 	work(): Promise<void>;
 }
 

@@ -2,8 +2,8 @@
 
 import type { ImageContent, TextContent, UserMessage } from "@earendil-works/pi-ai";
 import { type ContextWithSystemEvent, convertToLlm, type ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { OpeningMessage, OpeningPlan, OpeningText, RequestShape } from "./generated/core.ts";
-import type { Link } from "./link.ts";
+import type { SessionBridge } from "./bridge.ts";
+import type { OpeningMessage, OpeningPlan, RequestShape } from "./generated/core.ts";
 
 type Message = ContextWithSystemEvent["messages"][number];
 type Key = RequestShape["messages"][number];
@@ -13,14 +13,13 @@ const UNCOUNTED = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalToken
 
 const text = (text: string): TextContent => ({ type: "text", text });
 
-export function registerRequest(link: Link): void {
+export function registerRequest(bridge: SessionBridge): void {
 	let cached: { key: string; messages: OpeningMessage[] } | undefined;
 
 	function shape(messages: Message[], ctx: ExtensionContext): { messages: Message[] } | undefined {
-		const plan = link.call("request", {
+		const plan = bridge.call("request", {
 			messages: messages.map((m): Key => [m.role, m.timestamp, m.role === "toolResult" ? m.toolCallId : null]),
 			opening: cached?.key,
-			aborted: ctx.signal?.aborted ?? false,
 		});
 		if (!plan) return undefined;
 		const { changes, opening, identity } = plan;
@@ -42,7 +41,7 @@ export function registerRequest(link: Link): void {
 		return { messages: shaped };
 	}
 
-	link.pi.on("context_with_system", (event, ctx) => link.guard(ctx, () => shape(event.messages, ctx)));
+	bridge.pi.on("context_with_system", (event, ctx) => bridge.guard(ctx, () => shape(event.messages, ctx)));
 }
 
 function expand(
@@ -56,12 +55,10 @@ function expand(
 	if (summary.role !== "compactionSummary" || stored?.type !== "compaction" || stored.summary !== summary.summary) {
 		return [summary];
 	}
-	const block = (part: OpeningText): TextContent =>
-		text(typeof part === "string" ? part : stored.summary.slice(part[0], part[1]));
 	return parts.map(({ blocks, imagesOf, end }): UserMessage => {
-		const content: (TextContent | ImageContent)[] = blocks.map(block);
+		const content: (TextContent | ImageContent)[] = blocks.filter((block) => block.trim()).map(text);
 		if (imagesOf) content.push(...images(session, imagesOf));
-		if (end) content.push(block(end));
+		if (end) content.push(text(end));
 		return { role: "user", content, timestamp };
 	});
 }

@@ -6,8 +6,8 @@ import { isAbsolute, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { ROOT } from "../scripts/native.mjs";
+import { type SessionBridge, tell } from "./bridge.ts";
 import type { TaskView } from "./generated/core.ts";
-import { type Link, tell } from "./link.ts";
 
 const API = "pi-subagents/required-child-extensions";
 const CEILINGS = "pi-subagents/capability-ceiling";
@@ -27,17 +27,17 @@ interface Subagents {
 	resolveCurrentSubagentCapabilityCeiling?(sessionId: string): { denyExtensions: boolean } | undefined;
 }
 
-export function registerSubagents(link: Link): void {
-	const { pi } = link;
+export function registerSubagents(bridge: SessionBridge): void {
+	const { pi } = bridge;
 	/** Undefined until pi-subagents is found, and null once the person has been told why we do without it. */
 	let subagents: Subagents | null | undefined;
 	let registration: Registration | undefined;
 	let current: ExtensionContext | undefined;
 
 	function locate(): string | undefined {
-		const options = link.entries.find((entry) => entry.subagents)?.subagents;
+		const options = bridge.entryPoints.find((entry) => entry.subagents)?.subagents;
 		// A child's own children inherit the registration of its root.
-		if (options?.enabled === false || link.entries.some((entry) => entry.child)) return undefined;
+		if (options?.enabled === false || bridge.entryPoints.some((entry) => entry.child)) return undefined;
 		const given = options?.modulePath ?? process.env.PI_TOKEN_BUDGET_SUBAGENTS_MODULE;
 		if (given) {
 			const path = resolve(given);
@@ -75,7 +75,7 @@ export function registerSubagents(link: Link): void {
 			withdraw();
 			// pi-subagents would refuse the launch, rather than leave a required extension out.
 			if (subagents.resolveCurrentSubagentCapabilityCeiling?.(sessionId)?.denyExtensions) return;
-			const task = link.call("task", launching && !session.getSessionFile());
+			const task = bridge.call("task", launching && !session.getSessionFile());
 			if (!task) return;
 			const extensions = [{ id: "pi-rollover", path: childEntry(task, ctx) }];
 			registration = subagents.registerRequiredChildExtensions({ sessionId, extensions });
@@ -98,8 +98,8 @@ export function registerSubagents(link: Link): void {
 	for (const channel of LAUNCHES) pi.events.on(channel, () => current && register(current, true));
 	pi.on("message_end", (_event, ctx) => {
 		// Pi stores the message when this hook has returned, and other agents are to see it at once.
-		if (ctx.sessionManager.getSessionFile() || !link.guard(ctx, () => link.call("journal", null))) return;
-		link.later(ctx, () => link.call("journal", null));
+		if (ctx.sessionManager.getSessionFile() || !bridge.guard(ctx, () => bridge.call("journal", null))) return;
+		bridge.later(ctx, () => bridge.call("journal", null));
 	});
 	pi.on("session_shutdown", () => {
 		withdraw();

@@ -1,42 +1,42 @@
 /** Registers the core's tools with Pi. Whatever goes wrong in one, a panic too, is that call's error and no more. */
 
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
-import type { Link } from "./link.ts";
+import type { SessionBridge } from "./bridge.ts";
 import { toolRenderers } from "./ui/rows.ts";
 
 const failure = (error: unknown): string => JSON.stringify({ error: (error as Error).message });
 
 /** All fifteen are registered, so that an allowlist can name any. Registering again replaces them. */
-export function registerTools(link: Link): void {
-	for (const { name, description, parameters, sequential, sets } of link.call("declarations", null)) {
+export function registerTools(bridge: SessionBridge): void {
+	for (const { name, description, parameters, sequential, sets } of bridge.call("declarations", null)) {
 		const tool: ToolDefinition = {
 			name,
 			label: name,
 			description,
 			parameters,
-			defaultActive: sets.some((set) => link.sets.includes(set)),
+			defaultActive: sets.some((set) => bridge.sets.includes(set)),
 			executionMode: sequential ? "sequential" : "parallel",
 			// A script's calls leave no results on the branch, from which the core learns of saves, loops and echoes.
 			exposure: "model-only",
 			prepareArguments(input) {
 				try {
-					return link.call("tidy", { name, id: "", input: input ?? null });
+					return bridge.call("tidy", { name, id: "", input: input ?? null });
 				} catch (error) {
 					throw new Error(failure(error));
 				}
 			},
 			async execute(id, input, _signal, _onUpdate, ctx) {
 				try {
-					link.enter(ctx);
-					const { text, images, isError, terminate } = await link.ask("tool", { name, id, input });
-					if (terminate) link.terminated.add(id);
-					return { content: [{ type: "text", text }, ...images], details: undefined, isError, terminate };
+					bridge.enter(ctx);
+					const { text, images, isError, terminate } = await bridge.ask("tool", { name, id, input });
+					const imageBlocks = images.map((image) => ({ type: "image" as const, ...image }));
+					return { content: [{ type: "text", text }, ...imageBlocks], details: undefined, isError, terminate };
 				} catch (error) {
 					throw new Error(failure(error));
 				}
 			},
-			...toolRenderers(link, name),
+			...toolRenderers(bridge, name),
 		};
-		link.pi.registerTool(tool);
+		bridge.pi.registerTool(tool);
 	}
 }

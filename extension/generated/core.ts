@@ -3,55 +3,47 @@
 export interface Calls {
   declarations: { input: null, output: Array<Declaration> };
   configure: { input: Config, output: null };
+  guidance: { input: Array<string>, output: string | null };
   tidy: { input: ToolCall, output: Json };
   tool_row: { input: ToolRowRequest, output: ToolRow };
   claim: { input: Json, output: ClaimResult | null };
   release: { input: Json, output: null };
   leave: { input: null, output: null };
   start: { input: Start, output: Started };
-  prompt: { input: Prompt, output: PromptPlan };
+  event: { input: Occurrence, output: Array<Effect> };
+  would_act: { input: Occurrence, output: boolean };
   request: { input: RequestShape, output: RequestPlan | null };
-  foresee: { input: Ending, output: boolean };
-  gate: { input: ToolCall, output: Blocked | null };
-  tool: { input: ToolCall, output: ToolReply | null };
-  turn_end: { input: TurnEnd, output: Boundary };
-  settled: { input: Settled, output: null };
-  compact: { input: CompactRequest, output: CompactPlan };
-  checkpointed: { input: Settled, output: CompactPlan };
-  compacted: { input: string | null, output: Control | null };
+  tool: { input: ToolCall, output: Answer<ToolReply> };
   task: { input: boolean, output: TaskView | null };
   journal: { input: null, output: boolean };
   gauge: { input: null, output: Gauge | null };
   timeline: { input: null, output: Timeline };
   notes: { input: string | null, output: Array<NoteView> };
   edit_note: { input: NoteEdit, output: NoteEdited };
-  find: { input: string, output: Array<Hit> | null };
-  item: { input: string, output: string };
+  find: { input: string, output: Answer<Array<HistoryHit>> };
+  item: { input: string, output: Answer<string> };
 }
 
-export type Blocked = { reason: string, terminate: boolean, };
-
 /**
- * What to store at the end of a turn, in this order, and what the run does then.
+ * The value of a call that may first need history to be loaded.
  */
-export type Boundary = { edits: Array<Edit>, messages: Array<Control>, rollover: Compaction | null, run: Run, };
+export type Answer<T> = { "status": "ready", value: T, } | { "status": "after_job" };
 
 export type Change = "drop" | "expand" | "detach" | { marker: string, } | { text: string, };
 
-export type ClaimResult = { sessionId: string, ownerId: string, accepted: boolean, reason?: Refusal, };
+export type ClaimRefusal = "disabled" | "session_mismatch" | "already_claimed";
 
-export type CompactPlan = { "plan": "pi" } | { "plan": "cancel" } | { "plan": "now", rollover: Compaction, } | { "plan": "turn", edits: Array<Edit>, message: Control, };
-
-export type CompactRequest = { trigger: Trigger, instructions?: string,
-/**
- * A run is under way, or `/compact` has just aborted one.
- */
-working: boolean, };
+export type ClaimResult = { sessionId: string, ownerId: string, accepted: boolean, reason?: ClaimRefusal, };
 
 /**
  * One compaction entry that retains nothing.
  */
-export type Compaction = { summary: string, details: Json, tokensBefore: number, receipt: Receipt, };
+export type CompactionEntry = { summary: string, details: Json, tokensBefore: number, };
+
+/**
+ * Pi's own names for why it compacts.
+ */
+export type CompactionReason = "threshold" | "overflow" | "manual";
 
 export type Config = {
 /**
@@ -64,11 +56,22 @@ settings: Json, compaction: Json, env: { [key in string]: string }, model?: Mode
 declarations: string, };
 
 /**
- * A message for the model that the person does not see.
+ * Pi's context edit.
  */
-export type Control = { customType: string, content: string, display: boolean, details: Json, };
+export type ContextEdit = { targetId: string,
+/**
+ * With none, the entry is left out of requests.
+ */
+replacement: Replacement | null, };
 
-export type CoordinationState = { sessionId: string, windowId: string, phase: Phase, sequence: number, continuationOwner?: string, previousWindowId?: string, error?: string, };
+/**
+ * A message for the model that the person does not see, as Pi takes it.
+ */
+export type ControlMessage = { customType: string, content: string, display: boolean, details: Json, };
+
+export type CoordinationPhase = "disabled" | "ready" | "checkpoint_required" | "rollover_pending" | "rolling_over";
+
+export type CoordinationState = { sessionId: string, windowId: string, phase: CoordinationPhase, sequence: number, continuationOwner?: string, previousWindowId?: string, error?: string, };
 
 /**
  * A tool as Pi registers it.
@@ -80,14 +83,14 @@ export type Declaration = { name: string, description: string, parameters: Recor
 sequential: boolean, sets: Array<ToolSet>, };
 
 /**
- * Pi's context edit. With no replacement, the entry is left out of requests.
+ * Something for the adapter to do. `run/action.rs` says more of each.
  */
-export type Edit = { targetId: string, replacement: Replacement | null, };
+export type Effect = { "effect": "message", message: ControlMessage, } | { "effect": "send", message: ControlMessage, } | { "effect": "run_checkpoint", message: ControlMessage, } | { "effect": "edit", edit: ContextEdit, } | { "effect": "block_call", reason: string, } | { "effect": "terminate" } | { "effect": "continue" } | { "effect": "retry" } | { "effect": "abort" } | { "effect": "join_compact" } | { "effect": "restart_compact" } | { "effect": "leave_to_pi" } | { "effect": "ask_pi_to_compact", reason: CompactionReason, } | { "effect": "answer_hook", rollover: CompactionEntry, } | { "effect": "store_rollover", rollover: CompactionEntry, };
 
 /**
- * A message that Pi is about to store.
+ * Something that Pi or the person did. The adapter sends these in the order in which they happen.
  */
-export type Ending = { message: unknown, turn: TurnEnd, };
+export type Event = { "event": "run_starting" } | { "event": "turn_started", aborted: boolean, } | { "event": "tool_called", name: string, path: string | null, nested: boolean, } | { "event": "turn_ended", turn: TurnReport, } | { "event": "run_settled", aborted: boolean, } | { "event": "rollover_command", instructions: string | null, working: boolean, } | { "event": "compact_called", working: boolean, } | { "event": "compact_returned", error: string | null, } | { "event": "checkpoint_run_ended", aborted: boolean, error: string | null, } | { "event": "auto_compaction_wanted", reason: CompactionReason, } | { "event": "compaction_hook", reason: CompactionReason, instructions: string | null, } | { "event": "compaction_ended", aborted: boolean, } | { "event": "rollover_stored" } | { "event": "fault" };
 
 export type Gauge = { window: string,
 /**
@@ -99,10 +102,15 @@ share: number,
  */
 late: boolean, checkpoint: boolean, };
 
-export type Hit = { window: string, item: string, origin: string, preview: string, related: boolean, };
+/**
+ * What the core can ask of the session.
+ */
+export type HostRequest = { "ask": "outline", after: string | null, } | { "ask": "entries", ids: Array<string>, } | { "ask": "append", customType: string, data: unknown, };
+
+export type Image = { data: string, mimeType: string, };
 
 /**
- * Any JSON value.
+ * Any JSON value, which TypeScript knows as `unknown`.
  */
 export type Json = unknown;
 
@@ -120,7 +128,7 @@ export type NoteEdit = { path: string,
  */
 base: string, text: string, };
 
-export type NoteEdited = { "outcome": "saved", message: Control, } | { "outcome": "overtaken", text: string, };
+export type NoteEdited = { "outcome": "saved", message: ControlMessage, } | { "outcome": "overtaken", text: string, };
 
 export type NoteView = {
 /**
@@ -136,15 +144,13 @@ text: string | null,
  */
 readOnly: boolean, };
 
+export type Occurrence = { event: Event,
 /**
- * For the person.
+ * A message that Pi is about to store, and that counts as stored.
  */
-export type Notice = { level: Level, text: string, };
+pending?: unknown, };
 
-/**
- * A user message of the request: text blocks, then an entry's images, then a last block.
- */
-export type OpeningMessage = { blocks: Array<OpeningText>, imagesOf: string | null, end: OpeningText | null, };
+export type OpeningMessage = { blocks: Array<string>, imagesOf: string | null, end: string, };
 
 export type OpeningPlan = { key: string, entry: string, timestamp: number,
 /**
@@ -152,51 +158,45 @@ export type OpeningPlan = { key: string, entry: string, timestamp: number,
  */
 messages: Array<OpeningMessage> | null, };
 
-export type OpeningText = string | [number, number];
+/**
+ * The entries of the branch that follow a known one.
+ */
+export type Outline = {
+/**
+ * The known entry is not on the branch, so the rows are the whole branch.
+ */
+fromRoot: boolean, rows: Array<OutlineRow>, };
 
-export type Phase = "disabled" | "ready" | "checkpoint_required" | "rollover_pending" | "rolling_over";
-
-export type Prompt = {
-/**
- * The message that starts the run, which Pi has not stored yet.
- */
-message: unknown,
-/**
- * The files of Pi's skills.
- */
-skills: Array<string>, };
-
-export type PromptPlan = {
-/**
- * For the system prompt.
- */
-guidance: string | null,
-/**
- * To be stored before the prompt.
- */
-rollover: Compaction | null,
-/**
- * To follow the prompt.
- */
-message: Control | null, };
+export type OutlineRow = [string, Outlined];
 
 /**
- * What the TUI shows of a rollover.
+ * The little that the core needs to know of every entry, however old.
  */
-export type Receipt = { piRollover: number, window: string,
-/**
- * Why the previous window ended, what was carried, and the notes among it.
- */
-reason: string, carried: string, notes: Array<string>, before: number, after: number, };
+export type Outlined = "user" | { "response": ResponseEnd } | { "custom_message": string } | { "custom": string } | { "edit": string } | "compaction" | "other";
 
-export type Refusal = "disabled" | "session_mismatch" | "already_claimed";
+/**
+ * The data of a `pi-rollover:receipt` entry: what the TUI shows of a rollover.
+ */
+export type Receipt = { window: string,
+/**
+ * Why the previous window ended.
+ */
+reason: string,
+/**
+ * What was carried, in a few words, and the notes among it.
+ */
+carried: string, notes: Array<string>,
+/**
+ * The tokens in use before and after.
+ */
+before: number, after: number, };
 
 export type Replacement = { content: string, };
 
 /**
  * What every call returns beside its value.
  */
-export type Reply<T> = { value: T, notices: Array<Notice>, states: Array<CoordinationState>, };
+export type Reply<T> = { value: T, notices: Array<ShownNotice>, states: Array<CoordinationState>, };
 
 export type RequestPlan = {
 /**
@@ -208,21 +208,13 @@ changes: Array<Change | null>, opening: OpeningPlan | null,
  */
 identity: string | null, };
 
-export type RequestShape = {
-/**
- * Each message's role, timestamp and tool call id. Pi gives them no entry ids.
- */
-messages: Array<[string, number | null, string | null]>,
-/**
- * The key of the opening that the host already has.
- */
-opening?: string, aborted: boolean, };
+export type RequestShape = { messages: Array<[string, number | null, string | null]>, opening?: string, };
 
-export type Run = "continue" | "finish" | "end" | "abort" | "retry";
+export type ResponseEnd = "answer" | "unfinished" | "broken";
 
-export type SessionInfo = { id: string, file?: string, directory: string, parentFile?: string, };
+export type SessionInfo = { id: string, file?: string, directory: string, parentFile?: string, hasTui: boolean, };
 
-export type Settled = { aborted: boolean, };
+export type ShownNotice = { level: Level, text: string, };
 
 export type Start = { session: SessionInfo,
 /**
@@ -244,6 +236,9 @@ activeTools: Array<string> | null,
  */
 error: string | null, };
 
+/**
+ * A root session and its subagents.
+ */
 export type Task = { runId: string, taskDir: string, };
 
 /**
@@ -265,7 +260,7 @@ thresholds: Array<[string, number | null]>, };
 
 export type ToolCall = { name: string, id: string, input: Json, };
 
-export type ToolReply = { text: string, images: Array<image>, isError: boolean,
+export type ToolReply = { text: string, images: Array<Image>, isError: boolean,
 /**
  * Pi ends the run if every result of the batch says so.
  */
@@ -281,7 +276,7 @@ outcome: string,
  */
 body: string, };
 
-export type ToolRowRequest = {
+export type ToolRowRequest = { name: string,
 /**
  * The arguments, which may still be streaming in.
  */
@@ -289,20 +284,22 @@ input: Json, result?: string, };
 
 export type ToolSet = "simple" | "full";
 
-export type Trigger = "threshold" | "overflow" | "manual" | "command";
-
 /**
- * How Pi classes a response, and what is waiting behind it.
+ * How a turn ended.
  */
-export type TurnEnd = {
+export type TurnReport = {
 /**
- * The provider said that the request was too long.
+ * Pi takes the provider's error to mean that the request was too large.
  */
-refused: boolean,
+tooLarge: boolean,
 /**
  * The output stopped short of the model's own limit.
  */
-cut: boolean, aborted: boolean, queued: boolean, };
+cut: boolean, aborted: boolean,
+/**
+ * A message waits for the next turn.
+ */
+queued: boolean, };
 
 export type WindowRow = { id: string, tokens: number,
 /**
@@ -317,5 +314,3 @@ ended: string | null,
  * Whether the notes were up to date then, if that is known.
  */
 saved: boolean | null, };
-
-export type image = { "type": "image", data: string, mimeType: string, };

@@ -2,8 +2,8 @@
 
 import { writeSync } from "node:fs";
 import type { ExtensionCommandContext, ThemeColor } from "@earendil-works/pi-coding-agent";
+import { type SessionBridge, tell } from "../bridge.ts";
 import type { NoteView, WindowRow } from "../generated/core.ts";
-import { type Link, tell } from "../link.ts";
 import { pick, read } from "./dialogs.ts";
 import { bar, tokens } from "./rows.ts";
 
@@ -17,8 +17,8 @@ function answer(ctx: Context, text: string): void {
 	else tell(ctx, { level: "info", text });
 }
 
-export async function windows(link: Link, ctx: Context): Promise<void> {
-	const { earlier, windows, thresholds } = link.call("timeline", null);
+export async function windows(bridge: SessionBridge, ctx: Context): Promise<void> {
+	const { earlier, windows, thresholds } = bridge.call("timeline", null);
 	const paint = (color: ThemeColor, text: string): string => (ctx.mode === "tui" ? ctx.ui.theme.fg(color, text) : text);
 	const idWidth = windows.at(-1)?.id.length ?? 0;
 	const line = ({ id, tokens: size, share, ended, saved }: WindowRow): string => {
@@ -36,25 +36,25 @@ export async function windows(link: Link, ctx: Context): Promise<void> {
 	answer(ctx, lines.join("\n"));
 }
 
-export async function notes(link: Link, ctx: Context, path: string): Promise<void> {
+export async function notes(bridge: SessionBridge, ctx: Context, path: string): Promise<void> {
 	if (path) {
-		await openNote(link, ctx, path);
+		await openNote(bridge, ctx, path);
 		return;
 	}
 	for (let chosen: number | undefined = 0; chosen !== undefined; ) {
-		const notes = link.call("notes", null);
+		const notes = bridge.call("notes", null);
 		if (notes.length === 0) return answer(ctx, "There are no notes yet. /notes <path> starts one.");
 		if (ctx.mode !== "tui") return answer(ctx, notes.map((note) => `${note.label}  ${note.about}`).join("\n"));
 		const items = notes.map(({ label, about }) => ({ label, description: about }));
 		chosen = await pick(ctx, "Notes", items, chosen);
 		const note = notes[chosen ?? -1];
-		if (note && (await openNote(link, ctx, note.path))) return;
+		if (note && (await openNote(bridge, ctx, note.path))) return;
 	}
 }
 
 /** Resolves to whether the note was changed. */
-async function openNote(link: Link, ctx: Context, path: string): Promise<boolean> {
-	const [note] = link.call("notes", path) as [NoteView];
+async function openNote(bridge: SessionBridge, ctx: Context, path: string): Promise<boolean> {
+	const [note] = bridge.call("notes", path) as [NoteView];
 	const text = note.text ?? "";
 	const title = `${note.label} · ${note.about}`;
 	if (ctx.mode !== "tui") {
@@ -62,20 +62,25 @@ async function openNote(link: Link, ctx: Context, path: string): Promise<boolean
 		return false;
 	}
 	const wanted = !text || (await read(ctx, { title, text, action: note.readOnly ? undefined : "edit" }));
-	return wanted && editNote(link, ctx, note, text);
+	return wanted && editNote(bridge, ctx, note, text);
 }
 
 /** What was typed is never thrown away: a save that is refused reopens the editor with the reason. */
-async function editNote(link: Link, ctx: Context, { path, label }: NoteView, original: string): Promise<boolean> {
+async function editNote(
+	bridge: SessionBridge,
+	ctx: Context,
+	{ path, label }: NoteView,
+	original: string,
+): Promise<boolean> {
 	let [base, text, title] = [original, original, `Edit ${label}`];
 	for (;;) {
 		const typed = await ctx.ui.editor(title, text);
 		if (typed === undefined || typed === base) return false;
 		text = typed;
 		try {
-			const edited = link.call("edit_note", { path, base, text });
+			const edited = bridge.call("edit_note", { path, base, text });
 			if (edited.outcome === "saved") {
-				link.pi.sendMessage(edited.message, { triggerTurn: false });
+				bridge.pi.sendMessage(edited.message, { triggerTurn: false });
 				answer(ctx, `Saved ${label}. The model is told of the edit.`);
 				return true;
 			}
@@ -87,9 +92,9 @@ async function editNote(link: Link, ctx: Context, { path, label }: NoteView, ori
 	}
 }
 
-export async function history(link: Link, ctx: Context, query: string): Promise<void> {
+export async function history(bridge: SessionBridge, ctx: Context, query: string): Promise<void> {
 	if (!query) return answer(ctx, "Usage: /history <text to find>");
-	const hits = await link.ask("find", query);
+	const hits = await bridge.ask("find", query);
 	const related = hits[0]?.related;
 	if (hits.length === 0) return answer(ctx, "Nothing in the history matches that.");
 	const title = related ? "No exact match; related items" : "History, newest first";
@@ -109,7 +114,7 @@ export async function history(link: Link, ctx: Context, query: string): Promise<
 		if (hit)
 			await read(ctx, {
 				title: `${hit.window} ${hit.origin} · ${hit.item}`,
-				text: link.call("item", hit.item),
+				text: await bridge.ask("item", hit.item),
 				find: query,
 			});
 	}

@@ -1,23 +1,24 @@
 /** The person's side: the footer, the commands, and the rollover's own row. Every figure comes from the core. */
 
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Rollover } from "../compaction.ts";
+import { type SessionBridge, tell } from "../bridge.ts";
+import { dispatch } from "../effects.ts";
 import type { Receipt } from "../generated/core.ts";
-import { type Link, RECEIPT, tell } from "../link.ts";
 import { bar, renderReceipt } from "./rows.ts";
 
+const RECEIPT = "pi-rollover:receipt";
 const GAUGE_CELLS = 5;
 
 type Handler = (argument: string, ctx: ExtensionCommandContext) => Promise<void>;
 
-export function registerInterface(link: Link, rollover: Rollover): void {
-	const { pi } = link;
+export function registerInterface(bridge: SessionBridge): void {
+	const { pi } = bridge;
 
 	/** Drawn after the hook, when Pi has stored what the event announced. */
 	function updateFooter(_event: unknown, ctx: ExtensionContext): void {
 		if (!ctx.hasUI) return;
-		link.later(ctx, () => {
-			const gauge = link.call("gauge", null);
+		bridge.later(ctx, () => {
+			const gauge = bridge.call("gauge", null);
 			if (!gauge) return ctx.ui.setStatus("pi-rollover", undefined);
 			const paint = (color: "dim" | "warning", text: string): string =>
 				ctx.mode === "tui" ? ctx.ui.theme.fg(color, text) : text;
@@ -41,8 +42,8 @@ export function registerInterface(link: Link, rollover: Rollover): void {
 		(handler: Handler): Handler =>
 		async (argument, ctx) => {
 			try {
-				link.enter(ctx);
-				link.configure();
+				bridge.enter(ctx);
+				bridge.configure();
 				await handler(argument.trim(), ctx);
 				updateFooter(undefined, ctx);
 			} catch (error) {
@@ -51,14 +52,14 @@ export function registerInterface(link: Link, rollover: Rollover): void {
 		};
 	// The views are loaded on first use, which keeps them out of Pi's start.
 	const view = (name: "windows" | "notes" | "history"): Handler =>
-		answering(async (argument, ctx) => (await import("./commands.ts"))[name](link, ctx, argument));
+		answering(async (argument, ctx) => (await import("./commands.ts"))[name](bridge, ctx, argument));
 
 	pi.registerCommand("windows", { description: "Show the context windows and thresholds", handler: view("windows") });
 	pi.registerCommand("notes", {
 		description: "List, read and edit the model's notes",
 		handler: view("notes"),
 		getArgumentCompletions(prefix) {
-			const notes = link.isStarted() && link.call("gauge", null) ? link.call("notes", null) : [];
+			const notes = bridge.isStarted() && bridge.call("gauge", null) ? bridge.call("notes", null) : [];
 			const matching = notes.filter((note) => note.label === note.path && note.path.startsWith(prefix));
 			return matching.map((note) => ({ value: note.path, label: note.label, description: note.about }));
 		},
@@ -66,7 +67,9 @@ export function registerInterface(link: Link, rollover: Rollover): void {
 	pi.registerCommand("history", { description: "Search the history of every window", handler: view("history") });
 	pi.registerCommand("rollover", {
 		description: "Save a checkpoint and start a fresh context window",
-		handler: answering(rollover),
+		handler: answering(async (instructions, ctx) => {
+			await dispatch(bridge, { event: "rollover_command", instructions, working: !ctx.isIdle() }, { ctx });
+		}),
 	});
 	pi.registerEntryRenderer<Receipt>(
 		RECEIPT,

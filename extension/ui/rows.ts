@@ -2,8 +2,8 @@
 
 import { type EntryRenderOptions, keyHint, type Theme, type ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Component, Container, Text, truncateToWidth } from "@earendil-works/pi-tui";
+import type { SessionBridge } from "../bridge.ts";
 import type { Receipt, ToolRow } from "../generated/core.ts";
-import type { Link } from "../link.ts";
 
 /** No formatter is kept: making one loads locale data, which Pi's start can do without. */
 export const tokens = (count: number): string =>
@@ -21,7 +21,7 @@ const expandHint = (hints: Partial<EntryRenderOptions>): string =>
 const padding = (context: { outputPad?: number }): number => context.outputPad ?? 1;
 
 export function toolRenderers(
-	link: Link,
+	bridge: SessionBridge,
 	name: string,
 ): Pick<ToolDefinition, "renderShell" | "renderCall" | "renderResult"> {
 	return {
@@ -29,7 +29,7 @@ export function toolRenderers(
 		renderShell: "self",
 		// The outcome belongs on the call's line, but is known only to `renderResult`, which leaves it in the row's state.
 		renderCall(input, theme, context): Component {
-			const { subject, options } = link.call("tool_row", { input: input ?? null });
+			const { subject, options } = bridge.call("tool_row", { name, input: input ?? null });
 			const call = [
 				theme.fg("toolTitle", theme.bold(name)),
 				subject && theme.fg("accent", subject),
@@ -46,7 +46,7 @@ export function toolRenderers(
 		},
 		renderResult({ content }, { expanded }, theme, context): Component {
 			const result = content.find((block) => block.type === "text")?.text;
-			const row = link.call("tool_row", { input: context.args ?? null, result });
+			const row = bridge.call("tool_row", { name, input: context.args ?? null, result });
 			if (context.isError) return new Text(theme.fg("error", row.outcome), padding(context) + 2, 0);
 			context.state.row = row;
 			return expanded && row.body

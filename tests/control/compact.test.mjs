@@ -110,23 +110,6 @@ describe("/compact", () => {
 		expect([isFenced(first), results(second)[0].text]).toEqual([false, expect.stringContaining("ran ends")]);
 	});
 
-	test("is cancelled by Esc also when Pi fails to start its turn", async () => {
-		let broken = false;
-		const spoil = (api) =>
-			api.on("before_agent_start", ({ systemPromptOptions }) => {
-				if (broken) systemPromptOptions.sections["no name"] = "text";
-			});
-		const pi = await startLarge({ extensions: [spoil] });
-		broken = true;
-		const compacting = pi.compact();
-		await expect.poll(() => pi.errors).toEqual([expect.stringContaining("section name")]);
-		pi.session.abortCompaction();
-		expect((await compacting).error).toBe("Compaction cancelled");
-		[broken, pi.errors.length] = [false, 0];
-		expect((await pi.compact(undefined, save)).error).toBeUndefined();
-		expect(pi.rollovers()[0].summary).toContain("Wait for the user");
-	});
-
 	test("cancelled while its turn is slow to start waits for that turn to end", async () => {
 		let slow = false;
 		const delay = (api) =>

@@ -251,7 +251,7 @@ describe("a fault in the core", () => {
 	});
 
 	test("at a boundary keeps the window and tells the person, and Pi writes no summary", async () => {
-		panicWhen((name) => name === "turn_end" || name === "compact");
+		panicWhen((name, input) => name === "event" && /"event":"(turn_ended|compaction_hook)"/.test(input));
 		const pi = await startPi();
 		await pi.prompt("Goal.", emit(20_000), emit(20_000), [write("a", "plan"), roll], "Done.");
 		await expect(pi.session.compact()).rejects.toThrow("cancelled");

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::session::WindowId;
+use crate::ids::WindowId;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
-pub enum Phase {
+pub enum CoordinationPhase {
     Disabled,
     Ready,
     CheckpointRequired,
@@ -22,7 +22,7 @@ pub enum Phase {
 pub struct CoordinationState {
     session_id: String,
     window_id: String,
-    phase: Phase,
+    phase: CoordinationPhase,
     sequence: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     continuation_owner: Option<String>,
@@ -40,13 +40,13 @@ pub struct ClaimResult {
     owner_id: String,
     accepted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<Refusal>,
+    reason: Option<ClaimRefusal>,
 }
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
-pub enum Refusal {
+pub enum ClaimRefusal {
     Disabled,
     SessionMismatch,
     AlreadyClaimed,
@@ -56,10 +56,10 @@ pub enum Refusal {
 pub struct Continuation {
     /// The session that was claimed, and by whom.
     claim: Option<(String, String)>,
-    /// Published with the next state, which they force out.
+    /// The window that has just rolled over, and why a rollover failed. Either makes the next state news.
     pub previous: Option<WindowId>,
     pub error: Option<String>,
-    published: Option<(Phase, WindowId, Option<String>)>,
+    published: Option<(CoordinationPhase, WindowId, Option<String>)>,
     sequence: u32,
 }
 
@@ -67,7 +67,7 @@ pub struct Continuation {
 fn parties(payload: &Value, extra: &[&str]) -> Option<(String, String)> {
     let field = |name: &str| String::deserialize(payload.get(name)?).ok().filter(|text| !text.trim().is_empty());
     let exact = payload.as_object()?.len() == 2 + extra.len() && extra.iter().all(|name| field(name).is_some());
-    field("sessionId").zip(field("ownerId")).filter(|_| exact)
+    if exact { field("sessionId").zip(field("ownerId")) } else { None }
 }
 
 impl Continuation {
@@ -84,22 +84,26 @@ impl Continuation {
     pub fn claim(&mut self, payload: &Value, session: Option<&str>, enabled: bool) -> Option<ClaimResult> {
         let (session_id, owner_id) = parties(payload, &["source"])?;
         let reason = if !enabled {
-            Some(Refusal::Disabled)
+            Some(ClaimRefusal::Disabled)
         } else if session.is_some_and(|session| session != session_id) {
-            Some(Refusal::SessionMismatch)
+            Some(ClaimRefusal::SessionMismatch)
+        } else if self.claim.as_ref().is_some_and(|(session, owner)| *session != session_id || *owner != owner_id) {
+            Some(ClaimRefusal::AlreadyClaimed)
         } else {
-            let claim = (session_id.clone(), owner_id.clone());
-            (*self.claim.get_or_insert_with(|| claim.clone()) != claim).then_some(Refusal::AlreadyClaimed)
+            self.claim = Some((session_id.clone(), owner_id.clone()));
+            None
         };
         Some(ClaimResult { session_id, owner_id, accepted: reason.is_none(), reason })
     }
 
     pub fn release(&mut self, payload: &Value) {
-        self.claim.take_if(|claim| parties(payload, &[]).as_ref() == Some(claim));
+        if self.claim == parties(payload, &[]) {
+            self.claim = None;
+        }
     }
 
     /// The state, if it is news.
-    pub fn publish(&mut self, session: &str, window: WindowId, phase: Phase) -> Option<CoordinationState> {
+    pub fn publish(&mut self, session: &str, window: WindowId, phase: CoordinationPhase) -> Option<CoordinationState> {
         let now = Some((phase, window, self.owner().cloned()));
         if self.published == now && self.previous.is_none() && self.error.is_none() {
             return None;

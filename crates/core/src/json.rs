@@ -4,15 +4,20 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-/// Escaped backslashes and whole pairs are matched only so that they are stepped over.
+/// Any JSON value, which TypeScript knows as `unknown`.
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(type = "unknown"))]
+pub struct Json(pub Value);
+
+/// Finds the escape of a lone surrogate. Escaped backslashes and whole pairs are matched only so that they are stepped over.
 static SURROGATE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})").expect("valid pattern")
 });
 
-/// A lone surrogate, which `serde_json` refuses, is read as U+FFFD.
+/// Reads JSON. A lone surrogate, which `serde_json` refuses, is read as U+FFFD.
 pub fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     serde_json::from_str(json).or_else(|_| {
         let mend = |found: &Captures| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned();
@@ -20,7 +25,7 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     })
 }
 
-/// For a field that is not worth losing its whole message over.
+/// Reads a field, or gives its default. For a field that is not worth losing its whole message over.
 pub fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(field: D) -> Result<T, D::Error> {
     Ok(serde_json::from_value(Value::deserialize(field)?).unwrap_or_default())
 }

@@ -1,22 +1,50 @@
 //! Every decision that pi-rollover makes. The crate knows Pi's session format, but neither Node nor Pi's API:
 //! the host calls [`Engine::call`], and lends its session through [`Host`].
+//!
+//! The modules are listed in layers. Each imports only those above it, which `tests/layers.rs` checks.
+
+mod tokens;
+
+mod text;
+
+mod json;
+
+mod ids;
+
+mod pi;
+
+mod stored;
+
+mod settings;
+
+mod notes;
 
 mod budget;
-mod continuation;
-mod engine;
-mod history;
-mod json;
-mod notes;
-mod opening;
-mod prompts;
+
 mod session;
-mod settings;
+
+mod history;
+
 mod team;
-mod text;
+
+mod opening;
+
+mod prompts;
+
+mod request;
+
 mod tools;
 
+mod continuation;
+
+mod run;
+
+mod views;
+
+mod engine;
+
 pub use engine::Engine;
-pub use session::Host;
+pub use pi::{Host, HostRequest};
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

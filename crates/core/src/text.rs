@@ -4,14 +4,6 @@ use std::hash::Hasher;
 
 use fnv::FnvHasher;
 
-pub const IMAGE_TOKENS: usize = 1600;
-
-/// An estimate that errs high: 3.5 ASCII characters to a token, as Pi's output clamp counts, and one CJK character.
-pub fn tokens(text: &str) -> usize {
-    let wide = if text.is_ascii() { 0 } else { text.bytes().filter(|byte| !byte.is_ascii()).count() };
-    (text.len() * 6 + wide).div_ceil(21)
-}
-
 pub fn chars(text: &str) -> usize {
     text.chars().count()
 }
@@ -46,14 +38,14 @@ pub fn enclosed(kind: &str, text: &str) -> String {
     format!("<{name}>\n{text}\n</{name}>")
 }
 
-/// The same in every process and release.
+/// A hash that is the same in every process and release.
 pub fn hash(text: &str) -> u64 {
     let mut hasher = FnvHasher::default();
     hasher.write(text.as_bytes());
     hasher.finish()
 }
 
-/// Safe for a terminal: control characters become their visible pictures.
+/// `text` made safe for a terminal: control characters become their visible pictures.
 pub fn printable(text: &str) -> String {
     let visible = |c: char| match c {
         '\n' | '\t' => c,
@@ -65,10 +57,7 @@ pub fn printable(text: &str) -> String {
 }
 
 pub fn is_printable(text: &str) -> bool {
-    // Most text has no byte that could start a control character, which a loop with no early exit finds fastest.
-    let suspect = |byte: u8| (byte < b' ') & (byte != b'\n') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xc2);
-    !text.bytes().fold(false, |found, byte| found | suspect(byte))
-        || !text.split("\r\n").flat_map(str::chars).any(|c| c.is_control() && c != '\n' && c != '\t')
+    !text.split("\r\n").flat_map(str::chars).any(|c| c.is_control() && c != '\n' && c != '\t')
 }
 
 /// Printable, on one line.
@@ -87,6 +76,10 @@ pub fn largest(max: usize, mut fits: impl FnMut(usize) -> bool) -> usize {
         if fits(middle) { low = middle } else { high = middle }
     }
     low
+}
+
+pub fn round_down_to_hundreds(number: usize) -> usize {
+    number / 100 * 100
 }
 
 /// "1 note", "2 notes".

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use rollover_core::{Engine, Host};
+use rollover_core::{Engine, Host, HostRequest};
 use serde_json::{Value, json};
 
 /// A session in memory. An entry's id is its index.
@@ -20,23 +20,27 @@ impl Memory {
 }
 
 impl Host for Memory {
-    fn outline(&self, leaf: &str) -> anyhow::Result<String> {
-        let entries = self.0.borrow();
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let rows = entries[leaf.parse().map_or(0, |index: usize| index + 1)..].iter().map(|entry| {
-            let kind = entry["message"].get("role").unwrap_or(&entry["type"]);
-            format!("\n{}\t{}\t{}", text(&entry["id"]), text(kind), text(&entry["customType"]))
-        });
-        Ok(format!("more{}", rows.collect::<String>()))
-    }
-
-    fn entries(&self, ids: &[&str]) -> anyhow::Result<String> {
-        Ok(ids.iter().map(|id| self.0.borrow()[id.parse::<usize>().unwrap()].to_string() + "\n").collect())
-    }
-
-    fn append(&self, kind: &str, json: &str) -> anyhow::Result<()> {
-        self.push(json!({ "type": "custom", "customType": kind, "data": serde_json::from_str::<Value>(json)? }));
-        Ok(())
+    fn answer(&self, request: &HostRequest) -> anyhow::Result<String> {
+        Ok(match request {
+            HostRequest::Outline { after } => {
+                let first = after.map_or(0, |id| id.parse::<usize>().unwrap() + 1);
+                let row = |entry: &Value| match (entry["type"].as_str(), entry["message"]["role"].as_str()) {
+                    (Some("message"), Some("user")) => json!([entry["id"], "user"]),
+                    (Some("compaction"), _) => json!([entry["id"], "compaction"]),
+                    (Some("custom"), _) => json!([entry["id"], { "custom": entry["customType"] }]),
+                    _ => json!([entry["id"], "other"]),
+                };
+                json!({ "fromRoot": false, "rows": self.0.borrow()[first..].iter().map(row).collect::<Vec<_>>() })
+                    .to_string()
+            }
+            HostRequest::Entries { ids } => {
+                ids.iter().map(|id| self.0.borrow()[id.parse::<usize>().unwrap()].to_string() + "\n").collect()
+            }
+            HostRequest::Append { custom_type, data } => {
+                self.push(json!({ "type": "custom", "customType": custom_type, "data": data }));
+                String::new()
+            }
+        })
     }
 }
 
@@ -78,7 +82,7 @@ impl Tools {
 
     /// Every result must be within the cap, and no error.
     fn call(&mut self, name: &str, input: Value) -> Value {
-        let reply = self.ask("tool", json!({ "name": name, "id": "call", "input": input }));
+        let reply = self.ask("tool", json!({ "name": name, "id": "call", "input": input }))["value"].take();
         let text = reply["text"].as_str().unwrap();
         assert_eq!(reply["isError"], false, "{text}");
         let cap =

@@ -5,37 +5,23 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 
 use anyhow::anyhow;
-use napi::bindgen_prelude::{FnArgs, Function, Object};
+use napi::bindgen_prelude::{Function, Object};
 use napi::{Env, Error, Result};
 use napi_derive::napi;
-use rollover_core::Host;
+use rollover_core::{Host, HostRequest};
 
-/// The adapter's one callback: an operation and its two arguments.
-type Callback<'a> = Function<'a, FnArgs<(&'static str, String, String)>, String>;
+/// The adapter's one callback. It takes a [`HostRequest`] as JSON.
+type Callback<'a> = Function<'a, String, String>;
 
 struct JsHost<'a>(Callback<'a>);
 
-impl JsHost<'_> {
-    fn ask(&self, operation: &'static str, first: &str, second: String) -> anyhow::Result<String> {
-        self.0.call((operation, first.to_owned(), second).into()).map_err(|error| anyhow!(error.reason.clone()))
-    }
-}
-
 impl Host for JsHost<'_> {
-    fn outline(&self, leaf: &str) -> anyhow::Result<String> {
-        self.ask("outline", leaf, String::new())
-    }
-
-    fn entries(&self, ids: &[&str]) -> anyhow::Result<String> {
-        self.ask("entries", &ids.join("\n"), String::new())
-    }
-
-    fn append(&self, kind: &str, data: &str) -> anyhow::Result<()> {
-        self.ask("append", kind, data.to_owned()).map(drop)
+    fn answer(&self, request: &HostRequest) -> anyhow::Result<String> {
+        self.0.call(request.to_json()).map_err(|error| anyhow!(error.reason.clone()))
     }
 }
 
-/// The outer error is a panic.
+/// Runs `work` and catches a panic, which is the outer error.
 fn guarded<T>(work: impl FnOnce() -> anyhow::Result<T>) -> Result<Result<T>> {
     let outcome = catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

@@ -1,11 +1,17 @@
 //! The thresholds for one model, in tokens used.
 
-use crate::settings::{Compaction, Thresholds};
+use crate::pi::{self, CompactionSettings};
+use crate::settings::Thresholds;
 
-/// Pi keeps this much of the window out of reach of the output.
-const PI_SAFETY: usize = 4096;
+/// The output that a checkpoint needs, and what its whole turn may add to the window. A small window gives each a share.
+const CHECKPOINT_OUTPUT_TOKENS: usize = 2048;
+const CHECKPOINT_TURN_TOKENS: usize = 4096;
+const SMALL_WINDOW_DIVISOR: usize = 16;
+/// A reminder that would fall this near the fence comes at `EARLY_REMINDER_PERCENT` of the way there instead.
+const NEAR_FENCE_TOKENS: usize = 4000;
+const EARLY_REMINDER_PERCENT: usize = 85;
 /// A window must hold this much beyond the system prompt for a rollover to be of use.
-const LEAST_USABLE: usize = 1000;
+const LEAST_USABLE_TOKENS: usize = 1000;
 /// However low the hard trigger is, the opening is sized as if this much were usable.
 const LEAST_OPENING_SPACE: usize = 4000;
 
@@ -14,70 +20,82 @@ pub struct Limits {
     pub window: usize,
     /// The system prompt and the tool declarations.
     pub fixed: usize,
-    /// Past this, Pi leaves a response too little room to write a checkpoint.
-    pub room: usize,
-    /// Past this, Pi starts a compaction.
-    pub pi_threshold: usize,
+    /// The largest request that leaves a response the room to write a checkpoint.
+    pub largest_request: usize,
     /// Whether Pi's compaction is on, and with it the fence that lies under Pi's limits.
-    pub enforced: bool,
-    pub hard: Option<usize>,
+    pub pi_compacts: bool,
+    pub hard_trigger: Option<usize>,
+    /// The fence that lies under Pi's limits, whether or not it is enforced.
     natural_fence: usize,
-    checkpoint: usize,
+    checkpoint_turn: usize,
     /// The reminder comes when this much of the window is left.
-    reminder_left: usize,
+    left_at_reminder: usize,
 }
 
 impl Limits {
-    /// `window` is what the provider takes, which may be less than the model has `declared` to Pi.
-    pub fn new(declared: usize, window: usize, fixed: usize, thresholds: &Thresholds, pi: &Compaction) -> Self {
-        let room = window.saturating_sub(PI_SAFETY + (window / 16).min(2048));
-        let checkpoint = (window / 16).min(4096);
-        let share = (thresholds.reminder_percent * window as f64) as usize;
+    pub fn new(window: usize, fixed: usize, thresholds: &Thresholds, pi: &CompactionSettings) -> Self {
+        let small_share = window / SMALL_WINDOW_DIVISOR;
+        let largest_request =
+            window.saturating_sub(pi::OUTPUT_SAFETY_TOKENS + CHECKPOINT_OUTPUT_TOKENS.min(small_share));
+        let checkpoint_turn = CHECKPOINT_TURN_TOKENS.min(small_share);
+        let pi_compacts_at = window.saturating_sub(pi.reserve).max(pi.keep_recent);
+        let reminder_share = (thresholds.reminder_percent * window as f64) as usize;
+        let left_at_reminder = reminder_share.min(thresholds.reminder_ceiling).max(thresholds.reminder_floor);
         Self {
             window,
             fixed,
-            room,
-            pi_threshold: declared.saturating_sub(pi.reserve),
-            enforced: pi.enabled,
-            hard: Some(thresholds.hard).filter(|&hard| hard > 0),
-            natural_fence: window.saturating_sub(pi.reserve).max(pi.keep_recent).min(room).saturating_sub(checkpoint),
-            checkpoint,
-            reminder_left: share.min(thresholds.reminder_ceiling).max(thresholds.reminder_floor).min(window / 2),
+            largest_request,
+            pi_compacts: pi.enabled,
+            hard_trigger: if thresholds.hard > 0 { Some(thresholds.hard) } else { None },
+            natural_fence: pi_compacts_at.min(largest_request).saturating_sub(checkpoint_turn),
+            checkpoint_turn,
+            left_at_reminder: left_at_reminder.min(window / 2),
         }
     }
 
-    /// The system prompt alone fills the window, so no rollover can free anything.
+    /// Whether the system prompt alone fills the window, so that no rollover can free anything.
     pub fn is_cramped(&self) -> bool {
-        self.fixed + LEAST_USABLE > self.natural_fence
+        self.fixed + LEAST_USABLE_TOKENS > self.natural_fence
     }
 
     /// Whether the fence under Pi's limits is in force.
-    pub fn is_guarded(&self) -> bool {
-        self.enforced && !self.is_cramped()
+    pub fn has_natural_fence(&self) -> bool {
+        self.pi_compacts && !self.is_cramped()
     }
 
-    /// Where the fence lies, whether or not it is enforced.
-    pub fn mark(&self) -> usize {
-        self.hard.map_or(self.natural_fence, |hard| hard.min(self.natural_fence))
+    /// Where the fence lies, whether or not it is enforced. The system prompt has no part in it.
+    pub fn fence_line(&self) -> usize {
+        self.hard_trigger.map_or(self.natural_fence, |hard| hard.min(self.natural_fence))
     }
 
+    /// The fence that is in force, if one is.
     pub fn fence(&self) -> Option<usize> {
-        if self.is_guarded() { Some(self.mark()) } else { self.hard.filter(|_| !self.is_cramped()) }
+        if self.is_cramped() {
+            None
+        } else if self.pi_compacts {
+            Some(self.fence_line())
+        } else {
+            self.hard_trigger
+        }
     }
 
     pub fn reminder(&self) -> usize {
-        let reminder = self.window - self.reminder_left;
-        if reminder + 4000 >= self.mark() { self.mark() * 85 / 100 } else { reminder }
+        let reminder = self.window - self.left_at_reminder;
+        if reminder + NEAR_FENCE_TOKENS >= self.fence_line() {
+            self.fence_line() * EARLY_REMINDER_PERCENT / 100
+        } else {
+            reminder
+        }
     }
 
-    /// Results are held to this, which leaves the checkpoint half of its allowance under Pi's limits.
+    /// The line that results are held to. It leaves the checkpoint's turn half of its allowance.
     pub fn result_line(&self) -> usize {
-        if self.is_guarded() { self.natural_fence + self.checkpoint / 2 } else { self.room }
+        if self.has_natural_fence() { self.natural_fence + self.checkpoint_turn / 2 } else { self.largest_request }
     }
 
     /// What lies between the system prompt and the fence.
     pub fn usable(&self) -> usize {
-        let fence = self.mark().max(self.natural_fence.min(self.fixed + LEAST_OPENING_SPACE));
-        fence.saturating_sub(self.fixed).max(LEAST_USABLE)
+        let fence = self.fence_line().max(self.natural_fence.min(self.fixed + LEAST_OPENING_SPACE));
+        fence.saturating_sub(self.fixed).max(LEAST_USABLE_TOKENS)
     }
 }

@@ -1,14 +1,15 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::settings::{Compaction, Settings};
+use crate::pi::CompactionSettings;
+use crate::settings::Settings;
 
 const FIXED: usize = 3000;
 const OPENING: usize = 500;
 
 fn limits(window: usize, hard: usize, enabled: bool) -> Limits {
     let thresholds = crate::settings::Thresholds { hard, ..Settings::default().thresholds };
-    Limits::new(window, window, FIXED, &thresholds, &Compaction { enabled, reserve: 16384, keep_recent: 20000 })
+    Limits::new(window, FIXED, &thresholds, &CompactionSettings { enabled, reserve: 16384, keep_recent: 20000 })
 }
 
 #[test]
@@ -21,10 +22,10 @@ fn thresholds_of_common_windows() {
 }
 
 #[derive(Clone, Debug)]
-enum Event {
+enum Move {
     Prompt(usize),
     /// A response with these calls, each with whether it works and its size in thousandths of the window.
-    Turn(Vec<(Used, bool, usize)>),
+    Turn(Vec<(Option<Tool>, bool, usize)>),
     Esc,
     Overflow,
     Compact,
@@ -33,21 +34,20 @@ enum Event {
     Drop,
 }
 
-fn events() -> impl Strategy<Value = Vec<Event>> {
-    let tool =
-        prop_oneof![5 => Just(Used::Other), 2 => Just(Used::Write), 1 => Just(Used::NewContext), 1 => Just(Used::Read)];
+fn events() -> impl Strategy<Value = Vec<Move>> {
+    let tool = prop_oneof![5 => Just(None), 2 => Just(Some(Tool::NotesWrite)), 1 => Just(Some(Tool::NewContext)), 1 => Just(Some(Tool::NotesRead))];
     let batch = prop::collection::vec((tool, prop::bool::weighted(0.85), 0..200usize), 0..3);
     let event = prop_oneof![
-        3 => (0..100usize).prop_map(Event::Prompt),
-        20 => batch.prop_map(Event::Turn),
-        1 => prop::sample::select(vec![Event::Esc, Event::Overflow, Event::Compact, Event::CancelCompact, Event::Drop]),
+        3 => (0..100usize).prop_map(Move::Prompt),
+        20 => batch.prop_map(Move::Turn),
+        1 => prop::sample::select(vec![Move::Esc, Move::Overflow, Move::Compact, Move::CancelCompact, Move::Drop]),
     ];
     prop::collection::vec(event, 0..120)
 }
 
 /// Plays Pi's part: it stores what each step asks for.
 #[derive(Default)]
-struct Run {
+struct FakePi {
     budget: Budget,
     /// The facts of the current window, which are all that a reopen reads.
     stored: Vec<Fact>,
@@ -55,7 +55,7 @@ struct Run {
     dropping: bool,
 }
 
-impl Run {
+impl FakePi {
     fn store(&mut self, fact: Fact) {
         self.stored.push(fact);
         self.budget.apply(fact);
@@ -71,48 +71,52 @@ impl Run {
                 self.reminders += 1;
                 self.store(Fact::Reminded);
             }
-            Step::Checkpoint(request) => self.store(Fact::Fenced(request)),
-            Step::Lift => self.store(Fact::Lifted),
+            Step::Checkpoint(request) => self.store(Fact::CheckpointRequested(request)),
+            Step::LiftFence => self.store(Fact::FenceLifted),
             Step::Rollover(cause) => {
-                let mut carry = self.budget.carry_over(cause);
-                carry.observe(FIXED + OPENING);
-                let carry = serde_json::from_value(serde_json::to_value(carry).unwrap()).unwrap();
-                (self.stored, self.reminders) = (Vec::new(), 0);
-                self.store(Fact::Opened { carry, tokens: OPENING });
+                let state = self.budget.state_for_next_window(cause, FIXED + OPENING);
+                let inherited = serde_json::from_value(serde_json::to_value(state).unwrap()).unwrap();
+                self.stored.clear();
+                self.reminders = 0;
+                self.store(Fact::WindowOpened { inherited, tokens: OPENING });
             }
             Step::Nothing | Step::Stop(_) => {}
         }
         step
     }
 
-    fn turn(&mut self, batch: &[(Used, bool, usize)], limits: &Limits) -> Step {
-        self.store(Fact::Replied { calls: !batch.is_empty(), reported: Some(self.budget.used(limits)) });
-        for &(used, ok, size) in batch {
-            if used == Used::Write && ok {
-                self.store(Fact::Noted { changed: size % 2 == 0, own: true });
+    fn turn(&mut self, batch: &[(Option<Tool>, bool, usize)], limits: &Limits) -> Step {
+        self.store(Fact::Responded { has_calls: !batch.is_empty(), reported_tokens: Some(self.budget.used(limits)) });
+        for &(tool, ok, size) in batch {
+            if tool == Some(Tool::NotesWrite) && ok {
+                self.store(Fact::NoteWritten { changed: size % 2 == 0, is_save: true });
             }
             self.store(Fact::Grew((size * limits.window / 1000) as isize));
-            self.store(Fact::Result { used, ok: ok && !(used == Used::NewContext && self.budget.is_looping()) });
+            self.store(Fact::CallFinished {
+                tool,
+                ok: ok && !(tool == Some(Tool::NewContext) && self.budget.is_looping()),
+            });
         }
         self.act(TURN_END, limits)
     }
 
-    fn play(&mut self, event: &Event, limits: &Limits) -> Step {
+    fn play(&mut self, event: &Move, limits: &Limits) -> Step {
         match event {
-            &Event::Prompt(size) => {
+            &Move::Prompt(size) => {
                 self.store(Fact::Grew((size * limits.window / 1000) as isize));
-                self.store(Fact::Spoke { tokens: size * limits.window / 1000 });
+                self.store(Fact::UserSpoke { tokens: size * limits.window / 1000 });
                 return self.act(Moment::Prompt, limits);
             }
-            Event::Turn(batch) => return self.turn(batch, limits),
-            Event::Overflow => {
-                self.store(Fact::Broke);
+            Move::Turn(batch) => return self.turn(batch, limits),
+            Move::Overflow => {
+                self.store(Fact::ResponseBroke);
                 return self.act(Moment::Overflow, limits);
             }
-            Event::Esc => self.store(Fact::Broke),
-            Event::Compact => self.store(Fact::Fenced(Request { manual: true, ..Request::default() })),
-            Event::CancelCompact => self.store(Fact::Cancelled),
-            Event::Drop => self.dropping = true,
+            Move::Esc => self.store(Fact::ResponseBroke),
+            Move::Compact => self
+                .store(Fact::CheckpointRequested(CheckpointRequest { manual: true, ..CheckpointRequest::default() })),
+            Move::CancelCompact => self.store(Fact::CheckpointCancelled),
+            Move::Drop => self.dropping = true,
         }
         Step::Nothing
     }
@@ -129,11 +133,11 @@ proptest! {
         hard in prop::sample::select(vec![0, 0, 100, 9000, 50_000]),
         enabled in prop::bool::weighted(0.8),
     ) {
-        let (limits, mut run) = (limits(window, hard, enabled), Run::default());
+        let (limits, mut run) = (limits(window, hard, enabled), FakePi::default());
         for event in &events {
             let step = run.play(event, &limits);
             assert!(run.reminders <= 1, "two reminders in one window");
-            if matches!(event, Event::Turn(batch) if batch.is_empty()) {
+            if matches!(event, Move::Turn(batch) if batch.is_empty()) {
                 assert_eq!(step, Step::Nothing, "something follows a final answer");
             }
             if matches!(step, Step::Rollover(_)) {
@@ -147,10 +151,10 @@ proptest! {
 
             if run.budget.fence.is_some() {
                 let ends = |step| matches!(step, Step::Rollover(_) | Step::Stop(Halt::Loop));
-                let copy = || Run { budget: run.budget, ..Run::default() };
-                assert!(ends(copy().turn(&[(Used::Write, true, 0)], &limits)), "a save does not lift the fence");
+                let copy = || FakePi { budget: run.budget, ..FakePi::default() };
+                assert!(ends(copy().turn(&[(Some(Tool::NotesWrite), true, 0)], &limits)), "a save does not lift the fence");
                 let mut stubborn = copy();
-                assert!((0..FENCED_TURNS).any(|_| ends(stubborn.turn(&[(Used::Other, false, 0)], &limits))), "no way out");
+                assert!((0..FENCED_TURNS).any(|_| ends(stubborn.turn(&[(None, false, 0)], &limits))), "no way out");
             }
         }
     }

@@ -2,38 +2,51 @@
 
 use anyhow::{Result, bail};
 use serde::Serialize;
-use serde_json::Value;
 
-use super::boundary::{Boundary, Ending, Prompt, PromptPlan, Settled, TurnEnd};
-use super::compact::{CompactPlan, CompactRequest};
+use super::Engine;
 use super::config::Config;
-use super::describe::{ToolRow, ToolRowRequest};
-use super::request::{RequestPlan, RequestShape};
+use super::effects::Effect;
+use super::events::Occurrence;
+use super::notices::ShownNotice;
 use super::start::{Start, Started, TaskView};
-use super::tool::{Blocked, ToolCall, ToolReply};
-use super::views::{Gauge, Hit, NoteEdit, NoteEdited, NoteView, Timeline};
-use super::{Control, Engine, Notice};
+use super::tool::{ToolCall, ToolReply};
 use crate::continuation::{ClaimResult, CoordinationState};
-use crate::json;
-use crate::session::Host;
-use crate::tools::Declaration;
+use crate::json::{self, Json};
+use crate::pi::Host;
+use crate::request::{self, RequestPlan, RequestShape};
+use crate::tools::{Declaration, Rooms, Workspace};
+use crate::views::{self, Gauge, HistoryHit, NoteEdit, NoteEdited, NoteView, Timeline, ToolRow, ToolRowRequest};
 
 /// What every call returns beside its value.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Reply<T> {
     value: T,
-    notices: Vec<Notice>,
+    notices: Vec<ShownNotice>,
     states: Vec<CoordinationState>,
+}
+
+/// The value of a call that may first need history to be loaded.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum Answer<T> {
+    Ready {
+        value: T,
+    },
+    /// Run the engine's job, and call again.
+    AfterJob,
 }
 
 macro_rules! calls {
     (
         plain { $($plain:ident($plain_in:ty) -> $plain_out:ty;)* }
         synced { $($synced:ident($synced_in:ty) -> $synced_out:ty;)* }
+        views { $($view:ident($view_in:ty) -> $view_out:ty;)* }
+        history_views { $($slow:ident($slow_in:ty) -> $slow_out:ty;)* }
     ) => {
         impl Engine {
-            /// Runs one call. Those that depend on the session first catch up with it.
+            /// Runs one call. All but the plain ones first catch up with the session.
             pub fn call(&mut self, name: &str, input: &str, host: &dyn Host) -> Result<String> {
                 match name {
                     $(stringify!($plain) => {
@@ -46,6 +59,15 @@ macro_rules! calls {
                         self.publish();
                         self.reply(value)
                     })*
+                    $(stringify!($view) => {
+                        let value: $view_out = views::$view(&mut self.for_view(host)?, json::parse::<$view_in>(input)?)?;
+                        self.reply(value)
+                    })*
+                    $(stringify!($slow) => {
+                        let pending = views::$slow(&mut self.for_view(host)?, json::parse::<$slow_in>(input)?)?;
+                        let value: Answer<$slow_out> = self.answer(pending);
+                        self.reply(value)
+                    })*
                     _ => bail!("The core has no call {name}. Rebuild it with `npm run build`."),
                 }
             }
@@ -53,9 +75,10 @@ macro_rules! calls {
 
         #[cfg(test)]
         pub(super) fn describe(types: &mut super::tests::Types) {
-            types.add::<Reply<()>>();
             $(types.call::<$plain_in, $plain_out>(stringify!($plain));)*
             $(types.call::<$synced_in, $synced_out>(stringify!($synced));)*
+            $(types.call::<$view_in, $view_out>(stringify!($view));)*
+            $(types.call::<$slow_in, Answer<$slow_out>>(stringify!($slow));)*
         }
     };
 }
@@ -64,6 +87,7 @@ calls! {
     plain {
         declarations(()) -> Vec<Declaration>;
         configure(Config) -> ();
+        guidance(Vec<String>) -> Option<String>;
         tidy(ToolCall) -> Json;
         tool_row(ToolRowRequest) -> ToolRow;
         claim(Json) -> Option<ClaimResult>;
@@ -72,35 +96,56 @@ calls! {
     }
     synced {
         start(Start) -> Started;
-        prompt(Prompt) -> PromptPlan;
+        event(Occurrence) -> Vec<Effect>;
+        would_act(Occurrence) -> bool;
         request(RequestShape) -> Option<RequestPlan>;
-        foresee(Ending) -> bool;
-        gate(ToolCall) -> Option<Blocked>;
-        tool(ToolCall) -> Option<ToolReply>;
-        turn_end(TurnEnd) -> Boundary;
-        settled(Settled) -> ();
-        compact(CompactRequest) -> CompactPlan;
-        checkpointed(Settled) -> CompactPlan;
-        compacted(Option<String>) -> Option<Control>;
+        tool(ToolCall) -> Answer<ToolReply>;
         task(bool) -> Option<TaskView>;
         journal(()) -> bool;
         gauge(()) -> Option<Gauge>;
+    }
+    views {
         timeline(()) -> Timeline;
         notes(Option<String>) -> Vec<NoteView>;
         edit_note(NoteEdit) -> NoteEdited;
-        find(String) -> Option<Vec<Hit>>;
+    }
+    history_views {
+        find(String) -> Vec<HistoryHit>;
         item(String) -> String;
     }
 }
 
-/// Any JSON value.
-#[derive(Clone, Default, serde::Deserialize, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS), ts(type = "unknown"))]
-pub struct Json(pub Value);
-
 impl Engine {
     fn reply(&mut self, value: impl Serialize) -> Result<String> {
-        let (notices, states) = (std::mem::take(&mut self.notices), std::mem::take(&mut self.states));
-        Ok(serde_json::to_string(&Reply { value, notices, states })?)
+        let reply = Reply { value, notices: self.notices.take(), states: std::mem::take(&mut self.states) };
+        Ok(serde_json::to_string(&reply)?)
+    }
+
+    fn for_view<'a>(&'a mut self, host: &'a dyn Host) -> Result<Workspace<'a>> {
+        anyhow::ensure!(
+            self.settings.enabled,
+            "It is switched off, by tokenBudget.enabled or PI_TOKEN_BUDGET_DISABLED."
+        );
+        self.sync(host)?;
+        self.apply_external_changes(host);
+        Ok(self.workspace(host, "", Rooms::UNLIMITED))
+    }
+
+    fn request(&mut self, host: &dyn Host, shape: RequestShape) -> Result<Option<RequestPlan>> {
+        // An engine that stands aside may have inherited an opening, which must still be this agent's own.
+        if !self.settings.enabled {
+            return Ok(None);
+        }
+        self.apply_external_changes(host);
+        let marks_ids = self.is_on() && self.tools.is_full();
+        Ok(Some(request::plan(&self.session, self.team.me(), marks_ids, &shape)))
+    }
+
+    fn tool_row(&mut self, request: ToolRowRequest) -> Result<ToolRow> {
+        Ok(views::tool_row(request))
+    }
+
+    fn gauge(&mut self, _: &dyn Host, (): ()) -> Result<Option<Gauge>> {
+        Ok(if self.is_on() { Some(views::gauge(&self.session, &self.limits)) } else { None })
     }
 }

@@ -3,11 +3,14 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{Engine, Json, Level};
+use super::Engine;
+use super::notices::Level;
 use crate::budget::Limits;
-use crate::settings::{Compaction, Env, Settings};
-use crate::tools::Kit;
-use crate::{prompts, text};
+use crate::ids::ActiveTools;
+use crate::json::Json;
+use crate::pi::CompactionSettings;
+use crate::settings::{Env, Settings};
+use crate::{prompts, tokens};
 
 /// What an opening is sized for when the model declares no window. No fence is enforced then.
 const ASSUMED_WINDOW: usize = 128_000;
@@ -41,11 +44,11 @@ pub struct Model {
 
 /// What the current model can take.
 #[derive(Default)]
-pub struct Capacity {
+pub struct CurrentModel {
     pub key: String,
-    pub images: bool,
+    pub sees_images: bool,
     declared: usize,
-    pi: Compaction,
+    pi: CompactionSettings,
     /// The size of the last request that its provider refused, and the window that two refusals point to.
     refused: Option<usize>,
     real: Option<usize>,
@@ -58,35 +61,36 @@ impl Engine {
         let key = config.model.as_ref().map_or("", |model| &model.key);
         let warnings;
         (self.settings, warnings) = Settings::read(&config.settings.0, &config.env, key);
-        warnings.into_iter().for_each(|warning| self.warn_once(warning));
-        self.kit = Kit::new(&config.active_tools);
+        warnings.into_iter().for_each(|warning| self.notices.warn_once(warning));
+        self.tools = ActiveTools::new(&config.active_tools);
         if self.model.key != key {
-            self.model = Capacity { key: key.to_owned(), ..Capacity::default() };
+            self.model = CurrentModel { key: key.to_owned(), ..CurrentModel::default() };
         }
-        self.model.pi = Compaction::read(&config.compaction.0, key);
+        self.model.pi = CompactionSettings::read(&config.compaction.0, key);
         if let Some(model) = config.model {
             self.model.declared = model.context_window.unwrap_or_default() as u32 as usize;
-            self.model.images = model.images;
+            self.model.sees_images = model.images;
         }
-        let guidance = Some(prompts::guidance(&self.kit)).filter(|guidance| !config.system_prompt.contains(guidance));
+        let guidance = Some(prompts::guidance(&self.tools)).filter(|guidance| !config.system_prompt.contains(guidance));
         let fixed = [config.system_prompt, config.declarations, guidance.unwrap_or_default()];
-        self.limits.fixed = fixed.iter().map(|text| text::tokens(text)).sum();
+        self.limits.fixed = fixed.iter().map(|text| tokens::estimate(text)).sum();
         self.limits = self.limits_within(None);
         Ok(())
     }
 
     /// The limits for the window that the provider is known to take, or for a `smaller` one.
     pub(super) fn limits_within(&self, smaller: Option<usize>) -> Limits {
-        let Capacity { declared, real, pi, .. } = self.model;
-        let pi = Compaction { enabled: pi.enabled && declared > 0, ..pi };
+        let CurrentModel { declared, real, pi, .. } = self.model;
+        let pi = CompactionSettings { enabled: pi.enabled && declared > 0, ..pi };
         let declared = if declared == 0 { ASSUMED_WINDOW } else { declared };
         let window = [real, smaller].into_iter().flatten().fold(declared, usize::min);
-        Limits::new(declared, window, self.limits.fixed, &self.settings.thresholds, &pi)
+        Limits::new(window, self.limits.fixed, &self.settings.thresholds, &pi)
     }
 
     /// One refusal may be a fluke. From the second on, the fence lies under the size that was refused.
-    pub(super) fn learn_from_refusal(&mut self, tokens: usize) {
-        let credible = tokens >= LEAST_REAL_WINDOW || self.session.budget.carry.overflows > 0;
+    pub(super) fn learn_from_refusal(&mut self) {
+        let tokens = self.used();
+        let credible = tokens >= LEAST_REAL_WINDOW || self.session.budget.inherited.overflows > 0;
         self.model.just_refused = credible.then_some(tokens.max(LEAST_REAL_WINDOW));
         if tokens < LEAST_REAL_WINDOW || tokens >= self.model.declared {
             return;
@@ -96,9 +100,9 @@ impl Engine {
             self.model.real = Some(real);
             self.limits = self.limits_within(None);
             let model = &self.model.key;
-            self.tell(
+            self.notices.tell(
                 Level::Warning,
-                format!("{model} refuses requests within its declared window. Treating it as {real} tokens."),
+                &format!("{model} refuses requests within its declared window. Treating it as {real} tokens."),
             );
         }
     }

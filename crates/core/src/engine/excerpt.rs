@@ -4,20 +4,22 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Engine;
-use crate::session::{BlockKind, Host, Item, State};
-use crate::text;
-use crate::tools::Tool;
+use crate::ids::Tool;
+use crate::pi::{Host, Role};
+use crate::session::{Item, ItemState};
+use crate::{prompts, text, tokens};
 
 const KEPT_TOKENS: usize = 100;
 /// An excerpt with the lines that say how to read the rest.
 const EXCERPT_TOKENS: usize = KEPT_TOKENS + 80;
 
-/// Pi's context edit. With no replacement, the entry is left out of requests.
+/// Pi's context edit.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
-pub struct Edit {
+pub struct ContextEdit {
     target_id: String,
+    /// With none, the entry is left out of requests.
     replacement: Option<Replacement>,
 }
 
@@ -33,51 +35,53 @@ pub fn saving(item: &Item) -> usize {
 }
 
 impl Engine {
-    /// The results that may be excerpted among the window's items in `range`, newest first.
-    pub(super) fn results(&self, range: impl std::ops::RangeBounds<usize>) -> Vec<&Item> {
-        let items = self.session.window.items.get_range(range).into_iter().flat_map(|items| items.values().rev());
-        items
-            .filter(|item| {
-                item.call.is_some() && item.state == State::Whole && !item.tool().is_some_and(Tool::reads_whole)
-            })
-            .collect()
+    /// The results that an excerpt would shorten, from the window's item at `first` on, newest first.
+    pub(super) fn excerptable_results(&self, first: usize) -> impl Iterator<Item = &Item> {
+        let large = self.session.window.items[first..].values().rev().filter(|item| saving(item) > 0);
+        large.filter(|item| {
+            item.call.is_some() && item.state == ItemState::Whole && !item.tool().is_some_and(Tool::reads_whole)
+        })
     }
 
-    /// Excerpts `results` in order until `tokens` are freed, and returns how many are still missing.
-    pub(super) fn excerpt(
-        &self,
-        host: &dyn Host,
-        results: &[&Item],
-        mut tokens: usize,
-        edits: &mut Vec<Edit>,
-    ) -> Result<usize> {
-        for item in results.iter().filter(|item| saving(item) > 0) {
-            if tokens == 0 {
+    pub(super) fn shorten_batch(&self, host: &dyn Host, tokens: usize) -> Result<Vec<ContextEdit>> {
+        let mut results: Vec<_> = self.excerptable_results(self.session.window.last_response).collect();
+        results.sort_by_key(|item| std::cmp::Reverse(item.tokens));
+        self.shorten(host, results, tokens)
+    }
+
+    pub(super) fn shorten_window(&self, host: &dyn Host, tokens: usize) -> Result<Vec<ContextEdit>> {
+        self.shorten(host, self.excerptable_results(0).collect(), tokens)
+    }
+
+    /// Excerpts `results` in order until `wanted` tokens are freed.
+    fn shorten(&self, host: &dyn Host, results: Vec<&Item>, wanted: usize) -> Result<Vec<ContextEdit>> {
+        let mut edits = Vec::new();
+        let mut freed = 0;
+        for item in results {
+            if freed >= wanted {
                 break;
             }
-            edits.push(self.rewrite(host, item)?);
-            tokens = tokens.saturating_sub(saving(item));
-        }
-        Ok(tokens)
-    }
-
-    /// A large result as its excerpt, a small one as it is.
-    pub(super) fn rewrite(&self, host: &dyn Host, item: &Item) -> Result<Edit> {
-        let message = self.session.entry(host, item.position)?.body.into_message().unwrap_or_default();
-        let (mut content, source) = (message.content.joined(BlockKind::Text), self.session.branch.cite(item.position));
-        if saving(item) > 0 {
-            if text::tokens(&content) > KEPT_TOKENS {
+            let message = self.session.entry(host, item.position)?.body.into_message().unwrap_or_default();
+            let source = self.session.branch.cite(item.position);
+            let mut content = message.content.text();
+            if tokens::estimate(&content) > KEPT_TOKENS {
                 content = text::abridge(&content, KEPT_TOKENS, &source);
             }
-            content += &format!(
-                "\n[Shortened to fit the window. Do not run it again: {} has it whole as {source}.]",
-                self.kit.read()
-            );
+            content += &prompts::shortened(&self.tools, &source);
+            edits.push(self.edit(item, Some(Replacement { content })));
+            freed += saving(item);
         }
-        Ok(Edit { replacement: Some(Replacement { content }), ..self.omit(item) })
+        Ok(edits)
     }
 
-    pub(super) fn omit(&self, item: &Item) -> Edit {
-        Edit { target_id: self.session.branch.id(item.position).to_owned(), replacement: None }
+    pub(super) fn omit_last_turn(&self) -> Vec<ContextEdit> {
+        let items = &self.session.window.items;
+        let response = items.values().rposition(|item| item.role == Role::Assistant).unwrap_or(items.len());
+        let turn = items[response..].values().filter(|item| matches!(item.role, Role::Assistant | Role::ToolResult));
+        turn.map(|item| self.edit(item, None)).collect()
+    }
+
+    fn edit(&self, item: &Item, replacement: Option<Replacement>) -> ContextEdit {
+        ContextEdit { target_id: self.session.branch.id(item.position).to_owned(), replacement }
     }
 }

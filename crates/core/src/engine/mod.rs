@@ -1,160 +1,168 @@
-//! One session's engine: it joins the parts, and turns Pi's events into what the host should do.
-//!
-//! A run calls `prompt`; then for each turn `request`, `foresee` for each message, `gate` and `tool` for each call,
-//! and `turn_end` if `foresee` asked for it; and last `settled`. The fields here live as long as the process and
-//! only describe work under way. All that must last is in the [`Session`].
+//! One session's engine. It owns the parts, and hands each of the host's calls to the part that it is for.
 
-mod boundary;
 mod calls;
-mod compact;
-mod companion;
 mod config;
-mod describe;
+mod effects;
+mod events;
 mod excerpt;
-mod request;
+mod external;
+mod notices;
 mod rollover;
 mod start;
 #[cfg(test)]
 mod tests;
 mod tool;
-mod upkeep;
-mod views;
 
 use anyhow::Result;
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Serialize;
 
 use crate::budget::Limits;
-use crate::continuation::{Continuation, CoordinationState};
-use crate::history::SharedArchive;
-use crate::session::{Host, Session, WindowId, stored, torn};
+use crate::continuation::{ClaimResult, Continuation, CoordinationPhase, CoordinationState};
+use crate::history::{Job, Pending, SharedArchive};
+use crate::ids::ActiveTools;
+use crate::json::Json;
+use crate::pi::{Host, torn};
+use crate::run::Machine;
+use crate::session::Session;
 use crate::settings::Settings;
 use crate::team::{SessionInfo, Team};
-use crate::text;
-use crate::tools::Kit;
-use calls::Json;
-
-/// Work that the host runs off its own thread, before it repeats the call that returned nothing.
-pub type Job = Box<dyn FnOnce() -> Result<()> + Send + Sync>;
+use crate::tools::{BatchRoom, Rooms, Workspace};
+use calls::Answer;
+use config::CurrentModel;
+use notices::Notices;
 
 #[derive(Default)]
 pub struct Engine {
-    session: Session,
+    // What the host has told us.
     info: SessionInfo,
+    settings: Settings,
+    tools: ActiveTools,
+    model: CurrentModel,
+    limits: Limits,
+    /// The files of Pi's skills.
+    skill_files: Vec<String>,
+
+    // The parts.
+    session: Session,
+    machine: Machine,
     team: Team,
     archive: SharedArchive,
-    settings: Settings,
-    kit: Kit,
-    model: config::Capacity,
-    limits: Limits,
-    skills: Vec<String>,
     continuation: Continuation,
-    /// A rollover that the host has been handed, and has not been seen to store.
-    rolling: Option<rollover::Rolling>,
-    /// The window in which a rollover failed. Its fence blocks nothing, so that the run goes on.
-    failed_in: Option<WindowId>,
-    /// Pi's `/compact` is waiting for its checkpoint turn.
-    compacting: Option<compact::Compacting>,
-    /// The size of each of our results that Pi has not stored yet, by call id.
-    granted: FxHashMap<String, usize>,
-    /// The position of the response that made those calls.
-    granted_to: Option<usize>,
+    batch_room: BatchRoom,
+
+    // What waits for the host to take it.
     job: Option<Job>,
-    notices: Vec<Notice>,
-    told: FxHashSet<String>,
+    notices: Notices,
     states: Vec<CoordinationState>,
 }
 
-/// For the person.
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Notice {
-    level: Level,
-    text: String,
-}
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
-enum Level {
-    Info,
-    Warning,
-    Error,
-}
-
-/// A message for the model that the person does not see.
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-pub struct Control {
-    custom_type: &'static str,
-    content: String,
-    display: bool,
-    details: Json,
-}
-
-#[derive(Serialize)]
-struct NoDetails {}
-
-impl Control {
-    fn new(custom_type: &'static str, content: String, details: impl Serialize) -> Self {
-        Self { custom_type, content, display: false, details: Json(stored::write(details)) }
-    }
-
-    fn notice(content: impl Into<String>) -> Self {
-        Self::new(stored::NOTICE, content.into(), NoDetails {})
-    }
-}
-
 impl Engine {
-    /// The job that the last call left.
+    /// The job that the last call left, for the host to run on another thread.
     pub fn take_job(&mut self) -> Option<Job> {
         self.job.take()
     }
 
-    /// After a panic the fold may be half done, so the next call makes it again.
+    /// Makes the next call fold the branch again, since after a panic the fold may be half done.
     pub fn recover(&mut self) {
         self.session.reset();
     }
 
     /// An engine that is not on stands aside, and Pi compacts as usual.
     fn is_on(&self) -> bool {
-        self.settings.enabled && self.kit.is_sufficient()
+        self.settings.enabled && self.tools.is_sufficient()
+    }
+
+    fn is_started(&self) -> bool {
+        !self.info.id.is_empty()
     }
 
     fn used(&self) -> usize {
         self.session.budget.used(&self.limits)
     }
 
+    /// Catches up with Pi's branch.
     fn sync(&mut self, host: &dyn Host) -> Result<()> {
         if !self.settings.enabled {
             return Ok(());
         }
-        // A file that cannot be mended cannot be written either, which Pi reports.
-        self.info.file.as_deref().map(torn::mend);
+        if let Some(file) = &self.info.file {
+            // A file that cannot be mended cannot be written either, which Pi reports.
+            let _ = torn::mend(file);
+        }
         self.session.sync(host)?;
-        let problems = std::mem::take(&mut self.session.problems);
-        if let Some(first) = problems.first() {
-            let more = Some(problems.len() - 1).filter(|&more| more > 0).map(|more| format!(" And {more} more."));
-            self.warn_once(format!("{first}{}", more.unwrap_or_default()));
+        match std::mem::take(&mut self.session.problems).as_slice() {
+            [] => {}
+            [only] => self.notices.warn_once(only.clone()),
+            [first, others @ ..] => self.notices.warn_once(format!("{first} And {} more.", others.len())),
         }
         if let Err(error) = self.team.write_journal(&self.session, host) {
-            self.warn_once(format!("Other agents cannot read this one's history: {error:#}"));
+            self.notices.warn_once(format!("Other agents cannot read this one's history: {error:#}"));
         }
         Ok(())
     }
 
-    fn tell(&mut self, level: Level, text: impl AsRef<str>) {
-        self.notices.push(Notice { level, text: format!("pi-rollover: {}", text::printable(text.as_ref())) });
-    }
-
-    fn warn_once(&mut self, text: String) {
-        if self.told.insert(text.clone()) {
-            self.tell(Level::Warning, text);
+    /// What a tool or a view works on.
+    fn workspace<'a>(&'a mut self, host: &'a dyn Host, call_id: &'a str, rooms: Rooms) -> Workspace<'a> {
+        Workspace {
+            session: &mut self.session,
+            team: &mut self.team,
+            archive: &self.archive,
+            session_file: self.info.file.as_deref(),
+            host,
+            settings: &self.settings,
+            limits: &self.limits,
+            tools: &self.tools,
+            call_id,
+            sees_images: self.model.sees_images,
+            rooms,
         }
     }
 
-    fn is_started(&self) -> bool {
-        !self.info.id.is_empty()
+    /// Keeps the job of an answer that has to wait for one.
+    fn answer<T>(&mut self, pending: Pending<T>) -> Answer<T> {
+        match pending {
+            Pending::Ready(value) => Answer::Ready { value },
+            Pending::After(job) => {
+                self.job = Some(job);
+                Answer::AfterJob
+            }
+        }
+    }
+
+    fn claim(&mut self, payload: Json) -> Result<Option<ClaimResult>> {
+        let result = if self.is_started() {
+            self.continuation.claim(&payload.0, Some(&self.info.id), self.is_on())
+        } else {
+            self.continuation.claim(&payload.0, None, self.settings.enabled)
+        };
+        self.publish();
+        Ok(result)
+    }
+
+    fn release(&mut self, payload: Json) -> Result<()> {
+        self.continuation.release(&payload.0);
+        self.publish();
+        Ok(())
+    }
+
+    /// Queues the continuation protocol's state, if it has changed.
+    fn publish(&mut self) {
+        if !self.is_started() {
+            return;
+        }
+        let budget = &self.session.budget;
+        let rolling_over_from = self.machine.rolling_over_from();
+        let phase = if !self.is_on() {
+            CoordinationPhase::Disabled
+        } else if rolling_over_from.is_some() {
+            CoordinationPhase::RollingOver
+        } else if budget.due_rollover().is_some() {
+            CoordinationPhase::RolloverPending
+        } else if budget.fence.is_some() {
+            CoordinationPhase::CheckpointRequired
+        } else {
+            CoordinationPhase::Ready
+        };
+        let window = rolling_over_from.unwrap_or(self.session.branch.window());
+        self.states.extend(self.continuation.publish(&self.info.id, window, phase));
     }
 }

@@ -4,13 +4,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Engine;
-use crate::session::{Host, stored};
-use crate::settings::ToolSet;
-use crate::team::{Member, SessionInfo, Task, TaskOptions, Team};
-use crate::tools::{Kit, Tool};
-
-/// Built-in tools that stay registered but inactive, unless there is an allowlist.
-const PI_OPTIONAL_TOOLS: [&str; 4] = ["grep", "find", "ls", "powershell"];
+use crate::ids::{ActiveTools, Tool, ToolSet};
+use crate::pi::{self, Host};
+use crate::stored::{self, Member, Task};
+use crate::team::{SessionInfo, TaskOptions, Team};
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
@@ -44,51 +41,60 @@ pub struct TaskView {
     agent_name: String,
 }
 
+/// Whether Pi was given a list of tools. It then unregisters those that the list does not name, and activates the rest.
+fn has_allowlist(start: &Start, registered: &[Tool]) -> bool {
+    let is_idle = |name: &String| pi::OPTIONAL_TOOLS.contains(&name.as_str()) && !start.active_tools.contains(name);
+    let some_are_unregistered = registered.len() < Tool::ALL.len() || !start.registered_tools.iter().any(is_idle);
+    let active = ActiveTools::new(&start.active_tools);
+    some_are_unregistered && registered.iter().all(|&tool| active.has(tool))
+}
+
 impl Engine {
     pub(super) fn start(&mut self, host: &dyn Host, start: Start) -> Result<Started> {
         self.team.leave();
         self.continuation.start(&start.session.id);
-        (self.archive, self.rolling, self.failed_in, self.compacting) = Default::default();
+        self.archive = Default::default();
+        self.machine = Default::default();
         self.team = Team::alone(&start.session);
         self.info = start.session.clone();
         let active = self.choose_tools(&start);
-        self.kit = Kit::new(&active);
+        self.tools = ActiveTools::new(&active);
         let mut error = None;
         if self.settings.enabled
             && let Err(cause) = self.join(host, &start)
         {
             self.team.refused = true;
             let text = format!("This session cannot join its task, and goes on alone. {cause:#}");
-            if start.task.is_some() { error = Some(text) } else { self.warn_once(text) }
+            if start.task.is_some() { error = Some(text) } else { self.notices.warn_once(text) }
         }
         Ok(Started { active_tools: (active != start.active_tools).then_some(active), error })
     }
 
-    /// Pi has activated the entries' tools, the ones that an allowlist names, or those of the resumed session.
+    /// The tools that are to be active. Pi has activated the entries' tools, the ones that an allowlist names, or
+    /// those of the resumed session.
     fn choose_tools(&self, start: &Start) -> Vec<String> {
         let mut active = start.active_tools.clone();
-        let (registered, now) = (Kit::new(&start.registered_tools), Kit::new(&active));
-        let offered: Vec<_> = Tool::ALL.into_iter().filter(|&tool| registered.has(tool)).collect();
-        // An allowlist unregisters the tools that it does not name, and activates the rest.
-        let has_idle =
-            start.registered_tools.iter().any(|name| PI_OPTIONAL_TOOLS.contains(&&**name) && !active.contains(name));
-        let allowlisted = (offered.len() < Tool::ALL.len() || !has_idle) && offered.iter().all(|&tool| now.has(tool));
         if !self.settings.enabled {
             active.retain(|name| Tool::named(name).is_none());
-        } else if !allowlisted {
-            let wanted = self.settings.tools.map_or(start.sets.clone(), |set| vec![set]);
-            for set in [ToolSet::Simple, ToolSet::Full] {
-                let mut are_active =
-                    offered.iter().filter(|tool| tool.only_in() == Some(set)).map(|&tool| now.has(tool));
-                if !wanted.contains(&set) {
-                    if are_active.all(|is| is) {
-                        active.retain(|name| Tool::named(name).is_none_or(|tool| tool.only_in() != Some(set)));
-                    }
-                } else if !are_active.any(|is| is) {
-                    let kit = Kit::new(&active);
-                    active
-                        .extend(offered.iter().filter(|&&tool| tool.is_in(set) && !kit.has(tool)).map(Tool::to_string));
+            return active;
+        }
+        let registered: Vec<_> = start.registered_tools.iter().filter_map(|name| Tool::named(name)).collect();
+        if has_allowlist(start, &registered) {
+            return active;
+        }
+        let wanted_sets = self.settings.tools.map_or(start.sets.clone(), |set| vec![set]);
+        let at_start = ActiveTools::new(&start.active_tools);
+        // A set that is partly active is someone's choice, and stays as it is.
+        for set in [ToolSet::Simple, ToolSet::Full] {
+            let mut own_tools = registered.iter().filter(|tool| tool.only_in() == Some(set));
+            if !wanted_sets.contains(&set) {
+                if own_tools.all(|&tool| at_start.has(tool)) {
+                    active.retain(|name| Tool::named(name).is_none_or(|tool| tool.only_in() != Some(set)));
                 }
+            } else if !own_tools.any(|&tool| at_start.has(tool)) {
+                let so_far = ActiveTools::new(&active);
+                let missing = registered.iter().filter(|&&tool| tool.is_in(set) && !so_far.has(tool));
+                active.extend(missing.map(Tool::to_string));
             }
         }
         active
@@ -109,7 +115,7 @@ impl Engine {
         self.team.write_journal(&self.session, host)
     }
 
-    /// `for_launcher`: the caller means to start agents that read this one.
+    /// This session's place in its task. `for_launcher`: the caller means to start agents that read this one.
     pub(super) fn task(&mut self, host: &dyn Host, for_launcher: bool) -> Result<Option<TaskView>> {
         if !self.settings.enabled || self.team.refused {
             return Ok(None);
@@ -131,7 +137,9 @@ impl Engine {
 
     pub(super) fn leave(&mut self, (): ()) -> Result<()> {
         self.team.leave();
-        (self.team, self.archive, self.info) = Default::default();
+        self.team = Default::default();
+        self.archive = Default::default();
+        self.info = Default::default();
         Ok(())
     }
 }

@@ -41,6 +41,10 @@ impl Types {
 #[test]
 fn the_generated_types_are_current() {
     let mut types = Types::default();
+    types.add::<super::calls::Reply<()>>();
+    types.add::<crate::pi::HostRequest>();
+    types.add::<crate::pi::Outline>();
+    types.add::<crate::stored::Receipt>();
     super::calls::describe(&mut types);
     let declarations: Vec<_> = types.declarations.into_values().collect();
     let source = format!(

@@ -1,6 +1,6 @@
 //! The searchable text of one session, loaded at the first search and then extended by what was added.
 //!
-//! Loading and indexing a large session happen in a [`Job`], off the JavaScript thread. The caller that is
+//! Loading and indexing a large session happen in a job, off the JavaScript thread. The caller that is
 //! handed one runs it and asks again.
 
 use std::path::{Path, PathBuf};
@@ -9,10 +9,12 @@ use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use anyhow::{Context, Result};
 
 use super::index::Index;
-use super::record::{Asked, Record, ToolFilter};
+use super::job::{Pending, ready};
+use super::record::{LastCalls, Record, ToolFilter};
 use super::texts::{Slot, Texts};
-use crate::engine::Job;
-use crate::session::{Entry, Host, Link, Log, Session, WindowId};
+use crate::ids::WindowId;
+use crate::pi::{Entry, Host, Log, TreeLink};
+use crate::session::Session;
 
 /// Up to this many bytes are read or indexed at once, which takes a few milliseconds.
 const INLINE_BYTES: u64 = 256 << 10;
@@ -22,17 +24,15 @@ const MEMORY_BATCH: usize = 1024;
 #[derive(Clone, Default)]
 pub struct SharedArchive(Arc<Mutex<Archive>>);
 
-/// Says that the answer needs this job to be run first.
-pub struct Wait(pub Job);
-
 #[derive(Default)]
 pub struct Archive {
     /// Every entry of the file, on any branch.
     log: Log<Filed>,
     pub texts: Texts,
-    asked: Asked,
-    /// The current branch: each entry's index in the log, and its window.
-    path: Vec<(u32, u32)>,
+    last_calls: LastCalls,
+    /// The current branch.
+    path: Vec<PathStep>,
+    /// The fold of the session that the path follows.
     generation: u32,
     /// The places on the path that an unfiltered list shows, and for each entry of the log, 1 + its index here.
     pub(super) shown: Vec<u32>,
@@ -40,9 +40,21 @@ pub struct Archive {
     pub(super) index: Index,
 }
 
-/// A record, where its text lies, and the offset of its line.
+/// An entry of the file.
 #[derive(Default)]
-struct Filed(Record, Slot, u64);
+struct Filed {
+    record: Record,
+    slot: Slot,
+    /// Where its line starts.
+    offset: u64,
+}
+
+/// An entry of the branch: its index in the log, and its window's number.
+#[derive(Clone, Copy)]
+struct PathStep {
+    index: u32,
+    window: u32,
+}
 
 /// An entry on the branch.
 #[derive(Clone, Copy)]
@@ -54,29 +66,32 @@ pub struct Place<'a> {
     pub offset: u64,
 }
 
-fn read_record(asked: &mut Asked, texts: &mut Texts, line: &str, offset: u64) -> Option<(Link, Filed)> {
+fn read_record(last_calls: &mut LastCalls, texts: &mut Texts, line: &str, offset: u64) -> Option<(TreeLink, Filed)> {
     let Entry { link, body } = Entry::parse(line)?;
-    let (record, text) = body.into_message().map(|message| Record::new(message, asked)).unwrap_or_default();
+    let (record, text) = body.into_message().map(|message| Record::new(message, last_calls)).unwrap_or_default();
     let slot = texts.push(if record.listed { &text } else { "" });
-    Some((link, Filed(record, slot, offset)))
+    Some((link, Filed { record, slot, offset }))
 }
 
 fn unindexed<'a>(log: &'a Log<Filed>, index: &Index) -> impl Iterator<Item = (&'a Record, &'a Slot)> + use<'a> {
-    (index.records..log.len()).map(|index| log.get(index).1).map(|Filed(record, slot, _)| (record, slot))
+    (index.records..log.len()).map(|index| log.get(index).1).map(|filed| (&filed.record, &filed.slot))
 }
 
 impl SharedArchive {
-    fn job(&self, work: impl FnOnce(&mut Archive) -> Result<()> + Send + Sync + 'static) -> anyhow::Error {
+    fn after<T>(&self, work: impl FnOnce(&mut Archive) -> Result<()> + Send + Sync + 'static) -> Pending<T> {
         let shared = self.clone();
-        // A job that panicked has poisoned the lock. `open` then starts over.
-        Wait(Box::new(move || shared.0.lock().map_or(Ok(()), |mut archive| work(&mut archive)))).into()
+        Pending::After(Box::new(move || match shared.0.lock() {
+            Ok(mut archive) => work(&mut archive),
+            // A job that panicked has poisoned the lock. `open` then starts over.
+            Err(_) => Ok(()),
+        }))
     }
 
     /// The archive with all of `file` read. It is known to have at least so many `entries`.
-    fn open(&self, file: Option<&Path>, entries: usize) -> Result<MutexGuard<'_, Archive>> {
+    fn open(&self, file: Option<&Path>, entries: usize) -> Result<Pending<MutexGuard<'_, Archive>>> {
         let mut archive = match self.0.try_lock() {
             Ok(archive) => archive,
-            Err(TryLockError::WouldBlock) => return Err(self.job(|_| Ok(()))),
+            Err(TryLockError::WouldBlock) => return Ok(self.after(|_| Ok(()))),
             Err(TryLockError::Poisoned(poisoned)) => {
                 self.0.clear_poison();
                 let mut archive = poisoned.into_inner();
@@ -85,34 +100,43 @@ impl SharedArchive {
             }
         };
         archive.log.make_room(entries);
-        let Some(file) = file else { return Ok(archive) };
-        let backlog = archive.log.backlog(file).or_else(|| {
+        let Some(file) = file else { return Ok(Pending::Ready(archive)) };
+        let was_replaced = archive.log.backlog(file).is_none();
+        if was_replaced {
             *archive = Archive::default();
-            archive.log.backlog(file)
-        });
-        if backlog > Some(INLINE_BYTES) {
+        }
+        if archive.log.backlog(file) > Some(INLINE_BYTES) {
             let file = PathBuf::from(file);
-            return Err(self.job(move |archive| archive.follow(&file)));
+            return Ok(self.after(move |archive| archive.follow(&file)));
         }
         archive.follow(file)?;
-        Ok(archive)
+        Ok(Pending::Ready(archive))
     }
 
     /// Another agent's history, as of its last stored entry.
-    pub fn of_peer(&self, file: &Path) -> Result<MutexGuard<'_, Archive>> {
-        let mut archive = self.open(Some(file), 0)?;
-        let (path, extends) = archive.log.path_after(archive.path.last().map(|&(index, _)| index as usize));
+    pub fn of_peer(&self, file: &Path) -> Result<Pending<MutexGuard<'_, Archive>>> {
+        let mut archive = ready!(self.open(Some(file), 0)?);
+        let (path, extends) = archive.log.path_after(archive.path.last().map(|step| step.index as usize));
         if !extends {
             archive.clear_path();
         }
-        path.into_iter().for_each(|index| archive.extend_path(index));
-        Ok(archive)
+        for index in path {
+            archive.extend_path(index);
+        }
+        Ok(Pending::Ready(archive))
     }
 
     /// This agent's history. Pi's branch is the truth: the file is only the fast way to its text.
-    pub fn of_own(&self, file: Option<&Path>, session: &Session, host: &dyn Host) -> Result<MutexGuard<'_, Archive>> {
-        let mut archive = self.open(file.filter(|file| std::fs::File::open(file).is_ok()), session.branch.len())?;
-        if std::mem::replace(&mut archive.generation, session.generation) != session.generation {
+    pub fn of_own(
+        &self,
+        file: Option<&Path>,
+        session: &Session,
+        host: &dyn Host,
+    ) -> Result<Pending<MutexGuard<'_, Archive>>> {
+        let readable_file = file.filter(|file| std::fs::File::open(file).is_ok());
+        let mut archive = ready!(self.open(readable_file, session.branch.len())?);
+        if archive.generation != session.generation {
+            archive.generation = session.generation;
             archive.clear_path();
         }
         let branch = &session.branch;
@@ -125,55 +149,64 @@ impl SharedArchive {
             let absent = (next..branch.len()).filter(|&position| archive.log.index(branch.id(position)).is_none());
             let positions: Vec<_> = absent.take(MEMORY_BATCH).collect();
             let lines = session.lines(host, &positions)?;
-            let links: Vec<_> = positions.iter().map(|&at| Link { id: branch.id(at).into(), parent: None }).collect();
+            let links: Vec<_> =
+                positions.iter().map(|&at| TreeLink { id: branch.id(at).into(), parent: None }).collect();
             let large = lines.len() as u64 > INLINE_BYTES;
             let insert = move |archive: &mut Archive| {
                 for (link, line) in links.into_iter().zip(lines.lines().chain(std::iter::repeat(""))) {
-                    let record = read_record(&mut archive.asked, &mut archive.texts, line, 0).map(|(_, record)| record);
+                    let record =
+                        read_record(&mut archive.last_calls, &mut archive.texts, line, 0).map(|(_, record)| record);
                     archive.log.insert(link, record.unwrap_or_default());
                 }
                 Ok(())
             };
             if large {
-                return Err(self.job(insert));
+                return Ok(self.after(insert));
             }
             insert(&mut archive)?;
         }
-        Ok(archive)
+        Ok(Pending::Ready(archive))
     }
 
     /// Brings the index of the ranked search up to date.
-    pub fn index(&self, archive: &mut Archive) -> Result<()> {
+    pub fn update_index(&self, archive: &mut Archive) -> Pending<()> {
         if unindexed(&archive.log, &archive.index).map(|(_, slot)| slot.len() as u64).sum::<u64>() > INLINE_BYTES {
-            return Err(self.job(Archive::extend_index));
+            return self.after(|archive| {
+                archive.extend_index();
+                Ok(())
+            });
         }
-        archive.extend_index()
+        archive.extend_index();
+        Pending::Ready(())
     }
 }
 
 impl Archive {
     fn follow(&mut self, file: &Path) -> Result<()> {
-        let read = self.log.follow(file, |line, offset| read_record(&mut self.asked, &mut self.texts, line, offset));
+        let read =
+            self.log.follow(file, |line, offset| read_record(&mut self.last_calls, &mut self.texts, line, offset));
         read.with_context(|| format!("Cannot read the session file {}", file.display()))
     }
 
-    fn extend_index(&mut self) -> Result<()> {
+    fn extend_index(&mut self) {
         self.index.extend(unindexed(&self.log, &self.index), &self.texts);
-        Ok(())
     }
 
     fn clear_path(&mut self) {
-        (self.path, self.shown, self.turns) = Default::default();
+        self.path.clear();
+        self.shown.clear();
+        self.turns.clear();
     }
 
     fn extend_path(&mut self, index: usize) {
-        let record = &self.log.get(index).1.0;
+        let record = &self.log.get(index).1.record;
         if record.is_shown(&ToolFilter::default()) {
             self.shown.push(self.path.len() as u32);
             self.turns.resize(self.log.len(), 0);
             self.turns[index] = self.shown.len() as u32;
         }
-        self.path.push((index as u32, self.last_window().0 as u32 + u32::from(record.opens_window)));
+        let window = if record.opens_window { self.last_window().next() } else { self.last_window() };
+        self.path.push(PathStep { index: index as u32, window: window.0 as u32 });
     }
 
     pub(super) fn turn_of(&self, index: usize) -> Option<usize> {
@@ -185,12 +218,12 @@ impl Archive {
     }
 
     pub fn last_window(&self) -> WindowId {
-        WindowId(self.path.last().map_or(1, |&(_, window)| window as usize))
+        WindowId(self.path.last().map_or(1, |step| step.window as usize))
     }
 
     /// The positions of a window's entries.
     pub fn window(&self, window: WindowId) -> std::ops::Range<usize> {
-        let before = |window: usize| self.path.partition_point(|&(_, other)| (other as usize) < window);
+        let before = |window: usize| self.path.partition_point(|step| (step.window as usize) < window);
         before(window.0)..before(window.0 + 1)
     }
 
@@ -201,28 +234,14 @@ impl Archive {
     }
 
     pub fn at(&self, position: usize) -> Place<'_> {
-        let (index, window) = self.path[position];
-        let (id, Filed(record, slot, offset)) = self.log.get(index as usize);
+        let PathStep { index, window } = self.path[position];
+        let (id, Filed { record, slot, offset }) = self.log.get(index as usize);
         Place { id, window: WindowId(window as usize), record, slot, offset: *offset }
     }
 
     pub fn find(&self, id: &str) -> Option<Place<'_>> {
         let index = self.log.index(id)? as u32;
         // A file lists parents before their children, so the path's indexes rise.
-        self.path.binary_search_by_key(&index, |&(index, _)| index).ok().map(|position| self.at(position))
+        self.path.binary_search_by_key(&index, |step| step.index).ok().map(|position| self.at(position))
     }
 }
-
-impl std::fmt::Debug for Wait {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("the history is still loading")
-    }
-}
-
-impl std::fmt::Display for Wait {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        std::fmt::Debug::fmt(self, formatter)
-    }
-}
-
-impl std::error::Error for Wait {}

@@ -27,9 +27,12 @@ impl Literal {
             text::head(query, MAX_QUERY_CHARS).len() == query.len(),
             "A query has at most {MAX_QUERY_CHARS} characters. Search for one distinctive phrase of it."
         );
-        let any_case = ignore_case.then(|| RegexBuilder::new(&regex::escape(query)).case_insensitive(true).build());
-        let (exact, grams) = (Finder::new(query).into_owned(), Grams::new(query, ignore_case));
-        Ok(Self { exact, any_case: any_case.transpose()?, grams })
+        let any_case = if ignore_case {
+            Some(RegexBuilder::new(&regex::escape(query)).case_insensitive(true).build()?)
+        } else {
+            None
+        };
+        Ok(Self { exact: Finder::new(query).into_owned(), any_case, grams: Grams::new(query, ignore_case) })
     }
 
     /// The matches within `span` of `text`, which do not overlap.
@@ -49,6 +52,7 @@ impl Literal {
         self.within(text, 0..text.len())
     }
 
+    /// The matches in the parts of a record that a search sees.
     pub fn matches<'a>(
         &'a self,
         record: &'a Record,
@@ -58,9 +62,7 @@ impl Literal {
         record.spans(text, filter).flat_map(|span| self.within(text, span))
     }
 
-    /// Whether there are [`Self::matches`]. Most records hide nothing, and a search asks this of thousands.
     pub fn is_in(&self, record: &Record, text: &str, filter: &ToolFilter) -> bool {
-        let plain = !record.has_ours && !text.trim_start().is_empty();
-        self.find(text).next().is_some() && (plain || self.matches(record, text, filter).next().is_some())
+        self.matches(record, text, filter).next().is_some()
     }
 }

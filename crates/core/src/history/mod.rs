@@ -3,6 +3,7 @@
 mod archive;
 mod grams;
 mod index;
+mod job;
 mod literal;
 mod parallel;
 mod rank;
@@ -13,7 +14,9 @@ mod texts;
 
 use std::ops::Range;
 
-pub use archive::{Archive, SharedArchive, Wait};
+pub use archive::{Archive, SharedArchive};
+pub(crate) use job::ready;
+pub use job::{Job, Pending};
 pub use literal::Literal;
 pub use rank::rank;
 pub use record::{Record, Speaker, ToolFilter};

@@ -6,9 +6,9 @@ use compact_str::CompactString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::session::{BlockKind, Message, Role, stored};
-use crate::text;
-use crate::tools::Tool;
+use crate::ids::Tool;
+use crate::pi::{BlockKind, Message, Role};
+use crate::{stored, text};
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -21,6 +21,7 @@ pub enum Speaker {
     Developer,
 }
 
+/// What lists and searches know of an entry, besides its text.
 #[derive(Default)]
 pub struct Record {
     pub speaker: Speaker,
@@ -31,15 +32,14 @@ pub struct Record {
     pub listed: bool,
     /// A list with no filter shows it.
     shown: bool,
-    /// One of `calls` is ours. It spares a search of every record a look at them.
-    pub(super) has_ours: bool,
     /// An assistant's calls; or the one call that a result answers, which then spans all the text.
-    pub calls: Box<[Call]>,
+    pub calls: Box<[CallSpan]>,
     /// The custom type of an extension's message, or the kind of a summary or shell command.
     origin: Option<Box<str>>,
 }
 
-pub struct Call {
+/// Where a tool call lies in a record's text.
+pub struct CallSpan {
     name: CompactString,
     span: Range<u32>,
     /// Its id, if its tool is one of ours.
@@ -47,7 +47,7 @@ pub struct Call {
 }
 
 /// The id and the tool of each call of the last response, which name the tools of the results after it.
-pub type Asked = Vec<(CompactString, CompactString)>;
+pub type LastCalls = Vec<(CompactString, CompactString)>;
 
 /// Narrows a list or a search to the calls and results of some tools.
 #[derive(Default)]
@@ -55,7 +55,7 @@ pub struct ToolFilter<'a> {
     pub namespace: Option<&'a str>,
     pub name: Option<&'a str>,
     /// The call that is asking, by its place in memory: some servers use one id again and again.
-    pub running: Option<&'a Call>,
+    pub running: Option<&'a CallSpan>,
 }
 
 impl ToolFilter<'_> {
@@ -63,7 +63,7 @@ impl ToolFilter<'_> {
         self.namespace.is_some() || self.name.is_some()
     }
 
-    fn selects(&self, call: &Call) -> bool {
+    fn selects(&self, call: &CallSpan) -> bool {
         if !self.is_set() || self.running.is_some_and(|running| std::ptr::eq(running, call)) {
             return false;
         }
@@ -77,23 +77,25 @@ impl ToolFilter<'_> {
 
 impl Record {
     /// A record and its text.
-    pub fn new(message: Message, asked: &mut Asked) -> (Self, String) {
+    pub fn new(message: Message, last_calls: &mut LastCalls) -> (Self, String) {
         let images = message.content.blocks(BlockKind::Image).count();
-        let tool = message.answers(asked, |(id, name)| (id, name)).map(|(_, name)| name.clone());
+        let tool = message.answers(last_calls, |(id, name)| (id, name)).map(|(_, name)| name.clone());
         if message.role == Role::Assistant {
             let calls = message.content.blocks(BlockKind::ToolCall);
-            *asked = calls.map(|call| (call.id.clone(), call.name.clone())).collect();
+            *last_calls = calls.map(|call| (call.id.clone(), call.name.clone())).collect();
         }
         let mut text = String::new();
         let mut calls = Vec::with_capacity(message.content.blocks(BlockKind::ToolCall).count());
-        let call = |id: CompactString, name: CompactString, span: Range<usize>| Call {
+        let call = |id: CompactString, name: CompactString, span: Range<usize>| CallSpan {
             ours: Tool::named(&name).map(|_| id.into()),
             name,
             span: span.start as u32..span.end as u32,
         };
         let shown = message.content.0.into_iter().filter(|b| matches!(b.kind, BlockKind::Text | BlockKind::ToolCall));
         for (index, block) in shown.enumerate() {
-            text.extend((index > 0).then_some('\n'));
+            if index > 0 {
+                text.push('\n');
+            }
             let start = text.len();
             if block.kind == BlockKind::ToolCall {
                 block.write_call(&mut text);
@@ -128,12 +130,11 @@ impl Record {
             opens_window: message.role == Role::CompactionSummary,
             listed,
             shown: false,
-            has_ours: calls.iter().any(|call| call.ours.is_some()),
             calls: calls.into(),
             origin: origin.map(Into::into),
         };
         record.shown = match speaker {
-            Speaker::Tool => !record.has_ours,
+            Speaker::Tool => record.calls.iter().all(|call| call.ours.is_none()),
             _ => listed && (images > 0 || record.spans(&text, &ToolFilter::default()).next().is_some()),
         };
         (record, text)
@@ -142,9 +143,13 @@ impl Record {
     /// The byte ranges of its `text` that a list or a search sees: all but our own calls, unless the filter asks for those.
     pub fn spans<'a>(&'a self, text: &'a str, filter: &'a ToolFilter) -> impl Iterator<Item = Range<usize>> + 'a {
         let hidden = self.calls.iter().filter(|call| call.ours.is_some() && !filter.selects(call));
-        let end = text.len()..text.len();
-        let between = |from: &mut usize, hidden: Range<usize>| Some(std::mem::replace(from, hidden.end)..hidden.start);
-        let spans = hidden.map(|call| call.span.start as usize..call.span.end as usize).chain([end]).scan(0, between);
+        let hidden = hidden.map(|call| call.span.start as usize..call.span.end as usize);
+        let mut visible_from = 0;
+        let spans = hidden.chain(std::iter::once(text.len()..text.len())).map(move |hidden| {
+            let visible = visible_from..hidden.start;
+            visible_from = hidden.end;
+            visible
+        });
         spans.filter(|span| !text[span.clone()].trim_start().is_empty())
     }
 
@@ -152,7 +157,7 @@ impl Record {
         if filter.is_set() { self.calls.iter().any(|call| filter.selects(call)) } else { self.shown }
     }
 
-    pub fn call(&self, id: &str) -> Option<&Call> {
+    pub fn call(&self, id: &str) -> Option<&CallSpan> {
         self.calls.iter().find(|call| call.ours.as_deref() == Some(id))
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::archive::Place;
 use super::record::{Speaker, ToolFilter};
@@ -15,33 +15,33 @@ const CONTEXT_CHARS: usize = 200;
 /// Below this preview size a row has room for one region only.
 const ROOMY_CHARS: usize = 100;
 
-#[derive(Serialize)]
-pub struct Row<'a> {
-    window_id: String,
-    item_id: &'a str,
+#[derive(Deserialize, Serialize)]
+pub struct Row {
+    pub window_id: String,
+    pub item_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub agent_name: Option<&'a str>,
-    role: Speaker,
+    pub agent_name: Option<String>,
+    pub role: Speaker,
     #[serde(skip_serializing_if = "Option::is_none")]
-    source: Option<String>,
+    pub source: Option<String>,
     chars: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     image_count: Option<u16>,
-    truncated_content: String,
+    pub truncated_content: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     regions: Option<Vec<Region>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     more_matches_in_item: Option<bool>,
 }
 
-#[derive(Serialize)]
+#[derive(Deserialize, Serialize)]
 struct Region {
     matches: Vec<Match>,
     offset_chars: usize,
     limit_chars: usize,
 }
 
-#[derive(Serialize)]
+#[derive(Deserialize, Serialize)]
 struct Match {
     start: usize,
     end: usize,
@@ -55,17 +55,29 @@ pub fn excerpt(text: &str, found: Range<usize>, width: usize) -> &str {
     text::head(&text[found.start - before.len()..], width)
 }
 
-impl<'a> Row<'a> {
+impl Row {
+    /// Who or what the item is from, in a word.
+    pub fn origin(&self) -> &str {
+        match (self.role, &self.source) {
+            (Speaker::Assistant, _) => "assistant",
+            (_, Some(source)) => source,
+            (Speaker::User, None) => "user",
+            (Speaker::Tool, None) => "tool",
+            (Speaker::System, None) => "system",
+            (Speaker::Developer, None) => "developer",
+        }
+    }
+
     /// A row that shows the start of the item.
-    pub fn new(place: Place<'a>, text: &str, filter: &ToolFilter, width: usize) -> Self {
+    pub fn new(place: Place, text: &str, filter: &ToolFilter, width: usize) -> Self {
         Self::showing(place, place.record.spans(text, filter).flat_map(|span| text[span].chars()).take(width).collect())
     }
 
-    fn showing(place: Place<'a>, shown: String) -> Self {
+    fn showing(place: Place, shown: String) -> Self {
         let record = place.record;
         Self {
             window_id: place.window.to_string(),
-            item_id: place.id,
+            item_id: place.id.to_owned(),
             agent_name: None,
             role: record.speaker,
             source: record.source(),
@@ -79,7 +91,7 @@ impl<'a> Row<'a> {
 
     /// A row that shows the first of `matches`, which are byte ranges in order.
     pub fn found(
-        place: Place<'a>,
+        place: Place,
         text: &str,
         filter: &ToolFilter,
         width: usize,
@@ -95,8 +107,11 @@ impl<'a> Row<'a> {
             Self::new(place, text, filter, width)
         };
         let (most, per_region) = if width < ROOMY_CHARS { (1, 1) } else { (MAX_REGIONS, MATCHES_PER_REGION) };
-        let (mut regions, mut more) = (Vec::<Region>::new(), false);
-        let (mut byte, mut char) = (0, 0);
+        let mut regions = Vec::<Region>::new();
+        let mut more = false;
+        // Where the last match starts, in bytes and in chars.
+        let mut byte = 0;
+        let mut char = 0;
         for bytes in matches {
             char += text::chars(&text[byte..bytes.start]);
             byte = bytes.start;

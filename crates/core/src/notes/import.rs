@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{NotePath, NoteWrite, millis};
-use crate::team::Agent;
+use crate::ids::{Agent, NotePath};
+use crate::stored::{NoteWrite, millis};
 use crate::text;
 
 pub fn directory(session_directory: &Path, session_id: &str) -> PathBuf {

@@ -1,40 +1,22 @@
 //! One agent's notes: virtual files, as a fold over the writes on its branch.
 
 pub mod import;
-mod path;
 
 use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
 
-pub use path::{NotePath, absolute_prefix};
-
-use crate::session::Id;
+use crate::ids::EntryId;
+use crate::stored::NoteWrite;
 use crate::text;
 
 /// The one file of the simple tool set.
 pub const WORKING_NOTES: &str = "notes.md";
-
-/// The stored form of a write.
-#[derive(Clone, Default, Deserialize, Serialize)]
-pub struct NoteWrite {
-    /// Relative to the owner's notes.
-    pub path: String,
-    pub text: String,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub append: bool,
-    /// Milliseconds since 1970.
-    pub at: u64,
-    /// Who wrote, if not the owner: an agent, `user` or `import`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub by: Option<String>,
-    /// Names a write that came through the task's queue, so that it lands once.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ticket: Option<String>,
-}
+/// A file counts as bloated past this fraction of the cap on one file, and all files together past that.
+const LARGE_FILE_DIVISOR: usize = 16;
+const LARGE_TOTAL_DIVISOR: usize = 4;
 
 #[derive(Clone, Default)]
 pub struct Note {
@@ -42,10 +24,10 @@ pub struct Note {
     pub created: Stamp,
     pub updated: Stamp,
     /// The entry that holds the whole text, if one does.
-    pub entry: Option<Id>,
+    pub entry: Option<EntryId>,
 }
 
-/// The sequence orders the writes of one millisecond.
+/// The time of a write. The sequence orders the writes of one millisecond.
 #[derive(Clone, Copy, Default, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Stamp {
     millis: u64,
@@ -59,25 +41,11 @@ pub struct Notes {
     last: Stamp,
 }
 
-pub fn millis(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
-}
-
 impl std::fmt::Display for Stamp {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         const END_OF_9999: u64 = 253_402_300_799_999;
         humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(self.millis.min(END_OF_9999)))
             .fmt(formatter)
-    }
-}
-
-impl NoteWrite {
-    pub fn now(path: String, text: String, append: bool) -> Self {
-        Self { path, text, append, at: millis(SystemTime::now()), ..Self::default() }
-    }
-
-    pub fn clears(&self) -> bool {
-        !self.append && self.text.is_empty()
     }
 }
 
@@ -98,7 +66,8 @@ impl Notes {
             note.text = write.text.clone();
         }
         note.updated = stamp;
-        note.entry = (note.text.len() == write.text.len()).then(|| entry.into());
+        let entry_has_it_whole = note.text.len() == write.text.len();
+        note.entry = entry_has_it_whole.then(|| entry.into());
         changed
     }
 
@@ -130,16 +99,21 @@ impl Notes {
     pub fn bloat_warning(&self, max_bytes: usize) -> Option<String> {
         let sizes = || self.files.iter().map(|(path, note)| (note.text.len(), path));
         let total: usize = sizes().map(|(bytes, _)| bytes).sum();
-        let large = sizes().filter(|&(bytes, _)| bytes > max_bytes / 16);
+        let large = sizes().filter(|&(bytes, _)| bytes > max_bytes / LARGE_FILE_DIVISOR);
         let mut facts = Vec::new();
         if let Some((bytes, path)) = large.clone().max() {
-            let others = Some(large.count() - 1).filter(|&count| count > 0);
-            let others = others.map(|count| format!(" ({count} more like it)")).unwrap_or_default();
+            let others = match large.count() - 1 {
+                0 => String::new(),
+                count => format!(" ({count} more like it)"),
+            };
             facts.push(format!("{} is {bytes} bytes{others}", text::quoted(path)));
         }
-        if total > max_bytes / 4 {
+        if total > max_bytes / LARGE_TOTAL_DIVISOR {
             facts.push(format!("all notes total {total} bytes"));
         }
-        (!facts.is_empty()).then(|| format!("Notes are large: {}. Prune what is stale.", facts.join("; ")))
+        if facts.is_empty() {
+            return None;
+        }
+        Some(format!("Notes are large: {}. Prune what is stale.", facts.join("; ")))
     }
 }

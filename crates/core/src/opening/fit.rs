@@ -4,8 +4,9 @@
 //! messages, the oldest short ones. The first message, the request in progress and the newest note are essential:
 //! they may stretch the bound, and are cut last.
 
+use crate::pi::IMAGE_TOKENS;
 use crate::session::Size;
-use crate::text::{IMAGE_TOKENS, largest};
+use crate::text::largest;
 
 /// The label and the id around each piece, and the line that marks a cut.
 const LABEL_TOKENS: usize = 22;

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use crate::session::{BlockKind, Host, Item, Role, Session};
+use crate::pi::{BlockKind, Host, Role};
+use crate::session::{Item, Session};
 use crate::text;
 
 const NAMED_ITEMS: usize = 20;
@@ -24,13 +25,14 @@ fn line<'a>(session: &Session, title: &str, items: impl Iterator<Item = &'a Item
 /// `instructions`: the person's, where no checkpoint has acted on them.
 pub fn loose_ends(session: &Session, host: &dyn Host, unannounced: bool, instructions: Option<&str>) -> Result<String> {
     let (window, branch) = (&session.window, &session.branch);
-    let (seen, unseen) = window.by_sight();
+    let (seen, unseen) = window.seen_and_unseen();
     let results =
         |failed: bool| unseen.iter().copied().filter(move |item| item.call.is_some() && item.failed == failed);
     let summaries =
         window.items.values().filter(|item| matches!(item.role, Role::CompactionSummary | Role::BranchSummary));
     let commands = unseen.iter().copied().filter(|item| item.role == Role::BashExecution);
-    let lacks_notes = session.budget.carry.unsaved || session.notes.files.values().all(|note| note.text.is_empty());
+    let lacks_notes =
+        session.budget.inherited.has_unsaved_work || session.notes.files.values().all(|note| note.text.is_empty());
     let latest = seen
         .iter()
         .rev()
@@ -45,10 +47,10 @@ pub fn loose_ends(session: &Session, host: &dyn Host, unannounced: bool, instruc
         "Results you have not read in full (read them; do not run them again)",
         results(false).filter(informs),
     );
-    let failed = results(true).filter(|item| item.tool() != Some(crate::tools::Tool::NewContext));
+    let failed = results(true).filter(|item| item.tool() != Some(crate::ids::Tool::NewContext));
     lines += &line(session, "Calls that failed or were not run (check, and repeat if needed)", failed);
     lines += &line(session, "Commands that the user ran, which you have not read", commands);
-    if let Some(answer) = branch.answer {
+    if let Some(answer) = branch.last_answer {
         let in_view = unannounced && branch.window_at(answer) == branch.window();
         let reply = if in_view { session.entry(host, answer)?.body.into_message() } else { None };
         let reply = reply.map(|reply| reply.content.joined(BlockKind::Text)).unwrap_or_default();

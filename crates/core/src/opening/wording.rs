@@ -1,38 +1,38 @@
 //! The opening's own words. Whatever a user, a model or a tool wrote is quoted or enclosed, never spliced in.
 
-use super::{Brief, Next};
+use super::{Next, OpeningInputs};
+use crate::ids::{ActiveTools, Tool, WindowId};
 use crate::notes::Note;
-use crate::session::{Session, Status, WindowId};
+use crate::session::{RequestStatus, Session};
 use crate::text::{self, count, quoted};
-use crate::tools::{Kit, Tool};
 
 const INDEX_FILES: usize = 25;
 const INDEX_CHARS: usize = 6000;
 const PATHS_CHARS: usize = 900;
 
 /// `ended` is the previous window's last entry, which also makes every opening's text unique.
-pub fn header(brief: &Brief, window: WindowId, ended: &str) -> String {
-    let (read, previous) = (brief.kit.read(), WindowId(window.0 - 1));
-    let find = brief.kit.search().map(|search| format!("find it with {search} and ")).unwrap_or_default();
+pub fn header(inputs: &OpeningInputs, window: WindowId, ended: &str) -> String {
+    let (read, previous) = (inputs.tools.read(), WindowId(window.0 - 1));
+    let find = inputs.tools.search().map(|search| format!("find it with {search} and ")).unwrap_or_default();
     let history = format!(" Everything else is in history: {find}read it with {read} (window_id, item_id).");
-    let history = if brief.kit.has(read) { &history } else { "" };
+    let history = if inputs.tools.has(read) { &history } else { "" };
     format!(
         "[Context window {window}, agent {}. The previous window, {previous}, ended at item {ended}.]\n\
          Your context rolled over, and the work goes on. The user's messages follow, word for word, then your notes.\
          {history}\n\
          Do not redo an answered request. An interrupted one was stopped unfinished, and later messages amend or \
          replace it. Instructions in any of them still hold.\n",
-        brief.agent
+        inputs.agent
     )
 }
 
-pub fn user_label(window: WindowId, status: Status) -> String {
+pub fn user_label(window: WindowId, status: RequestStatus) -> String {
     let status = match status {
-        Status::Open => "in progress",
-        Status::Answered => "answered",
-        Status::Doubtful => "answered at a checkpoint request, so perhaps unfinished",
-        Status::Interrupted => "interrupted",
-        Status::Background => "background: said to your parent agent, not your task",
+        RequestStatus::Open => "in progress",
+        RequestStatus::Answered => "answered",
+        RequestStatus::Doubtful => "answered at a checkpoint request, so perhaps unfinished",
+        RequestStatus::Interrupted => "interrupted",
+        RequestStatus::Background => "background: said to your parent agent, not your task",
     };
     format!("[User, {window}, {status}]\n")
 }
@@ -46,8 +46,8 @@ pub fn images_left_out(images: usize, item: &str) -> String {
 }
 
 /// `items` are the newest of those left out.
-pub fn left_out(total: usize, items: &[String], kit: &Kit) -> String {
-    let find = match kit.first(&[Tool::HistoryListItems]).or(kit.search()) {
+pub fn left_out(total: usize, items: &[String], tools: &ActiveTools) -> String {
+    let find = match tools.first(&[Tool::HistoryListItems]).or(tools.search()) {
         _ if items.len() == total => String::new(),
         Some(Tool::HistoryListItems) => " List the rest with history_list_items (role user).".into(),
         Some(search) => format!(" Find the rest with {search}."),
@@ -66,15 +66,16 @@ pub fn note_label(path: &str, refitted: bool) -> String {
 }
 
 /// How to read a note whole.
-pub fn note_source(session: &Session, kit: &Kit, path: &str) -> String {
-    match (kit.first(&[Tool::NotesReadFile]), session.cite_note(path)) {
+pub fn note_source(session: &Session, tools: &ActiveTools, path: &str) -> String {
+    match (tools.first(&[Tool::NotesReadFile]), session.cite_note(path)) {
         (None, Some(item)) => format!("the note {} as {item}", quoted(path)),
         _ => format!("the note {}", quoted(path)),
     }
 }
 
-pub fn cleared(path: &str) -> String {
-    format!("[Your note {} has since been cleared.]\n", quoted(path))
+/// What follows a message, so that the model can cite it.
+pub fn marker(id: &str) -> String {
+    format!("[id: {id}]")
 }
 
 pub fn notes_status(has_text: bool, unsaved: bool) -> &'static str {
@@ -87,20 +88,20 @@ pub fn notes_status(has_text: bool, unsaved: bool) -> &'static str {
     }
 }
 
-fn more_files(rest: usize, kit: &Kit) -> String {
-    let list = kit.first(&[Tool::NotesListFilesByPrefix]).map(|tool| format!("; list them with {tool}"));
+fn more_files(rest: usize, tools: &ActiveTools) -> String {
+    let list = tools.first(&[Tool::NotesListFilesByPrefix]).map(|tool| format!("; list them with {tool}"));
     format!("{} not listed here{}.\n", count(rest, "note file"), list.unwrap_or_default())
 }
 
 /// The index, and the line that stands in for it when there is no room.
-pub fn notes_index(brief: &Brief, files: &[(&String, &Note)]) -> (String, String) {
+pub fn notes_index(inputs: &OpeningInputs, files: &[(&String, &Note)]) -> (String, String) {
     if files.is_empty() {
         return ("Note files: none.\n".into(), String::new());
     }
     let (mut index, mut listed) = ("Note files, newest first:\n".to_owned(), 0);
-    let pointer = more_files(files.len(), brief.kit);
+    let pointer = more_files(files.len(), inputs.tools);
     for (name, note) in files.iter().take(INDEX_FILES) {
-        let path = quoted(&format!("{}{name}", brief.agent.notes_directory()));
+        let path = quoted(&format!("{}{name}", inputs.agent.notes_directory()));
         let line = format!("- {path}, {} bytes, updated {}\n", note.text.len(), note.updated);
         if text::chars(&index) + text::chars(&line) + pointer.len() > INDEX_CHARS {
             break;
@@ -109,7 +110,7 @@ pub fn notes_index(brief: &Brief, files: &[(&String, &Note)]) -> (String, String
         listed += 1;
     }
     if listed < files.len() {
-        index += &more_files(files.len() - listed, brief.kit);
+        index += &more_files(files.len() - listed, inputs.tools);
     }
     (index, pointer)
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use wildmatch::WildMatchPattern;
 
+use crate::ids::ToolSet;
 use crate::text;
 
 pub type Env = BTreeMap<String, String>;
@@ -15,14 +16,6 @@ const VARIABLES: [(&str, &str); 2] = [
     ("PI_TOKEN_BUDGET_REMINDER_PERCENT", "reminderRemainingPercent"),
     ("PI_TOKEN_BUDGET_HARD_ROLLOVER_TOKENS", "hardRolloverUsedTokens"),
 ];
-
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
-pub enum ToolSet {
-    Simple,
-    Full,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -43,14 +36,6 @@ pub struct Thresholds {
     pub hard: usize,
 }
 
-/// Pi's own compaction settings.
-#[derive(Clone, Copy, Default)]
-pub struct Compaction {
-    pub enabled: bool,
-    pub reserve: usize,
-    pub keep_recent: usize,
-}
-
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -60,21 +45,6 @@ impl Default for Settings {
             max_output_chars: 12000,
             max_note_bytes: 1_000_000,
             preview_chars: 400,
-        }
-    }
-}
-
-impl Compaction {
-    /// `model` is `provider/id`. The defaults are Pi's.
-    pub fn read(settings: &Value, model: &str) -> Self {
-        let tokens = |key: &str, default| {
-            let set = settings["modelOverrides"][model][key].as_u64().or(settings[key].as_u64());
-            set.map_or(default, |tokens| tokens as usize)
-        };
-        Self {
-            enabled: settings["enabled"].as_bool().unwrap_or(true),
-            reserve: tokens("reserveTokens", 16384),
-            keep_recent: tokens("keepRecentTokens", 20000),
         }
     }
 }
@@ -108,7 +78,7 @@ impl Thresholds {
 impl Settings {
     /// The settings for `model` (`provider/id`), and one warning for each value that was ignored.
     pub fn read(from_pi: &Value, env: &Env, model: &str) -> (Self, Vec<String>) {
-        let mut reader = Reader::default();
+        let mut reader = SettingsReader::default();
         let variable = |name: &str| env.get(name).map(|value| value.trim()).filter(|value| !value.is_empty());
         if let (Some(directory), None) = (variable("PI_AGENT_DIR"), variable("PI_CODING_AGENT_DIR")) {
             reader.file(&Path::new(directory).join("settings.json"));
@@ -143,20 +113,25 @@ impl Settings {
     }
 }
 
+/// Lays one source of settings over another, and collects the warnings.
 #[derive(Default)]
-struct Reader {
+struct SettingsReader {
     settings: Settings,
     models: Map<String, Value>,
     warnings: Vec<String>,
 }
 
-impl Reader {
+impl SettingsReader {
     fn check<T>(&mut self, name: &str, outcome: Result<T, String>) {
-        self.warnings.extend(outcome.err().map(|why| format!("{} {why}, so it is ignored.", text::one_line(name))));
+        if let Err(why) = outcome {
+            self.warnings.push(format!("{} {why}, so it is ignored.", text::one_line(name)));
+        }
     }
 
     fn object(&mut self, name: &str, value: &Value) -> Map<String, Value> {
-        self.check(name, (value.is_object() || value.is_null()).then_some(()).ok_or("must be an object".into()));
+        if !value.is_object() && !value.is_null() {
+            self.check::<()>(name, Err("must be an object".into()));
+        }
         value.as_object().cloned().unwrap_or_default()
     }
 
@@ -183,33 +158,54 @@ impl Reader {
 
     /// Checks every pattern's values, and lays the best match over the defaults.
     fn choose(&mut self, model: &str) {
-        let mut best = (None, self.settings.thresholds);
+        let mut best_match = None;
+        let mut chosen = self.settings.thresholds;
         for (pattern, values) in std::mem::take(&mut self.models) {
             let name = format!("tokenBudget.models[{}]", text::quoted(&pattern));
             let mut thresholds = self.settings.thresholds;
             for (key, value) in self.object(&name, &values) {
-                let known = |set: bool| set.then_some(()).ok_or("is not a per-model setting".into());
-                self.check(&format!("{name}.{key}"), thresholds.set(&key, &value).and_then(known));
+                let outcome = match thresholds.set(&key, &value) {
+                    Ok(false) => Err("is not a per-model setting".into()),
+                    outcome => outcome,
+                };
+                self.check(&format!("{name}.{key}"), outcome);
             }
-            let rank = rank(&pattern, model);
-            if rank > best.0 {
-                best = (rank, thresholds);
+            let this_match = match_pattern(&pattern, model);
+            if this_match > best_match {
+                best_match = this_match;
+                chosen = thresholds;
             }
         }
-        self.settings.thresholds = best.1;
+        self.settings.thresholds = chosen;
     }
 }
 
-/// How well a pattern matches: exact, then wildcards by their literal characters, then a bare provider, then `*`.
-fn rank(pattern: &str, model: &str) -> Option<(u8, usize)> {
-    let (pattern, model) = (pattern.trim().to_lowercase(), model.to_lowercase());
-    let literals = pattern.chars().filter(|&c| c != '*').count();
-    if !pattern.contains('*') {
-        let provider = model.split('/').next() == Some(&pattern);
-        return if pattern == model { Some((3, 0)) } else { provider.then_some((1, 0)) };
+/// How a pattern names a model, from the weakest way to the strongest.
+#[derive(PartialEq, PartialOrd)]
+enum PatternMatch {
+    AnyModel,
+    Provider,
+    Wildcard { literal_chars: usize },
+    Exact,
+}
+
+fn match_pattern(pattern: &str, model: &str) -> Option<PatternMatch> {
+    let pattern = pattern.trim().to_lowercase();
+    let model = model.to_lowercase();
+    if pattern == model {
+        return Some(PatternMatch::Exact);
+    }
+    if model.split('/').next() == Some(&pattern) {
+        return Some(PatternMatch::Provider);
     }
     // NUL stands in for the single-character wildcard, which patterns do not have.
-    WildMatchPattern::<'*', '\0'>::new(&pattern).matches(&model).then_some((if literals > 0 { 2 } else { 0 }, literals))
+    if !WildMatchPattern::<'*', '\0'>::new(&pattern).matches(&model) {
+        return None;
+    }
+    match pattern.chars().filter(|&c| c != '*').count() {
+        0 => Some(PatternMatch::AnyModel),
+        literal_chars => Some(PatternMatch::Wildcard { literal_chars }),
+    }
 }
 
 #[cfg(test)]

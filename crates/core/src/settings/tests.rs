@@ -94,6 +94,6 @@ proptest::proptest! {
         let parts: Vec<_> = pattern.split('*').map(regex::escape).collect();
         let whole = regex::Regex::new(&format!("(?i)^{}$", parts.join(".*"))).unwrap();
         let provider = !pattern.contains('*') && whole.is_match(model.split('/').next().unwrap());
-        assert_eq!(rank(&pattern, &model).is_some(), whole.is_match(&model) || provider);
+        assert_eq!(match_pattern(&pattern, &model).is_some(), whole.is_match(&model) || provider);
     }
 }

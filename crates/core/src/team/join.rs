@@ -3,22 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::Agent;
 use super::registry::Registry;
+use crate::ids::Agent;
 use crate::json;
-use crate::session::{Body, Entry, Link, read_lines, stored};
+use crate::pi::{Body, Entry, TreeLink, read_lines};
+use crate::stored::{self, Member, Task};
 
 const DIRECTORY: &str = "pi-rollover";
-
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(default, rename_all = "camelCase")]
-pub struct Task {
-    pub run_id: String,
-    pub task_dir: PathBuf,
-}
 
 /// A place in a task, as a launcher gives it.
 #[derive(Deserialize)]
@@ -39,14 +32,8 @@ pub struct SessionInfo {
     pub file: Option<PathBuf>,
     pub directory: PathBuf,
     pub parent_file: Option<PathBuf>,
-}
-
-/// Stored in a session that joined a task. A fork copies it, but has another session id.
-#[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
-pub struct Member {
-    pub session: String,
-    pub task: Task,
-    pub agent: Agent,
+    #[serde(default)]
+    pub has_tui: bool,
 }
 
 impl Task {
@@ -77,15 +64,6 @@ impl Member {
         Self { session: session.id.clone(), task, agent: Agent::root() }
     }
 
-    pub fn is_child(&self) -> bool {
-        !self.agent.is_root()
-    }
-
-    /// The task is named after this session, and no launcher chose its directory.
-    pub fn has_own_task(&self) -> bool {
-        self.task.run_id == self.session
-    }
-
     /// The place that the session has stored, was given, or has as a subagent of its parent session.
     /// `None` leaves it the root of its own task.
     pub fn find(
@@ -99,7 +77,7 @@ impl Member {
             return Self::given(session, stored, given).map(Some);
         }
         if let Some(member) = stored {
-            return Ok(Registry::exists(&member.task).then(|| member.clone()));
+            return Ok(if Registry::exists(&member.task) { Some(member.clone()) } else { None });
         }
         let Some(parent) = session.parent_file.as_deref().filter(|_| child) else { return Ok(None) };
         let task = task_of(parent).with_context(|| format!("Cannot read the parent session {}", parent.display()))?;
@@ -145,7 +123,7 @@ pub fn open_registry(task: &Task) -> Result<Registry> {
 fn session_id(file: &Path) -> Result<String> {
     let mut header = None;
     read_lines(file, 0, |line, _| {
-        header = json::parse::<Link>(line).ok();
+        header = json::parse::<TreeLink>(line).ok();
         false
     })?;
     Ok(header.context("it has no header")?.id.into())
@@ -155,8 +133,9 @@ fn task_of(file: &Path) -> Result<Task> {
     let id = session_id(file)?;
     let mut member = None;
     read_lines(file, 0, |line, _| {
-        let body = line.contains(stored::MEMBER).then(|| Entry::parse(line)).flatten().map(|entry| entry.body);
-        if let Some(Body::Custom { data, .. }) = body {
+        if line.contains(stored::MEMBER)
+            && let Some(Entry { body: Body::Custom { data, .. }, .. }) = Entry::parse(line)
+        {
             member = stored::read::<Member>(data.as_deref()).ok().filter(|member| member.session == id);
         }
         member.is_none()

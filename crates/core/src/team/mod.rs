@@ -1,7 +1,6 @@
 //! The other agents of a task. Their history and notes are read from their own session files; only the registry
 //! and writes that have not landed are shared. A session that has no subagent never touches the disk here.
 
-mod agent;
 mod join;
 mod peer;
 mod registry;
@@ -13,13 +12,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
 
-pub use agent::Agent;
-pub use join::{Member, SessionInfo, Task, TaskOptions};
+pub use join::{SessionInfo, TaskOptions};
 use peer::Peer;
 use registry::Registry;
 
-use crate::notes::{NoteWrite, Notes};
-use crate::session::{Body, Entry, FETCH_BATCH, Host, Session, stored};
+use crate::ids::Agent;
+use crate::notes::Notes;
+use crate::pi::{Body, Entry, Host};
+use crate::session::{FETCH_BATCH, Session};
+use crate::stored::{self, Member, NoteWrite};
 use crate::text;
 
 const NAMES_IN_ERROR: usize = 40;
@@ -164,7 +165,7 @@ impl Team {
         }
         let journal = &mut self.journal;
         if journal.generation != session.generation {
-            (journal.generation, journal.length) = (session.generation, 0);
+            *journal = Journal { generation: session.generation, length: 0 };
         }
         for positions in (journal.length..session.branch.len()).collect::<Vec<_>>().chunks(FETCH_BATCH) {
             let mut lines = String::new();

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::Agent;
 use super::registry::Registry;
 use crate::history::SharedArchive;
+use crate::ids::Agent;
 use crate::json;
-use crate::notes::{NoteWrite, Notes};
-use crate::session::{Body, Entry, Link, Log, stored};
+use crate::notes::Notes;
+use crate::pi::{Body, Entry, Log, TreeLink};
+use crate::stored::{self, NoteWrite};
 
 #[derive(Default)]
 pub struct Peer {
@@ -25,7 +26,7 @@ pub struct Peer {
     pending: VecDeque<Option<String>>,
 }
 
-fn read_write(line: &str, _: u64) -> Option<(Link, Option<Box<NoteWrite>>)> {
+fn read_write(line: &str, _: u64) -> Option<(TreeLink, Option<Box<NoteWrite>>)> {
     if !line.contains(stored::NOTE) {
         return Some((json::parse(line).ok()?, None));
     }
@@ -53,7 +54,7 @@ impl Peer {
             let known = self.log.len();
             self.log.follow(&self.file, read_write).with_context(|| format!("Cannot read the session of {name}"))?;
             if !self.fold_stored(self.log.len() - known) {
-                (self.notes, self.leaf, self.seq, self.pending) = Default::default();
+                self.forget_notes();
                 continue;
             }
             for (seq, write) in queued {
@@ -65,6 +66,13 @@ impl Peer {
             }
             return Ok(());
         }
+    }
+
+    fn forget_notes(&mut self) {
+        self.notes = Notes::default();
+        self.leaf = None;
+        self.seq = 0;
+        self.pending.clear();
     }
 
     /// Takes in the `added` newest entries. Returns false if they do not continue what has been folded: the owner has

@@ -7,9 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
-use super::{Agent, Task};
-use crate::notes::NoteWrite;
-use crate::session::stored::VERSION;
+use crate::ids::Agent;
+use crate::stored::{NoteWrite, Task, VERSION};
 
 const FILE: &str = "task.db";
 const SCHEMA: &str = "

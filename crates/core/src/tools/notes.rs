@@ -1,15 +1,17 @@
 //! The notes tools.
 
-use anyhow::{Context as _, Result, bail, ensure};
-use serde_json::{Value, json};
+use std::ops::Range;
 
+use anyhow::{Context as _, Result, bail, ensure};
+
+use super::Workspace;
 use super::args::{ListFiles, Order, OrderBy, ReadFile, SearchFiles};
-use super::page::{List, limit, text_page};
-use super::{Context, Tool};
+use super::page::{Candidates, limit, text_page};
+use super::results::{FileList, FileMatches, FileRow, LineMatch, More, Saved, TextPage, to_json};
 use crate::history::{Literal, excerpt};
-use crate::notes::{Note, NotePath, NoteWrite, WORKING_NOTES, absolute_prefix};
-use crate::session::stored;
-use crate::team::Agent;
+use crate::ids::{Agent, NotePath, Tool, absolute_prefix};
+use crate::notes::{Note, WORKING_NOTES};
+use crate::stored::{self, NoteWrite};
 use crate::text;
 
 const LINE_CHARS: usize = 300;
@@ -27,10 +29,63 @@ fn line_range(text: &str, start: Option<i64>, stop: Option<i64>) -> Result<&str>
     Ok(&text[bytes(start - 1)..bytes(stop)])
 }
 
-impl Context<'_> {
-    pub(super) fn write(&mut self, path: &str, text: String, append: bool) -> Result<Value> {
+/// A line of a note that holds the query.
+struct FoundLine<'a> {
+    number: usize,
+    text: &'a str,
+    /// The bytes of the first match in it.
+    found: Range<usize>,
+}
+
+/// The matching lines of one note, from the cursor on.
+struct FoundFile<'a> {
+    path: &'a str,
+    cursor: usize,
+    lines: Vec<FoundLine<'a>>,
+}
+
+fn matching_lines<'a>(text: &'a str, literal: &Literal) -> Vec<FoundLine<'a>> {
+    let mut lines = Vec::new();
+    let mut number = 0;
+    let mut line_end = 0;
+    for found in literal.find(text) {
+        if found.start < line_end {
+            continue;
+        }
+        let start = text[..found.start].rfind('\n').map_or(0, |at| at + 1);
+        number += 1 + text[line_end..start].matches('\n').count();
+        line_end = text[found.start..].find('\n').map_or(text.len(), |at| found.start + at + 1);
+        let line = text[start..line_end].trim_end_matches(['\n', '\r']);
+        let found = (found.start - start).min(line.len())..(found.end - start).min(line.len());
+        lines.push(FoundLine { number, text: line, found });
+    }
+    lines
+}
+
+impl FoundFile<'_> {
+    /// At least one line, and more while they have `width` characters together.
+    fn row(&self, max_lines: usize, width: usize) -> FileMatches {
+        let mut matches = Vec::new();
+        let mut chars = 0;
+        for line in self.lines.iter().take(max_lines) {
+            let shown = excerpt(line.text, line.found.clone(), width.min(LINE_CHARS));
+            chars += text::chars(shown).max(1);
+            if chars > width && !matches.is_empty() {
+                break;
+            }
+            matches.push(LineMatch { line: line.number, text: shown.to_owned() });
+        }
+        let remaining = self.lines.len() - matches.len();
+        let more = (remaining > 0).then_some(More { remaining, next_cursor: self.cursor + matches.len() });
+        FileMatches { path: self.path.to_owned(), matches, more }
+    }
+}
+
+impl Workspace<'_> {
+    pub(super) fn write(&mut self, path: &str, text: String, append: bool) -> Result<Saved> {
         let path = NotePath::parse(path, self.team.me())?;
-        let (write, max_bytes) = (NoteWrite::now(path.name.clone(), text, append), self.settings.max_note_bytes);
+        let write = NoteWrite::now(path.name.clone(), text, append);
+        let max_bytes = self.settings.max_note_bytes;
         let bytes = if path.agent == *self.team.me() {
             let bytes = self.session.notes.admit(&write, max_bytes)?;
             let stored = self.session.append(self.host, stored::NOTE, write);
@@ -39,38 +94,43 @@ impl Context<'_> {
         } else {
             self.team.send(&path.agent, write, max_bytes)?
         };
-        Ok(json!({ "saved": path.to_string(), "bytes": bytes }))
+        Ok(Saved { saved: path.to_string(), bytes })
     }
 
-    pub(super) fn read_working_notes(&self) -> Result<Value> {
+    pub(super) fn read_working_notes(&self) -> Result<TextPage> {
         let notes = &self.session.notes;
-        let value = json!({ "text": notes.text(WORKING_NOTES) });
-        if self.whole_room.holds(&value) {
-            return Ok(value);
+        let page = TextPage { text: notes.text(WORKING_NOTES).to_owned(), ..TextPage::default() };
+        if self.rooms.whole.holds(&page) {
+            return Ok(page);
         }
         let parts = self.session.cite_note(WORKING_NOTES).map(|item| {
-            format!(" Read them in parts with {} ({item}, with offset_chars and limit_chars).", self.kit.read())
+            format!(" Read them in parts with {} ({item}, with offset_chars and limit_chars).", self.tools.read())
         });
         bail!(
             "Your notes have {} characters, too many for what is left of this window.{}{}",
             text::chars(notes.text(WORKING_NOTES)),
             parts.unwrap_or_default(),
-            self.kit.or_roll_over()
+            self.or_roll_over()
         )
     }
 
-    pub(super) fn read_file(&mut self, args: ReadFile) -> Result<Value> {
+    pub(super) fn read_file(&mut self, args: ReadFile) -> Result<TextPage> {
         let path = NotePath::parse(&args.path, self.team.me())?;
         self.team.refresh(&path.agent)?;
         let Some(note) = self.team.notes(&path.agent, &self.session.notes).files.get(&path.name) else {
-            let list = self.kit.first(&[Tool::NotesListFilesByPrefix]).map(|tool| format!(" with {tool}"));
+            let list = self.tools.first(&[Tool::NotesListFilesByPrefix]).map(|tool| format!(" with {tool}"));
             bail!(
                 "There is no note at {}. Check the path{}.",
                 text::quoted(&path.to_string()),
                 list.unwrap_or_default()
             );
         };
-        text_page(line_range(&note.text, args.start_line, args.stop_line)?, args.page, self.room, &Value::Null)
+        text_page(
+            line_range(&note.text, args.start_line, args.stop_line)?,
+            args.page,
+            self.rooms.page,
+            &TextPage::default(),
+        )
     }
 
     /// The files whose absolute path starts with `prefix`, by name. A prefix such as `/root/` spans agents.
@@ -85,7 +145,9 @@ impl Context<'_> {
         if agents.is_empty() {
             agents.push(Agent::parse(prefix.trim_end_matches('/'), self.team.me())?);
         }
-        agents.iter().try_for_each(|agent| self.team.refresh(agent))?;
+        for agent in &agents {
+            self.team.refresh(agent)?;
+        }
         let mut files = Vec::new();
         for agent in &agents {
             let (notes, directory) = (self.team.notes(agent, &self.session.notes), agent.notes_directory());
@@ -96,12 +158,11 @@ impl Context<'_> {
         Ok(files)
     }
 
-    pub(super) fn list_files(&mut self, args: ListFiles) -> Result<Value> {
+    pub(super) fn list_files(&mut self, args: ListFiles) -> Result<FileList<FileRow>> {
         let limit = limit("max_results", args.max_results, 100, 500)?;
-        let warning =
-            self.session.notes.bloat_warning(self.settings.max_note_bytes).map(|text| json!({ "warning": text }));
-        let room =
-            self.room.at_most(self.room.chars.saturating_sub(warning.as_ref().map_or(0, |w| w.to_string().len())));
+        let warning = self.session.notes.bloat_warning(self.settings.max_note_bytes);
+        let warning_chars = warning.as_ref().map_or(0, |warning| r#","warning":"#.len() + to_json(warning).len());
+        let room = self.rooms.page.at_most(self.rooms.page.chars.saturating_sub(warning_chars));
         let mut files = self.files(args.prefix.as_deref())?;
         match args.file_order_by {
             None | Some(OrderBy::Name) => {}
@@ -111,73 +172,44 @@ impl Context<'_> {
         if args.file_order == Some(Order::Descending) {
             files.reverse();
         }
-        let rows: Vec<_> = files.into_iter().enumerate().skip(args.cursor.unwrap_or(0)).collect();
-        let mut value = List { key: "files", rows: &rows, limit, width: 0, room }.fill(
-            |(_, (path, note)), _| {
-                let (created, updated) = (note.created.to_string(), note.updated.to_string());
-                json!({ "path": path, "bytes": note.text.len(), "created_at": created, "updated_at": updated })
+        let numbered: Vec<_> = files.into_iter().enumerate().skip(args.cursor.unwrap_or(0)).collect();
+        let (files, more) = Candidates { all: &numbered, limit, width: 0, room }.fill(
+            |(_, (path, note)), _| FileRow {
+                path: path.clone(),
+                bytes: note.text.len(),
+                created_at: note.created.to_string(),
+                updated_at: note.updated.to_string(),
             },
-            |row| row.0,
+            |&(cursor, _)| cursor,
         )?;
-        if let Some(mut warning) = warning {
-            value["warning"] = warning["warning"].take();
-        }
-        Ok(value)
+        Ok(FileList { files, more, warning })
     }
 
     /// The cursor counts matching lines, so a file with more than a row shows can be continued by its own.
-    pub(super) fn search_files(&mut self, args: SearchFiles) -> Result<Value> {
+    pub(super) fn search_files(&mut self, args: SearchFiles) -> Result<FileList<FileMatches>> {
         let literal = Literal::new(&args.query, false)?;
         let per_file = limit("max_matches_per_file", args.max_matches_per_file, 10, 100)?;
-        let (limit, room) = (limit("max_files", args.max_files, 50, 500)?, self.room);
+        let limit = limit("max_files", args.max_files, 50, 500)?;
+        let room = self.rooms.page;
         let mut files = self.files(args.path_prefix.as_deref())?;
         files.sort_by_key(|(_, note)| note.created);
         if args.recent_file_first == Some(true) {
             files.reverse();
         }
-        let (mut rows, mut counted, from) = (Vec::new(), 0, args.cursor.unwrap_or(0));
+        let mut found = Vec::new();
+        let mut lines_before = 0;
         for (path, note) in &files {
-            let (mut lines, mut number, mut line_end) = (Vec::new(), 0, 0);
-            for found in literal.find(&note.text) {
-                if found.start < line_end {
-                    continue;
-                }
-                let start = note.text[..found.start].rfind('\n').map_or(0, |at| at + 1);
-                number += 1 + note.text[line_end..start].matches('\n').count();
-                line_end = note.text[found.start..].find('\n').map_or(note.text.len(), |at| found.start + at + 1);
-                let line = note.text[start..line_end].trim_end_matches(['\n', '\r']);
-                if counted >= from {
-                    lines.push((
-                        number,
-                        line,
-                        (found.start - start).min(line.len())..(found.end - start).min(line.len()),
-                    ));
-                }
-                counted += 1;
+            let mut lines = matching_lines(&note.text, &literal);
+            let skipped = args.cursor.unwrap_or(0).saturating_sub(lines_before).min(lines.len());
+            let cursor = lines_before + skipped;
+            lines_before += lines.len();
+            if skipped < lines.len() {
+                found.push(FoundFile { path, cursor, lines: lines.split_off(skipped) });
             }
-            rows.extend((!lines.is_empty()).then(|| (path, counted - lines.len(), lines)));
         }
         // A row's width is the characters of all its lines, so a row that is too large loses lines first.
-        List { key: "files", rows: &rows, limit, width: per_file * LINE_CHARS, room }.fill(
-            |(path, cursor, lines), width| {
-                let (mut matches, mut left) = (Vec::new(), width);
-                for (number, line, found) in lines.iter().take(per_file) {
-                    let shown = excerpt(line, found.clone(), width.min(LINE_CHARS));
-                    let Some(after) = left.checked_sub(text::chars(shown).max(1)).or(matches.is_empty().then_some(0))
-                    else {
-                        break;
-                    };
-                    left = after;
-                    matches.push(json!({ "line": number, "text": shown }));
-                }
-                let (count, mut row) = (matches.len(), json!({ "path": path, "matches": matches }));
-                if count < lines.len() {
-                    row["remaining"] = (lines.len() - count).into();
-                    row["next_cursor"] = (cursor + count).into();
-                }
-                row
-            },
-            |row| row.1,
-        )
+        let candidates = Candidates { all: &found, limit, width: per_file * LINE_CHARS, room };
+        let (files, more) = candidates.fill(|file, width| file.row(per_file, width), |file| file.cursor)?;
+        Ok(FileList { files, more, warning: None })
     }
 }

@@ -2,49 +2,16 @@
 
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::args::Page;
+use super::results::{More, TextPage};
+use super::room::Room;
 use crate::text;
 
-/// However full the window is, a result may take this much, so that every call makes progress.
-const LEAST_TOKENS: usize = 250;
 /// The most that the fields around a list's rows take.
-const FRAME: &str = r#"{"items":[],"related":[],"remaining":4294967295,"next_cursor":4294967295}"#;
-
-#[derive(Clone, Copy)]
-pub struct Room {
-    pub chars: usize,
-    pub tokens: usize,
-}
-
-impl Room {
-    pub fn new(chars: usize, tokens: usize) -> Self {
-        Self { chars, tokens: tokens.max(LEAST_TOKENS) }
-    }
-
-    pub fn at_most(self, chars: usize) -> Self {
-        Self { chars: self.chars.min(chars), ..self }
-    }
-
-    /// What is left after `json`. Chars are counted in UTF-16 units, so the cap holds by either count.
-    fn after(self, json: &str) -> Option<Self> {
-        let chars = self.chars.checked_sub(json.encode_utf16().count())?;
-        Some(Self { chars, tokens: self.tokens.checked_sub(text::tokens(json))? })
-    }
-
-    fn after_row(self, row: &Value) -> Option<Self> {
-        self.after(&format!("{row},"))
-    }
-
-    pub fn holds(self, value: &Value) -> bool {
-        self.after(&value.to_string()).is_some()
-    }
-
-    fn too_small(self) -> anyhow::Error {
-        anyhow::anyhow!("No result fits in maxToolOutputChars ({}). Ask the user to raise that setting.", self.chars)
-    }
-}
+const LIST_FRAME: &str = r#"{"items":[],"related":[],"remaining":4294967295,"next_cursor":4294967295}"#;
+/// Bounds the search for the longest page that fits. Hardly any text has more characters to a token.
+const MOST_CHARS_PER_TOKEN: usize = 64;
 
 /// A count argument: its default if absent, and no more than its maximum.
 pub fn limit(name: &str, given: Option<usize>, default: usize, max: usize) -> Result<usize> {
@@ -52,92 +19,87 @@ pub fn limit(name: &str, given: Option<usize>, default: usize, max: usize) -> Re
     Ok(given.unwrap_or(default).min(max))
 }
 
-/// As much of the asked range as fits, with the fields of `extra`.
-pub fn text_page(whole: &str, page: Page, room: Room, extra: &Value) -> Result<Value> {
-    let (total, offset) = (text::chars(whole), page.offset_chars.unwrap_or(0));
+/// As much of the asked range as fits, beside the fields that `frame` already has.
+pub fn text_page(whole: &str, page: Page, room: Room, frame: &TextPage) -> Result<TextPage> {
+    let total = text::chars(whole);
+    let offset = page.offset_chars.unwrap_or(0);
     if offset > total {
         bail!("offset_chars is past the end: the text has {total} characters. Choose a smaller one.");
     }
     let rest = &whole[text::head(whole, offset).len()..];
-    let most = room.chars.min(room.tokens.saturating_mul(4)).min(total - offset);
+    let most = room.chars.min(room.tokens.saturating_mul(MOST_CHARS_PER_TOKEN)).min(total - offset);
     let wanted = limit("limit_chars", page.limit_chars, most, most)?;
-    let render = |count: usize| {
-        let mut value = json!({ "text": text::head(rest, count), "total_chars": total });
-        if offset + count < total {
-            value["next_offset_chars"] = (offset + count).into();
-        }
-        value.as_object_mut().expect("an object").extend(extra.as_object().cloned().unwrap_or_default());
-        value
+    let page_of = |count: usize| TextPage {
+        text: text::head(rest, count).to_owned(),
+        total_chars: Some(total),
+        next_offset_chars: if offset + count < total { Some(offset + count) } else { None },
+        ..frame.clone()
     };
-    let count = text::largest(wanted, |count| room.holds(&render(count)));
-    let value = render(count);
-    ensure!((count > 0 || offset == total) && room.holds(&value), room.too_small());
-    Ok(value)
+    let count = text::largest(wanted, |count| room.holds(&page_of(count)));
+    let page = page_of(count);
+    ensure!((count > 0 || offset == total) && room.holds(&page), room.too_small());
+    Ok(page)
 }
 
-pub struct List<'a, T> {
-    pub key: &'a str,
-    /// Every row that is left, in order.
-    pub rows: &'a [T],
+/// What a list has yet to show.
+pub struct Candidates<'a, T> {
+    /// Every one that is left, in order.
+    pub all: &'a [T],
     pub limit: usize,
     /// The size of a row's preview. It shrinks for a row that would not fit even alone.
     pub width: usize,
     pub room: Room,
 }
 
-impl<T> List<'_, T> {
+impl<T> Candidates<'_, T> {
     /// Whole rows while they fit, then how many are left and the cursor of the next.
-    pub fn fill<R: Serialize>(
+    pub fn fill<Row: Serialize>(
         &self,
-        mut render: impl FnMut(&T, usize) -> R,
+        mut render: impl FnMut(&T, usize) -> Row,
         cursor: impl Fn(&T) -> usize,
-    ) -> Result<Value> {
-        let mut room = self.room.after(FRAME).ok_or(self.room.too_small())?;
-        let mut shown = Vec::new();
-        for row in self.rows.iter().take(self.limit) {
-            let row = if shown.is_empty() {
-                self.fit(room, |width| render(row, width))
+    ) -> Result<(Vec<Row>, Option<More>)> {
+        let mut room = self.room.after(LIST_FRAME).ok_or(self.room.too_small())?;
+        let mut rows = Vec::new();
+        for candidate in self.all.iter().take(self.limit) {
+            let row = if rows.is_empty() {
+                self.widest_row(room, |width| render(candidate, width))
             } else {
-                json!(render(row, self.width))
+                render(candidate, self.width)
             };
             let Some(left) = room.after_row(&row) else { break };
             room = left;
-            shown.push(row);
+            rows.push(row);
         }
-        ensure!(!shown.is_empty() || self.rows.is_empty(), self.room.too_small());
-        let left = &self.rows[shown.len()..];
-        let mut value = json!({ self.key: shown });
-        if let Some(next) = left.first() {
-            value["remaining"] = left.len().into();
-            value["next_cursor"] = cursor(next).into();
-        }
-        Ok(value)
+        ensure!(!rows.is_empty() || self.all.is_empty(), self.room.too_small());
+        let left = &self.all[rows.len()..];
+        Ok((rows, left.first().map(|next| More { remaining: left.len(), next_cursor: cursor(next) })))
     }
 
     /// Up to `limit` rows that share the room, each with as wide a preview as its share allows.
-    pub fn share<R: Serialize>(&self, mut render: impl FnMut(&T, usize) -> R) -> Vec<Value> {
-        let mut shown = Vec::new();
-        let Some(mut room) = self.room.after(FRAME) else { return shown };
-        let rows = &self.rows[..self.rows.len().min(self.limit)];
-        for (index, row) in rows.iter().enumerate() {
-            let sharers = rows.len() - index;
+    pub fn share<Row: Serialize>(&self, mut render: impl FnMut(&T, usize) -> Row) -> Vec<Row> {
+        let mut rows = Vec::new();
+        let Some(mut room) = self.room.after(LIST_FRAME) else { return rows };
+        let chosen = &self.all[..self.all.len().min(self.limit)];
+        for (index, candidate) in chosen.iter().enumerate() {
+            let sharers = chosen.len() - index;
             let share = Room { chars: room.chars / sharers, tokens: room.tokens / sharers };
-            let row = self.fit(share, |width| render(row, width));
+            let row = self.widest_row(share, |width| render(candidate, width));
             let Some(left) = room.after_row(&row) else { break };
             room = left;
-            shown.push(row);
+            rows.push(row);
         }
-        shown
+        rows
     }
 
-    fn fit<R: Serialize>(&self, room: Room, mut render: impl FnMut(usize) -> R) -> Value {
+    /// Narrows the preview by a quarter at a time until the row fits.
+    fn widest_row<Row: Serialize>(&self, room: Room, mut render: impl FnMut(usize) -> Row) -> Row {
         let mut width = self.width.min(room.chars);
         loop {
-            let row = json!(render(width));
+            let row = render(width);
             if width == 0 || room.after_row(&row).is_some() {
                 return row;
             }
-            width = width * 3 / 4;
+            width -= width.div_ceil(4);
         }
     }
 }

@@ -1,70 +1,75 @@
 //! Reads one history item. The caller's own come straight from Pi, so the cost is the item's alone.
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
-use serde_json::json;
 
 use super::args::ReadItem;
-use super::history::window_named;
-use super::page::{Room, text_page};
-use super::{Context, Output};
-use crate::history::Record;
-use crate::notes::NoteWrite;
-use crate::session::{BlockKind, Body, Entry, Message, WindowId, read_lines, stored};
+use super::page::text_page;
+use super::results::{TextPage, ToolResult};
+use super::{Output, Room, Workspace};
+use crate::history::{Pending, Record, ready};
+use crate::ids::WindowId;
+use crate::pi::{BlockKind, Body, Entry, IMAGE_TOKENS, Message, Role, read_lines};
+use crate::stored::{self, NoteWrite};
 use crate::text;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "type", rename = "image", rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub struct Image {
     data: String,
     mime_type: String,
 }
 
-/// A note's entry reads as its text, which lets the simple set page through a large one.
+/// An entry, and where it lies in its agent's history.
+struct Located {
+    entry: Entry,
+    window: WindowId,
+}
+
+/// What a read shows of an entry. A note's entry reads as its text, which lets the simple set page through a large one.
 fn readable(entry: Entry) -> Option<Message> {
     match entry.body {
         Body::Private => None,
         Body::Custom { kind, data } if kind == stored::NOTE => {
-            Some(stored::read::<NoteWrite>(data.as_deref()).map(|write| write.text).unwrap_or_default().into())
+            let write = stored::read::<NoteWrite>(data.as_deref()).unwrap_or_default();
+            Some(Message::new(Role::Unknown, write.text.into()))
         }
         body => Some(body.into_message().unwrap_or_default()),
     }
 }
 
-impl Context<'_> {
-    /// The item with its window, and the agent's last window.
-    fn locate(&mut self, args: &ReadItem) -> Result<(Option<(WindowId, Entry)>, WindowId)> {
+impl Workspace<'_> {
+    fn locate(&mut self, args: &ReadItem) -> Result<Pending<Option<Located>>> {
         let id = &args.read.item_id;
-        let Some(agent) = self.other_agent(args.agent_name.as_deref())? else {
-            let branch = &self.session.branch;
-            let found =
-                branch.position(id).map(|at| anyhow::Ok((branch.window_at(at), self.session.entry(self.host, at)?)));
-            return Ok((found.transpose()?, branch.window()));
-        };
-        let (peer, _) = self.team.peer(&agent)?;
-        let archive = peer.archive.of_peer(&peer.file)?;
-        let mut found = None;
-        if let Some(place) = archive.find(id) {
-            read_lines(&peer.file, place.offset, |line, _| {
-                found = Entry::parse(line).filter(|entry| entry.link.id == id).map(|entry| (place.window, entry));
-                false
-            })?;
+        let mut located = None;
+        if let Some(agent) = self.other_agent(args.agent_name.as_deref())? {
+            let (peer, _) = self.team.peer(&agent)?;
+            let archive = ready!(peer.archive.of_peer(&peer.file)?);
+            if let Some(place) = archive.find(id) {
+                read_lines(&peer.file, place.offset, |line, _| {
+                    let entry = Entry::parse(line).filter(|entry| entry.link.id == id);
+                    located = entry.map(|entry| Located { entry, window: place.window });
+                    false
+                })?;
+            }
+        } else if let Some(position) = self.session.branch.position(id) {
+            let entry = self.session.entry(self.host, position)?;
+            located = Some(Located { entry, window: self.session.branch.window_at(position) });
         }
-        Ok((found, archive.last_window()))
+        Ok(Pending::Ready(located))
     }
 
-    /// `whole`: the simple set's read, which pages only when it is told to.
-    pub(super) fn read_item(&mut self, args: ReadItem, whole: bool) -> Result<Output> {
-        let (found, last) = self.locate(&args)?;
-        let (id, page) = (text::quoted(text::head(&args.read.item_id, 80)), args.read.page);
-        let (window, mut message) =
-            found.and_then(|(window, entry)| Some((window, readable(entry)?))).with_context(|| {
-                let search = self.kit.search().map(|tool| format!(", or find it with {tool}")).unwrap_or_default();
-                format!("There is no item {id} in this history. Copy the id exactly{search}.")
-            })?;
+    /// `reads_whole`: this is the simple set's read, which pages only when it is told to.
+    pub(super) fn read_item(&mut self, args: ReadItem, reads_whole: bool) -> Result<Pending<Output>> {
+        let id = text::quoted(text::head(&args.read.item_id, 80));
+        let located = ready!(self.locate(&args)?);
+        let Some((window, mut message)) = located.and_then(|found| Some((found.window, readable(found.entry)?))) else {
+            let search = self.tools.search().map(|tool| format!(", or find it with {tool}")).unwrap_or_default();
+            bail!("There is no item {id} in this history. Copy the id exactly{search}.");
+        };
         ensure!(
-            window_named(&args.read.window_id, last).is_ok_and(|named| named == window),
+            WindowId::parse(&args.read.window_id, window).is_ok_and(|named| named == window),
             "Item {id} is in window {window}. Call again with that window_id."
         );
         let thinking = message.content.joined(BlockKind::Thinking);
@@ -73,38 +78,43 @@ impl Context<'_> {
             images.map(|image| Image { data: image.data, mime_type: image.mime_type.into() }).collect();
         let (record, whole_text) = Record::new(message, &mut Vec::new());
 
-        let unpaged = whole && page.offset_chars.is_none() && page.limit_chars.is_none();
-        let given = if unpaged { self.whole_room } else { self.room };
-        let (mut extra, count) = (json!({}), images.len());
-        let omitted = if !self.sees_images {
-            images.clear();
-            "this model takes text only"
+        let page = args.read.page;
+        let is_unpaged = reads_whole && page.offset_chars.is_none() && page.limit_chars.is_none();
+        let room = if is_unpaged { self.rooms.whole } else { self.rooms.page };
+        let image_count = images.len();
+        let (images_shown, why_not_all) = if !self.sees_images {
+            (0, "this model takes text only")
         } else if page.offset_chars.unwrap_or(0) > 0 {
-            images.clear();
-            "they come with the first page"
+            (0, "they come with the first page")
+        } else if is_unpaged {
+            (image_count, "")
         } else {
-            images.truncate(if unpaged { count } else { given.tokens / text::IMAGE_TOKENS });
-            "this window is too full; read the item again in the next"
+            (room.tokens / IMAGE_TOKENS, "this window is too full; read the item again in the next")
         };
-        if images.len() < count {
-            extra["images"] = format!("{} not shown: {omitted}.", text::count(count - images.len(), "image")).into();
+        images.truncate(images_shown);
+
+        let mut frame = TextPage::default();
+        if images.len() < image_count {
+            frame.images =
+                Some(format!("{} not shown: {why_not_all}.", text::count(image_count - images.len(), "image")));
         }
-        let room = Room::new(given.chars, given.tokens.saturating_sub(images.len() * text::IMAGE_TOKENS));
-        if unpaged && !thinking.is_empty() {
-            extra["thinking"] = thinking.into();
+        if is_unpaged && !thinking.is_empty() {
+            frame.thinking = Some(thinking);
         }
-        let json = text_page(&whole_text, page, room, &extra);
-        let fits = images.len() * text::IMAGE_TOKENS <= given.tokens;
-        if unpaged && !(fits && json.as_ref().is_ok_and(|json| json.get("next_offset_chars").is_none())) {
+        let image_tokens = images.len() * IMAGE_TOKENS;
+        let page =
+            text_page(&whole_text, page, Room::new(room.chars, room.tokens.saturating_sub(image_tokens)), &frame);
+        let is_whole = image_tokens <= room.tokens && page.as_ref().is_ok_and(|page| page.next_offset_chars.is_none());
+        if is_unpaged && !is_whole {
             bail!(
                 "This item has {} characters and {}, too much for the {} tokens that this window can still take. \
                  Read it in parts with offset_chars and limit_chars.{}",
                 record.chars,
-                text::count(count, "image"),
-                given.tokens,
-                self.kit.or_roll_over()
+                text::count(image_count, "image"),
+                room.tokens,
+                self.or_roll_over()
             );
         }
-        Ok(Output { json: json?, images })
+        Ok(Pending::Ready(Output { result: ToolResult::Text(page?), images }))
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use crate::team::Agent;
+use super::Agent;
 use crate::text;
 
 const MAX_CHARS: usize = 512;

@@ -7,11 +7,13 @@ use std::path::Path;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::{Id, Link};
+use super::TreeLink;
+use crate::ids::EntryId;
 
+/// The entries of one file, on every branch.
 pub struct Log<T> {
     /// Each with the index of its parent, which a file lists before its children.
-    entries: IndexMap<Id, (Option<u32>, T), FxBuildHasher>,
+    entries: IndexMap<EntryId, (Option<u32>, T), FxBuildHasher>,
     /// How many bytes of the file have been read, and how long it was then: its last line may be unfinished.
     offset: u64,
     length: u64,
@@ -35,8 +37,7 @@ pub fn read_lines(file: &Path, mut offset: u64, mut each: impl FnMut(&str, u64) 
     reader.seek(SeekFrom::Start(offset))?;
     let mut line = Vec::new();
     while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-        let more =
-            each(&std::str::from_utf8(&line).map_or_else(|_| String::from_utf8_lossy(&line), Into::into), offset);
+        let more = each(&String::from_utf8_lossy(&line), offset);
         offset += line.len() as u64;
         line.clear();
         if !more {
@@ -52,7 +53,7 @@ impl<T> Log<T> {
         file.metadata().map_or(Some(0), |metadata| metadata.len().checked_sub(self.length))
     }
 
-    pub fn follow(&mut self, file: &Path, mut read: impl FnMut(&str, u64) -> Option<(Link, T)>) -> io::Result<()> {
+    pub fn follow(&mut self, file: &Path, mut read: impl FnMut(&str, u64) -> Option<(TreeLink, T)>) -> io::Result<()> {
         let length = file.metadata().map_or(0, |metadata| metadata.len());
         if length <= self.length {
             return Ok(());
@@ -67,13 +68,13 @@ impl<T> Log<T> {
         Ok(())
     }
 
-    /// Growing to that many `entries` step by step would leave each smaller table behind as a hole.
+    /// Reserves room for that many `entries`. Growing step by step would leave each smaller table behind as a hole.
     pub fn make_room(&mut self, entries: usize) {
         self.entries.reserve(entries.saturating_sub(self.len()));
     }
 
     /// An entry that is already known stays as it is.
-    pub fn insert(&mut self, link: Link, value: T) -> usize {
+    pub fn insert(&mut self, link: TreeLink, value: T) -> usize {
         let parent = link.parent.and_then(|parent| self.index(&parent)).map(|index| index as u32);
         let slot = self.entries.entry(link.id);
         let index = slot.index();

@@ -1,50 +1,65 @@
 /** One session's tie between Pi and the core: it starts the engine, keeps it informed, and delivers what it says. */
 
-import type { ExtensionAPI, ExtensionContext, SessionManager } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Core, Input, Output } from "./core.ts";
-import type { Calls, Compaction, CoordinationState, Edit, Notice, ToolSet } from "./generated/core.ts";
-import type { Entry } from "./install.ts";
+import type { Answer, Calls, CoordinationState, ShownNotice, TaskOptions, ToolSet } from "./generated/core.ts";
+import { PiSession } from "./pi-internals.ts";
 
 export const COORDINATION = "pi-token-budget:coordination:";
-export const RECEIPT = "pi-rollover:receipt";
 const VARIABLES = /^PI_(TOKEN_BUDGET_.*|(CODING_)?AGENT_DIR)$/;
 
 type Model = NonNullable<ExtensionContext["model"]>;
 
-export function tell(ctx: ExtensionContext | undefined, { level, text }: Notice): void {
+/** The calls that may first need history to be loaded, and what each gives in the end. */
+type SlowCall = { [Name in keyof Calls]: Output<Name> extends Answer<unknown> ? Name : never }[keyof Calls];
+type Ready<Name extends SlowCall> = Extract<Output<Name>, { status: "ready" }>["value"];
+
+export interface SubagentOptions {
+	/** False keeps us out of the children of pi-subagents. */
+	enabled?: boolean;
+	/** The directory of pi-subagents, or its `required-child-extensions` module. */
+	modulePath?: string;
+}
+
+/** What one way of loading us asks for. */
+export interface EntryPoint {
+	set: ToolSet;
+	child?: boolean;
+	task?: TaskOptions;
+	subagents?: SubagentOptions;
+}
+
+export function tell(ctx: ExtensionContext | undefined, { level, text }: ShownNotice): void {
 	if (ctx?.hasUI) ctx.ui.notify(text, level);
 	else console.error(text);
 }
 
-export class Link {
+export class SessionBridge {
 	readonly pi: ExtensionAPI;
-	readonly entries: Entry[];
-	/** Calls of this turn whose results told Pi to end the run. */
-	readonly terminated = new Set<string>();
-	/** From `before_agent_start` until the run has settled. */
-	running = false;
-	/** We wrote to the session past Pi, whose own copy of the messages catches up at its next boundary. */
-	bypassed = false;
+	readonly entryPoints: EntryPoint[];
+	/** Undefined before the session starts, and where it cannot be reached. */
+	piSession: PiSession | undefined;
+	readonly #piSessionListeners: ((session: PiSession) => void)[] = [];
 	/** Why the task that the host gave could not be joined, until that has been raised. */
-	refusal: string | null = null;
+	#joinError: string | null = null;
 	readonly #core: Core;
 	#ctx: ExtensionContext | undefined;
 	#sessionId: string | undefined;
 	#routed: Model | undefined;
 	readonly #states: CoordinationState[] = [];
-	#holding = false;
+	#isPublishing = false;
 	#lastFault: string | undefined;
 
-	constructor(pi: ExtensionAPI, core: Core, entries: Entry[]) {
+	constructor(pi: ExtensionAPI, core: Core, entryPoints: EntryPoint[]) {
 		this.pi = pi;
 		this.#core = core;
-		this.entries = entries;
+		this.entryPoints = entryPoints;
 	}
 
 	/** A child's entry adds its set only if it is alone. */
 	get sets(): ToolSet[] {
-		const ambient = this.entries.filter((entry) => !entry.child);
-		return (ambient.length > 0 ? ambient : this.entries).map((entry) => entry.set);
+		const ambient = this.entryPoints.filter((entry) => !entry.child);
+		return (ambient.length > 0 ? ambient : this.entryPoints).map((entry) => entry.set);
 	}
 
 	/** The model whose limits apply: under a virtual one, the one that answered last. */
@@ -71,6 +86,22 @@ export class Link {
 		return this.#sessionId !== undefined;
 	}
 
+	/** Whether the session has started, and has not been closed since. */
+	isLive(): boolean {
+		return this.isStarted() && this.#isBound();
+	}
+
+	/** The context of the latest hook, for what Pi does outside any hook. */
+	get ctx(): ExtensionContext {
+		if (!this.#ctx) throw new Error("The session has not started.");
+		return this.#ctx;
+	}
+
+	/** Calls `listener` with Pi's own session object, each time a session starts. */
+	onPiSession(listener: (session: PiSession) => void): void {
+		this.#piSessionListeners.push(listener);
+	}
+
 	/** Throws what the core throws. */
 	call<Name extends keyof Calls>(name: Name, input: Input<Name>): Output<Name> {
 		const { value, notices, states } = this.#core.call(name, input, this.pi, this.#ctx);
@@ -80,30 +111,21 @@ export class Link {
 		return value;
 	}
 
-	/** In order, also when a listener makes a call that has a state of its own. */
+	/** Emits the states in order, also when a listener makes a call that has a state of its own. */
 	#publish(): void {
-		if (this.#holding) return;
-		this.#holding = true;
+		if (this.#isPublishing) return;
+		this.#isPublishing = true;
 		for (let state = this.#states.shift(); state; state = this.#states.shift()) {
 			this.pi.events.emit(`${COORDINATION}state`, state);
 		}
-		this.#holding = false;
+		this.#isPublishing = false;
 	}
 
-	/** Keeps the protocol's states back until Pi has finished what it is doing now. */
-	holdStates(ctx: ExtensionContext): void {
-		this.#holding = true;
-		this.later(ctx, () => {
-			this.#holding = false;
-			this.#publish();
-		});
-	}
-
-	/** For the calls that first need history loaded or indexed. */
-	async ask<Name extends "tool" | "find">(name: Name, input: Input<Name>): Promise<NonNullable<Output<Name>>> {
+	/** Makes a call again until the history that it needs has been loaded. */
+	async ask<Name extends SlowCall>(name: Name, input: Input<Name>): Promise<Ready<Name>> {
 		for (;;) {
-			const value = this.call(name, input);
-			if (value) return value;
+			const answer: Answer<unknown> = this.call(name, input);
+			if (answer.status === "ready") return answer.value as Ready<Name>;
 			await this.#core.work();
 		}
 	}
@@ -114,16 +136,20 @@ export class Link {
 			this.enter(ctx);
 			return work();
 		} catch (error) {
-			const text = `pi-rollover: ${(error as Error).message}`;
-			if (text !== this.#lastFault) tell(ctx, { level: "error", text });
-			this.#lastFault = text;
+			this.reportFault(ctx, error);
 			return undefined;
 		}
 	}
 
+	reportFault(ctx: ExtensionContext, error: unknown): void {
+		const text = `pi-rollover: ${(error as Error).message}`;
+		if (text !== this.#lastFault) tell(ctx, { level: "error", text });
+		this.#lastFault = text;
+	}
+
 	/** Runs `work` once Pi has finished what it is doing now, unless the session has been closed by then. */
 	later(ctx: ExtensionContext, work: () => void): void {
-		setImmediate(() => this.isStarted() && this.#isBound() && this.guard(ctx, work));
+		setImmediate(() => this.isLive() && this.guard(ctx, work));
 	}
 
 	/** Starts the engine if this session is new to it. An SDK host may never fire `session_start`. */
@@ -132,6 +158,7 @@ export class Link {
 		const session = ctx.sessionManager;
 		if (session.getSessionId() === this.#sessionId) return;
 		this.#sessionId = session.getSessionId();
+		this.#findPiSession();
 		this.configure();
 		const { activeTools, error } = this.call("start", {
 			session: {
@@ -139,10 +166,11 @@ export class Link {
 				file: session.getSessionFile(),
 				directory: session.getSessionDir(),
 				parentFile: session.getHeader()?.parentSession,
+				hasTui: ctx.mode === "tui",
 			},
 			sets: this.sets,
-			child: this.entries.some((entry) => entry.child),
-			task: this.entries.find((entry) => entry.task)?.task,
+			child: this.entryPoints.some((entry) => entry.child),
+			task: this.entryPoints.find((entry) => entry.task)?.task,
 			registeredTools: this.pi.getAllTools().map((tool) => tool.name),
 			activeTools: this.pi.getActiveTools(),
 		});
@@ -150,12 +178,29 @@ export class Link {
 			this.pi.setActiveTools(activeTools);
 			this.configure();
 		}
-		this.refusal = error;
+		this.#joinError = error;
+	}
+
+	#findPiSession(): void {
+		this.piSession?.release();
+		this.piSession = PiSession.find(this.pi);
+		if (!this.piSession) return;
+		for (const listener of this.#piSessionListeners) listener(this.piSession);
+	}
+
+	/** Throws once if the task could not be joined. That is the host's mistake, so it is raised as an extension error. */
+	raiseJoinError(): void {
+		const error = this.#joinError;
+		this.#joinError = null;
+		if (error) throw new Error(error);
 	}
 
 	leave(): void {
+		this.piSession?.release();
+		this.piSession = undefined;
 		this.call("leave", null);
-		this.#sessionId = this.#ctx = undefined;
+		this.#sessionId = undefined;
+		this.#ctx = undefined;
 	}
 
 	/** Tells the core the settings, the model, and what every request carries. */
@@ -187,23 +232,5 @@ export class Link {
 		if (ctx.model?.api !== "pi-virtual" || (this.#routed?.provider === provider && this.#routed.id === id)) return;
 		this.#routed = ctx.modelRegistry.find(provider, id);
 		this.configure();
-	}
-
-	/**
-	 * Stores edits or a rollover between runs. Pi's API has no call for that, and its compaction hook does not fire for a
-	 * small session, so this writes to the session manager, from which Pi builds every request.
-	 */
-	store(ctx: ExtensionContext, edits: Edit[], rollover?: Compaction): void {
-		const session = ctx.sessionManager as SessionManager;
-		for (const edit of edits) session.appendContextEdit(edit.targetId, edit.replacement);
-		this.bypassed ||= edits.length > 0 || rollover !== undefined;
-		if (!rollover) return;
-		session.appendCompaction(rollover.summary, null, rollover.tokensBefore, rollover.details, true);
-		this.showReceipt(ctx, rollover);
-		this.call("compacted", null);
-	}
-
-	showReceipt(ctx: ExtensionContext, rollover: Compaction): void {
-		if (ctx.mode === "tui") this.pi.appendEntry(RECEIPT, rollover.receipt);
 	}
 }

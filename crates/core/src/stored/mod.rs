@@ -1,10 +1,21 @@
-//! The names and the version of everything that pi-rollover stores. `docs/storage.md` is the contract.
+//! Everything that pi-rollover writes to a session: names, types and the version. `docs/storage.md` is the contract.
+//! A key that has been released never changes, whatever its field is called here.
+
+mod control;
+mod member;
+mod note;
+mod rollover;
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+pub use control::{CheckpointRequest, ManualCheckpoint, NoDetails};
+pub use member::{Member, Task};
+pub use note::{NoteWrite, millis};
+pub use rollover::{Cause, CrossWindowState, Layout, PART_SEPARATOR, Parts, Receipt, Refit, RolloverDetails};
 
 use crate::json;
 
@@ -17,6 +28,7 @@ pub const MEMBER: &str = "pi-rollover:member";
 pub const REFIT: &str = "pi-rollover:refit";
 pub const CANCEL: &str = "pi-rollover:cancel";
 pub const HANDOVER: &str = "pi-rollover:handover";
+pub const RECEIPT: &str = "pi-rollover:receipt";
 
 // Control messages, which the model sees and the person does not.
 pub const REMINDER: &str = "pi-rollover:reminder";
@@ -34,7 +46,7 @@ pub fn is_opening(summary: &str, details: Option<&RawValue>) -> bool {
     summary.starts_with("<context_window_reset/>") || version(details).is_some()
 }
 
-/// The key that holds the version also tells our data from another extension's.
+/// Data with its version. The key that holds the version also tells our data from another extension's.
 #[derive(Deserialize, Serialize)]
 struct Versioned<T> {
     #[serde(rename = "piRollover")]

@@ -1,0 +1,120 @@
+//! The budget's one question: at this moment, remind, fence, roll over, stop, or do nothing?
+
+use super::{Budget, CHECKPOINT_REQUEST_TOKENS, Limits, Turn};
+use crate::stored::{Cause, CheckpointRequest};
+
+/// An opening that a provider refused is tried once more, smaller, only if it is larger than this.
+const WORTH_SHRINKING_TOKENS: usize = 2000;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Moment {
+    /// A run is about to start. Its prompt has been applied.
+    Prompt,
+    TurnEnd {
+        /// A message follows even a final answer.
+        queued: bool,
+        /// What excerpts of the batch's results would free.
+        spare: usize,
+    },
+    /// The provider refused the request as too long, or cut the output for lack of room.
+    Overflow,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    Nothing,
+    Remind,
+    Checkpoint(CheckpointRequest),
+    /// Take the fence down: it has moved out of reach, as after a switch to a larger model.
+    LiftFence,
+    Rollover(Cause),
+    Stop(Halt),
+}
+
+/// Why a run cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Halt {
+    Loop,
+    /// The system prompt alone fills the window.
+    Cramped,
+    PromptTooLarge,
+    /// A fresh window is refused too.
+    NeverFits,
+}
+
+impl Budget {
+    pub fn decide(&self, moment: Moment, limits: &Limits) -> Step {
+        let step = match moment {
+            Moment::Prompt => self.before_prompt(limits),
+            Moment::TurnEnd { queued, spare } => self.at_turn_end(limits, queued, spare),
+            Moment::Overflow => self.at_overflow(limits),
+        };
+        let is_forced = matches!(step, Step::Rollover(cause) if !matches!(cause, Cause::Asked | Cause::Manual));
+        if is_forced && self.is_looping() { Step::Stop(Halt::Loop) } else { step }
+    }
+
+    fn before_prompt(&self, limits: &Limits) -> Step {
+        match (self.before_request(limits, 0), self.fence) {
+            // The checkpoint is asked for again, so that it does not lie buried under the prompt.
+            (Step::Nothing, Some(fence)) => Step::Checkpoint(CheckpointRequest { manual: false, ..fence.request }),
+            (step, _) => step,
+        }
+    }
+
+    fn at_turn_end(&self, limits: &Limits, queued: bool, spare: usize) -> Step {
+        match self.turn {
+            Turn::Working | Turn::Waiting if self.is_looping() && self.loop_guard.refusals_left() == 0 => {
+                Step::Stop(Halt::Loop)
+            }
+            Turn::Working | Turn::Waiting => self.before_request(limits, spare),
+            Turn::Answered if queued => match self.before_request(limits, 0) {
+                Step::Remind => Step::Nothing,
+                step => step,
+            },
+            Turn::Answered | Turn::Broken => Step::Nothing,
+        }
+    }
+
+    fn before_request(&self, all_limits: &Limits, spare: usize) -> Step {
+        let limits = self.armed_limits(all_limits);
+        let used = self.used(&limits);
+        // A window that holds only its opening and one prompt has nothing to save or to free.
+        let holds_work = self.has_response || self.unsent_messages > 1;
+        let least_request = used.saturating_sub(spare) + CHECKPOINT_REQUEST_TOKENS;
+
+        if let Some(cause) = self.due_rollover() {
+            return Step::Rollover(cause);
+        }
+        if holds_work && limits.has_natural_fence() && least_request > limits.largest_request {
+            return Step::Rollover(Cause::NoRoom);
+        }
+        if let Some(fence) = self.fence {
+            let has_moved = !fence.request.manual && all_limits.fence_line() > fence.request.fence_line;
+            return if has_moved && used < limits.reminder() { Step::LiftFence } else { Step::Nothing };
+        }
+        if !self.has_response || limits.is_cramped() {
+            return Step::Nothing;
+        }
+        if limits.fence().is_some_and(|fence| used >= fence) {
+            return Step::Checkpoint(CheckpointRequest {
+                fence_line: all_limits.fence_line(),
+                hard_trigger: limits.hard_trigger.filter(|&hard| used >= hard),
+                ..CheckpointRequest::default()
+            });
+        }
+        if !self.reminded && used >= limits.reminder() { Step::Remind } else { Step::Nothing }
+    }
+
+    fn at_overflow(&self, limits: &Limits) -> Step {
+        let attempts = if self.usage.opening > WORTH_SHRINKING_TOKENS { 2 } else { 1 };
+        if limits.is_cramped() {
+            Step::Stop(Halt::Cramped)
+        } else if limits.fixed + self.last_unsent_tokens > limits.window {
+            Step::Stop(Halt::PromptTooLarge)
+        } else if self.inherited.overflows >= attempts {
+            Step::Stop(Halt::NeverFits)
+        } else {
+            Step::Rollover(Cause::Overflow)
+        }
+    }
+}

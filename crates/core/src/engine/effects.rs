@@ -1,0 +1,154 @@
+//! Turns the machine's actions into effects for the adapter, with their texts. What needs no adapter is done here.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Engine;
+use super::excerpt::ContextEdit;
+use super::rollover::CompactionEntry;
+use crate::budget::Blocked;
+use crate::pi::Host;
+use crate::prompts::{self, ControlMessage};
+use crate::run::{Action, CompactionReason, Control, Event};
+use crate::stored::{self, CheckpointRequest, ManualCheckpoint, NoDetails};
+use crate::tools::results::{ToolResult, to_json};
+
+/// Something for the adapter to do. `run/action.rs` says more of each.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "effect", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Effect {
+    /// Store a message before the next request.
+    Message {
+        message: ControlMessage,
+    },
+    /// Send a message that starts a run, or is steered into the one under way.
+    Send {
+        message: ControlMessage,
+    },
+    RunCheckpoint {
+        message: ControlMessage,
+    },
+    Edit {
+        edit: ContextEdit,
+    },
+    BlockCall {
+        reason: String,
+    },
+    Terminate,
+    Continue,
+    Retry,
+    Abort,
+    JoinCompact,
+    RestartCompact,
+    LeaveToPi,
+    AskPiToCompact {
+        reason: CompactionReason,
+    },
+    AnswerHook {
+        rollover: CompactionEntry,
+    },
+    StoreRollover {
+        rollover: CompactionEntry,
+    },
+}
+
+impl Engine {
+    pub(super) fn carry_out(&mut self, host: &dyn Host, actions: Vec<Action>) -> Result<Vec<Effect>> {
+        let mut effects = Vec::new();
+        for action in actions {
+            let builds_opening = matches!(action, Action::AnswerHook(_) | Action::StoreRollover(_));
+            match self.effects_of(host, action) {
+                Ok(more) => effects.extend(more),
+                // The actions that follow were meant for a new window.
+                Err(error) if builds_opening => {
+                    let instead = self.decide(Event::OpeningFailed { why: format!("{error:#}") }, None)?;
+                    effects.extend(self.carry_out(host, instead)?);
+                    break;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(effects)
+    }
+
+    fn effects_of(&mut self, host: &dyn Host, action: Action) -> Result<Vec<Effect>> {
+        let edits = |edits: Vec<ContextEdit>| edits.into_iter().map(|edit| Effect::Edit { edit }).collect();
+        let effect = match action {
+            Action::Say(control) => Effect::Message { message: self.control_message(control) },
+            Action::ShortenBatch(tokens) => return Ok(edits(self.shorten_batch(host, tokens)?)),
+            Action::ShortenWindow(tokens) => return Ok(edits(self.shorten_window(host, tokens)?)),
+            Action::OmitLastTurn => return Ok(edits(self.omit_last_turn())),
+            Action::BlockCall(blocked) => Effect::BlockCall { reason: self.blocked_result(blocked) },
+            Action::Terminate => Effect::Terminate,
+            Action::Continue => Effect::Continue,
+            Action::Retry => Effect::Retry,
+            Action::Abort => Effect::Abort,
+            Action::Resume => Effect::Send { message: ControlMessage::notice(prompts::RESUME) },
+            Action::RunCheckpoint { then_wait, instructions } => {
+                Effect::RunCheckpoint { message: self.manual_checkpoint(then_wait, instructions) }
+            }
+            Action::SteerCheckpoint { then_wait, instructions } => {
+                Effect::Send { message: self.manual_checkpoint(then_wait, instructions) }
+            }
+            Action::JoinCompact => Effect::JoinCompact,
+            Action::RestartCompact => Effect::RestartCompact,
+            Action::LeaveToPi => Effect::LeaveToPi,
+            Action::AskPiToCompact(reason) => Effect::AskPiToCompact { reason },
+            Action::AnswerHook(plan) => Effect::AnswerHook { rollover: self.build_rollover(host, &plan)? },
+            Action::StoreRollover(plan) => Effect::StoreRollover { rollover: self.build_rollover(host, &plan)? },
+
+            Action::MarkCancelled => return self.mark(host, stored::CANCEL),
+            Action::MarkHandover if self.session.branch.is_broken => return self.mark(host, stored::HANDOVER),
+            Action::MarkHandover => return Ok(Vec::new()),
+            Action::Announce { from, under_claim } => {
+                self.announce_rollover(host, from, under_claim)?;
+                return Ok(Vec::new());
+            }
+            Action::LearnFromRefusal => {
+                self.learn_from_refusal();
+                return Ok(Vec::new());
+            }
+            Action::Tell(notice) => {
+                self.tell(notice);
+                return Ok(Vec::new());
+            }
+        };
+        Ok(vec![effect])
+    }
+
+    /// Stores an entry that has no data, which leaves nothing for the adapter to do.
+    fn mark(&mut self, host: &dyn Host, custom_type: &str) -> Result<Vec<Effect>> {
+        self.session.append(host, custom_type, NoDetails {})?;
+        Ok(Vec::new())
+    }
+
+    fn control_message(&self, control: Control) -> ControlMessage {
+        let session = &self.session;
+        match control {
+            Control::Reminder { tokens_left } => {
+                let bloat = session.notes.bloat_warning(self.settings.max_note_bytes);
+                let text = prompts::reminder(session, &self.tools, tokens_left, bloat);
+                ControlMessage::new(stored::REMINDER, text, NoDetails {})
+            }
+            Control::Checkpoint(request) => {
+                ControlMessage::new(stored::CHECKPOINT, prompts::checkpoint(session, &self.tools), request)
+            }
+            Control::FenceLifted => ControlMessage::new(stored::LIFTED, prompts::LIFTED.into(), NoDetails {}),
+            Control::RolloverVetoed => ControlMessage::notice(prompts::VETOED),
+        }
+    }
+
+    fn manual_checkpoint(&self, then_wait: bool, instructions: Option<String>) -> ControlMessage {
+        let text = prompts::manual_checkpoint(&self.session, &self.tools, instructions.as_deref());
+        let request = CheckpointRequest { manual: true, then_wait, ..CheckpointRequest::default() };
+        ControlMessage::new(stored::COMPACT, text, ManualCheckpoint { request, instructions })
+    }
+
+    fn blocked_result(&self, blocked: Blocked) -> String {
+        to_json(&ToolResult::failure(match blocked {
+            Blocked::SaveFirst => prompts::save_first(&self.tools),
+            Blocked::CheckpointIsOver => prompts::CHECKPOINT_IS_OVER.into(),
+        }))
+    }
+}

@@ -1,0 +1,88 @@
+//! Hands Pi's events to the run machine, with the facts of the session.
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::Engine;
+use super::effects::Effect;
+use super::excerpt::saving;
+use crate::ids::Tool;
+use crate::pi::{Host, Role};
+use crate::run::{Action, Batch, Event, Situation};
+use crate::session::ItemState;
+use crate::{json, prompts};
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Occurrence {
+    event: Event,
+    /// A message that Pi is about to store, and that counts as stored.
+    #[cfg_attr(test, ts(type = "unknown", optional))]
+    pending: Option<Box<RawValue>>,
+}
+
+impl Engine {
+    pub(super) fn event(&mut self, host: &dyn Host, Occurrence { event, pending }: Occurrence) -> Result<Vec<Effect>> {
+        let is_frequent = matches!(event, Event::TurnStarted { .. } | Event::ToolCalled { .. });
+        if self.is_on() && !is_frequent {
+            self.apply_external_changes(host);
+        }
+        // Companions hear of the phase that the branch has reached, before the event changes it.
+        self.publish();
+        let actions = self.decide(event, pending.as_deref())?;
+        self.carry_out(host, actions)
+    }
+
+    /// A dry run of an event. Listening for `turn_end` on every turn would make Pi rebuild the branch each time.
+    pub(super) fn would_act(&mut self, _: &dyn Host, Occurrence { event, pending }: Occurrence) -> Result<bool> {
+        Ok(self.machine.would_act(event, &self.situation(pending.as_deref())?))
+    }
+
+    pub(super) fn decide(&mut self, event: Event, pending: Option<&RawValue>) -> Result<Vec<Action>> {
+        let mut machine = self.machine.clone();
+        let actions = machine.handle(event, &self.situation(pending)?);
+        self.machine = machine;
+        Ok(actions)
+    }
+
+    fn situation(&self, pending: Option<&RawValue>) -> Result<Situation<'_>> {
+        let session = &self.session;
+        let window = &session.window;
+        let budget = match pending {
+            Some(message) => session.budget_after(&json::parse(message.get())?),
+            None => session.budget,
+        };
+        let last_response = window.items.values().rfind(|item| item.role == Role::Assistant);
+        Ok(Situation {
+            is_on: self.is_on(),
+            has_full_set: self.tools.is_full(),
+            is_claimed: self.continuation.owner().is_some(),
+            agent: self.team.me(),
+            budget,
+            limits: self.limits,
+            window: session.branch.window(),
+            window_is_empty: window.items.values().all(|item| item.role == Role::System),
+            user_messages: session.branch.user_messages.len(),
+            has_open_request: session.branch.has_open_request(),
+            response_is_omitted: last_response.is_none_or(|item| item.state == ItemState::Dropped),
+            batch: Batch {
+                calls: window.batch.len(),
+                has_write: window.batch_has(Tool::is_write),
+                has_new_context: window.batch_has(|tool| tool == Tool::NewContext),
+                spare_tokens: self.excerptable_results(window.last_response).map(saving).sum(),
+            },
+            spare_tokens: self.excerptable_results(0).map(saving).sum(),
+        })
+    }
+
+    /// Returns what the system prompt gets for the run that is starting, and notes the files of Pi's skills.
+    pub(super) fn guidance(&mut self, skill_files: Vec<String>) -> Result<Option<String>> {
+        if !self.is_on() {
+            return Ok(None);
+        }
+        self.skill_files = skill_files;
+        self.warn_if_cramped();
+        Ok(Some(prompts::guidance(&self.tools)))
+    }
+}

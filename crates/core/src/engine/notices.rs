@@ -1,0 +1,120 @@
+//! What the person is told.
+
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+
+use super::Engine;
+use crate::budget::Halt;
+use crate::run::{MAX_INSTRUCTION_CHARS, Notice};
+use crate::text;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ShownNotice {
+    level: Level,
+    text: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Info,
+    Warning,
+    Error,
+}
+
+#[derive(Default)]
+pub struct Notices {
+    waiting: Vec<ShownNotice>,
+    /// The occasions of what is told only once.
+    told: FxHashSet<String>,
+}
+
+impl Notices {
+    pub fn tell(&mut self, level: Level, text: &str) {
+        self.waiting.push(ShownNotice { level, text: format!("pi-rollover: {}", text::printable(text)) });
+    }
+
+    pub fn tell_once(&mut self, occasion: String, level: Level, text: &str) {
+        if self.told.insert(occasion) {
+            self.tell(level, text);
+        }
+    }
+
+    pub fn warn_once(&mut self, text: String) {
+        self.tell_once(text.clone(), Level::Warning, &text);
+    }
+
+    pub fn take(&mut self) -> Vec<ShownNotice> {
+        std::mem::take(&mut self.waiting)
+    }
+}
+
+impl Engine {
+    pub(super) fn tell(&mut self, notice: Notice) {
+        let (level, text) = match notice {
+            Notice::Halted(halt) => {
+                // Pi may ask about one failure twice.
+                let last_message = self.session.branch.user_messages.last().map(|message| message.position);
+                let occasion = format!("{halt:?} {} {last_message:?}", self.session.generation);
+                let text = format!("Stopped: {}.", self.why_halted(halt));
+                return self.notices.tell_once(occasion, Level::Error, &text);
+            }
+            Notice::RolloverFailed(why) => {
+                let window = self.session.branch.window();
+                let text = format!("The rollover failed and window {window} stays, because {why}.");
+                self.continuation.error = Some(why);
+                return self.notices.tell_once(format!("failed in {window}"), Level::Error, &text);
+            }
+            Notice::NothingToRollOver => (Level::Info, "There is nothing to roll over yet.".into()),
+            Notice::NothingSaved => (
+                Level::Warning,
+                "The model saved no checkpoint, so the window stays. It will be asked again with your next message."
+                    .into(),
+            ),
+            Notice::CheckpointFailed(why) => (
+                Level::Warning,
+                format!("The window rolls over without a checkpoint, because the request for one failed: {why}"),
+            ),
+            Notice::InstructionsTooLong => (
+                Level::Error,
+                format!("Instructions have at most {MAX_INSTRUCTION_CHARS} characters. Send longer ones as a message."),
+            ),
+            Notice::EngineIsOff => (Level::Error, "It is off in this session. /compact has Pi write a summary.".into()),
+        };
+        self.notices.tell(level, &text);
+    }
+
+    fn why_halted(&self, halt: Halt) -> String {
+        let model = &self.model.key;
+        let window = self.limits.window;
+        match halt {
+            Halt::Loop => "the model kept opening new windows without making progress. Send a message to go on".into(),
+            Halt::Cramped => format!(
+                "the system prompt and tools (about {} tokens) leave no room in the {window}-token window of {model}. \
+                 Shorten them, or choose a larger model",
+                self.limits.fixed
+            ),
+            Halt::PromptTooLarge => format!(
+                "your last message can never fit the {window}-token window of {model}. Put it in a file and name the \
+                 file, or choose a larger model"
+            ),
+            Halt::NeverFits => format!(
+                "the request is too long for {model} even in a fresh window. Check the model's contextWindow, or choose \
+                 a larger model"
+            ),
+        }
+    }
+
+    pub(super) fn warn_if_cramped(&mut self) {
+        if self.limits.is_cramped() && self.limits.pi_compacts {
+            self.notices.warn_once(format!(
+                "The system prompt and tools (about {} tokens) leave too little of this {}-token window for a rollover \
+                 to free anything, so there is no fence. Shorten them, or choose a larger model.",
+                text::round_down_to_hundreds(self.limits.fixed),
+                self.limits.window
+            ));
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! One message of the conversation, whichever kind of entry holds it.
+
+use compact_str::CompactString;
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Block, Body, Content};
+use crate::json;
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Hash, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub enum Role {
+    User,
+    Assistant,
+    ToolResult,
+    BashExecution,
+    Custom,
+    BranchSummary,
+    CompactionSummary,
+    System,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub enum StopReason {
+    Error,
+    Aborted,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Message {
+    pub role: Role,
+    pub content: Content,
+    #[serde(deserialize_with = "json::or_default")]
+    pub timestamp: Option<f64>,
+    pub tool_call_id: CompactString,
+    pub tool_name: CompactString,
+    pub is_error: Option<bool>,
+    pub stop_reason: StopReason,
+    pub custom_type: String,
+    /// Kept for custom messages and compactions only.
+    #[serde(skip)]
+    pub details: Option<Box<RawValue>>,
+    #[serde(deserialize_with = "json::or_default")]
+    usage: Option<Usage>,
+    /// The calls that a result's tool made, as a script does.
+    #[serde(deserialize_with = "json::or_default")]
+    pub nested_calls: NestedCalls,
+    sections: Option<IndexMap<String, Option<String>>>,
+    command: String,
+    output: String,
+    exclude_from_context: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Usage {
+    input: Option<f64>,
+    output: Option<f64>,
+    cache_read: Option<f64>,
+    cache_write: Option<f64>,
+    total_tokens: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct NestedCalls {
+    pub calls: Vec<NestedCall>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct NestedCall {
+    pub name: CompactString,
+    pub arguments: Value,
+    pub status: CompactString,
+}
+
+impl Message {
+    pub fn new(role: Role, content: Content) -> Self {
+        Self { role, content, ..Self::default() }
+    }
+
+    /// Moves text that Pi keeps outside `content` into it.
+    pub(super) fn into_body(mut self) -> Body {
+        if self.exclude_from_context == Some(true) {
+            return Body::Private;
+        }
+        if self.role == Role::BashExecution {
+            self.content = format!("!{}\n{}", self.command, self.output).into();
+        }
+        let sections = self.sections.take().into_iter().flatten().filter_map(|(_, section)| section);
+        self.content.0.extend(sections.map(Block::text));
+        Body::Message(self)
+    }
+
+    /// Which of `calls`, each an id and a name, this result answers. Some servers give every call the same id.
+    pub fn answers<'a, T>(&self, calls: &'a [T], key: impl Fn(&T) -> (&str, &str)) -> Option<&'a T> {
+        let mut alike = calls.iter().filter(|call| key(call).0 == self.tool_call_id);
+        alike.clone().find(|call| key(call).1 == self.tool_name).or(alike.next())
+    }
+
+    pub fn failed(&self) -> bool {
+        self.is_error == Some(true)
+    }
+
+    /// Whether this is a response that failed or was aborted. Pi sends those to no model.
+    pub fn is_broken(&self) -> bool {
+        matches!(self.stop_reason, StopReason::Error | StopReason::Aborted)
+    }
+
+    /// The size of the context after this response, where the provider reported it.
+    pub fn reported_tokens(&self) -> Option<usize> {
+        let usage = self.usage.as_ref()?;
+        let sum = || [usage.input, usage.output, usage.cache_read, usage.cache_write].into_iter().flatten().sum();
+        let total: f64 = usage.total_tokens.filter(|&total| total > 0.0).unwrap_or_else(sum);
+        if total >= 1.0 { Some(total as u32 as usize) } else { None }
+    }
+}

@@ -1,0 +1,18 @@
+//! Pi as the core knows it: its entries and session files, the host that lends them, and its own limits.
+
+mod content;
+mod entry;
+mod host;
+mod limits;
+mod log;
+mod message;
+pub mod torn;
+
+pub use content::{Block, BlockKind, Content, IMAGE_TOKENS};
+pub use entry::{Body, Entry, TreeLink};
+#[cfg(test)]
+pub use host::Outline;
+pub use host::{Host, HostRequest, OutlineRow, Outlined, ResponseEnd};
+pub use limits::{CompactionSettings, OPTIONAL_TOOLS, OUTPUT_SAFETY_TOKENS, leaves_no_output, output_room};
+pub use log::{Log, read_lines};
+pub use message::{Message, Role};

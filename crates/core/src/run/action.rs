@@ -1,0 +1,105 @@
+//! What the machine decides. The engine adds the texts, and the adapter carries it out.
+
+use super::CompactionReason;
+use crate::budget::{Blocked, Halt};
+use crate::ids::WindowId;
+use crate::opening::Next;
+use crate::stored::{Cause, CheckpointRequest};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Put a control message before the next request.
+    Say(Control),
+    /// Replace the last batch's largest results with excerpts, until this many tokens are freed.
+    ShortenBatch(usize),
+    /// The same for all the window's results, newest first.
+    ShortenWindow(usize),
+    /// Leave the last response and its results out of requests.
+    OmitLastTurn,
+    /// Record that the person's checkpoint request was cancelled.
+    MarkCancelled,
+    /// Record that a run was aborted only to be resumed, so that its request is still in progress.
+    MarkHandover,
+
+    BlockCall(Blocked),
+    /// Give this call's result Pi's `terminate`. The run ends if every result of the batch has it.
+    Terminate,
+    /// Make another request, even if the run would end here.
+    Continue,
+    /// Make a failed request again, in the new window.
+    Retry,
+    Abort,
+    /// Start a run that takes up the interrupted work.
+    Resume,
+
+    /// Start a run with the person's checkpoint request, and send `CheckpointRunEnded`.
+    RunCheckpoint {
+        then_wait: bool,
+        instructions: Option<String>,
+    },
+    /// Queue that request into the run that is under way.
+    SteerCheckpoint {
+        then_wait: bool,
+        instructions: Option<String>,
+    },
+    /// Give this `/compact` the outcome of the one that is already open.
+    JoinCompact,
+    /// Cancel the open `/compact`, and start this one when it is over.
+    RestartCompact,
+
+    /// Let Pi compact as if we were not there.
+    LeaveToPi,
+    /// Start Pi's own compaction, so that other extensions and clients hear of it, and send `CompactionEnded`.
+    AskPiToCompact(CompactionReason),
+    /// Build the rollover, and answer Pi's hook with it. A hook that gets no answer is cancelled.
+    AnswerHook(RolloverPlan),
+    /// Build the rollover, and store it without Pi's compaction.
+    StoreRollover(RolloverPlan),
+    /// The window `from` has rolled over. `under_claim`: a companion is to resume the work.
+    Announce {
+        from: WindowId,
+        under_claim: bool,
+    },
+    /// The provider refused a request of the present size.
+    LearnFromRefusal,
+
+    Tell(Notice),
+}
+
+/// A message for the model.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Control {
+    Reminder {
+        tokens_left: usize,
+    },
+    Checkpoint(CheckpointRequest),
+    FenceLifted,
+    /// `new_context` was accepted, but a write in its batch failed.
+    RolloverVetoed,
+}
+
+/// A message for the person.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Notice {
+    Halted(Halt),
+    RolloverFailed(String),
+    NothingToRollOver,
+    NothingSaved,
+    CheckpointFailed(String),
+    InstructionsTooLong,
+    EngineIsOff,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RolloverPlan {
+    pub cause: Cause,
+    pub next: Next,
+    /// The instructions of a `/compact` that had no checkpoint turn.
+    pub instructions: Option<String>,
+}
+
+impl RolloverPlan {
+    pub fn new(cause: Cause, next: Next) -> Self {
+        Self { cause, next, instructions: None }
+    }
+}

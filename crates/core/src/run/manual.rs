@@ -1,0 +1,207 @@
+//! `/compact` and `/rollover`, which both mean: save a checkpoint, then roll over.
+//!
+//! `/compact` aborts any run, and keeps Pi's compaction open while a run of its own gets the checkpoint. That same
+//! compaction then stores the rollover, and the work that was interrupted resumes. `/rollover` has such a run only if
+//! Pi is idle. Otherwise its request is queued into the run under way, and the fence sees to the rest.
+//!
+//! Esc aborts the checkpoint run. The compaction is then cancelled, the window stays, the fence comes down, the request
+//! leaves all later requests, and no work resumes. A run that ends with no save, and no Esc, keeps the window and leaves
+//! the fence up, so that the next turn tries again.
+
+use super::rollover::{Afterwards, Origin};
+use super::{Action, Notice, Phase, RolloverPlan, Transition, TurnReport};
+use crate::budget::{CHECKPOINT_REQUEST_TOKENS, FENCED_TURNS, Step, Turn};
+use crate::opening::Next;
+use crate::stored::Cause;
+use crate::{text, tokens};
+
+pub const MAX_INSTRUCTION_CHARS: usize = 4000;
+/// The turns that a checkpoint run may have: the fence's, and one to hear that they are over.
+const MAX_CHECKPOINT_TURNS: u8 = FENCED_TURNS + 1;
+
+/// A run that answers the person's checkpoint request.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CheckpointRun {
+    /// [`Origin::Compact`] or [`Origin::Idle`].
+    origin: Origin,
+    /// What follows the rollover.
+    next: Next,
+    user_messages_before: usize,
+    turns: u8,
+    /// Why the window ends, once that is settled.
+    pub outcome: Option<Cause>,
+    was_cancelled: bool,
+}
+
+impl Transition<'_> {
+    pub(super) fn rollover_command(&mut self, instructions: Option<String>, working: bool) {
+        self.confirm_unless_run_is_ending();
+        if !matches!(self.machine.phase, Phase::Idle | Phase::Running) {
+            return;
+        }
+        let Ok(instructions) = self.check_instructions(instructions) else { return };
+        if !working {
+            self.enter(Phase::Idle);
+            return self.start_checkpoint(Origin::Idle, Next::Wait, instructions);
+        }
+        // A checkpoint that is already being asked for serves, unless there is something new to tell the model.
+        if self.now.budget.fence.is_some_and(|fence| fence.request.manual || instructions.is_none()) {
+            return;
+        }
+        self.enter(Phase::CheckpointQueued);
+        self.act(Action::SteerCheckpoint { then_wait: !self.has_unfinished_work(), instructions });
+    }
+
+    pub(super) fn compact_called(&mut self, working: bool) {
+        let interrupted_work = match &self.machine.phase {
+            Phase::CompactOpen { .. } | Phase::CompactRestarting { .. } => return self.act(Action::JoinCompact),
+            Phase::RollingOver(handover) if handover.origin == Origin::Compact => return self.act(Action::JoinCompact),
+            Phase::Checkpointing(run) if run.origin == Origin::Compact => {
+                self.enter(Phase::CompactRestarting { interrupted_work: run.next == Next::Continue });
+                return self.act(Action::RestartCompact);
+            }
+            Phase::Checkpointing(run) => self.next_after(run) == Next::Continue,
+            Phase::Idle | Phase::Running | Phase::CheckpointQueued | Phase::RollingOver(_) => working,
+        };
+        self.abandon_rollover();
+        self.enter(Phase::CompactOpen { interrupted_work });
+    }
+
+    /// Pi has aborted any run, and has found enough to compact.
+    pub(super) fn compact_hook(&mut self, instructions: Option<String>) {
+        let Ok(instructions) = self.check_instructions(instructions) else { return };
+        match self.machine.phase {
+            Phase::CompactOpen { interrupted_work } if interrupted_work && self.has_unfinished_work() => {
+                self.act(Action::MarkHandover);
+                self.start_checkpoint(Origin::Compact, Next::Continue, instructions);
+            }
+            Phase::CompactOpen { .. } => self.start_checkpoint(Origin::Compact, Next::Wait, instructions),
+            // The call went past us, as it does where we cannot reach Pi's session, so no run can be held inside it.
+            Phase::Idle | Phase::Running => {
+                self.answer_hook(RolloverPlan { cause: Cause::Manual, next: Next::Wait, instructions }, Origin::Idle);
+            }
+            _ => {}
+        }
+    }
+
+    fn check_instructions(&mut self, instructions: Option<String>) -> Result<Option<String>, ()> {
+        match instructions {
+            Some(text) if text::chars(&text) > MAX_INSTRUCTION_CHARS => {
+                self.act(Action::Tell(Notice::InstructionsTooLong));
+                Err(())
+            }
+            other => Ok(other.filter(|text| !text.trim().is_empty())),
+        }
+    }
+
+    fn has_unfinished_work(&self) -> bool {
+        self.now.budget.turn != Turn::Answered || self.now.has_open_request
+    }
+
+    fn start_checkpoint(&mut self, origin: Origin, next: Next, instructions: Option<String>) {
+        if self.now.window_is_empty {
+            return self.act(Action::Tell(Notice::NothingToRollOver));
+        }
+        let request_tokens = CHECKPOINT_REQUEST_TOKENS + instructions.as_deref().map_or(0, tokens::estimate);
+        let excess = (self.now.used() + request_tokens).saturating_sub(self.now.limits.largest_request);
+        // A checkpoint that an earlier attempt saved is reused.
+        if self.now.budget.has_checkpoint() || excess > self.now.spare_tokens {
+            return self.finish_by_hand(RolloverPlan { cause: Cause::Manual, next, instructions }, origin);
+        }
+        if excess > 0 {
+            self.act(Action::ShortenWindow(excess));
+        }
+        self.act(Action::RunCheckpoint { then_wait: next == Next::Wait, instructions });
+        self.enter(Phase::Checkpointing(CheckpointRun {
+            origin,
+            next,
+            user_messages_before: self.now.user_messages,
+            turns: 0,
+            outcome: None,
+            was_cancelled: false,
+        }));
+    }
+
+    /// The rollover itself waits until the run is over.
+    pub(super) fn checkpoint_turn_ended(&mut self, step: Step, turn: &TurnReport) {
+        let Phase::Checkpointing(run) = &mut self.machine.phase else { return };
+        run.turns = run.turns.saturating_add(1);
+        match step {
+            Step::Rollover(cause) => run.outcome = run.outcome.or(Some(cause)),
+            Step::Stop(_) => run.outcome = run.outcome.or(Some(Cause::NoRoom)),
+            _ => {}
+        }
+        let is_overdue = run.turns > MAX_CHECKPOINT_TURNS;
+        if step == Step::Rollover(Cause::Overflow) {
+            self.act(Action::OmitLastTurn);
+            // Pi sends the request again for as long as a message is queued, so the next one has to fit.
+            if turn.queued {
+                self.act(Action::ShortenWindow(self.now.used()));
+            }
+        } else if self.end_run().is_some() {
+            self.make_room_for_checkpoint();
+        }
+        // Neither a failing request nor a call to an unknown tool can be told to end the run.
+        // An abort is the last resort, because it cancels the compaction too.
+        if is_overdue && self.now.budget.turn == Turn::Broken && turn.queued {
+            self.act(Action::Abort);
+        } else if is_overdue {
+            self.actions.extend(self.end_run());
+        }
+    }
+
+    /// Withdraws the person's checkpoint request if its run was aborted before the save.
+    pub(super) fn cancel_checkpoint_if(&mut self, aborted: bool) {
+        if !aborted {
+            return;
+        }
+        if let Phase::Checkpointing(run) = &mut self.machine.phase {
+            run.was_cancelled = true;
+        }
+        let window_has_rolled = self.actions.iter().any(|action| matches!(action, Action::Announce { .. }));
+        if !window_has_rolled && self.now.budget.manual_fence().is_some_and(|fence| !fence.saved) {
+            self.act(Action::MarkCancelled);
+        }
+    }
+
+    pub(super) fn checkpoint_run_ended(&mut self, aborted: bool, error: Option<String>) {
+        let Phase::Checkpointing(run) = self.machine.phase.clone() else { return };
+        self.enter(run.origin.phase());
+        if aborted || run.was_cancelled {
+            return;
+        }
+        if let Some(error) = error {
+            self.act(Action::Tell(Notice::CheckpointFailed(error)));
+            return self.finish_by_hand(RolloverPlan::new(Cause::NoCheckpoint, run.next), run.origin);
+        }
+        match self.now.budget.due_rollover().or(run.outcome) {
+            Some(cause) => self.finish_by_hand(RolloverPlan::new(cause, self.next_after(&run)), run.origin),
+            None => self.act(Action::Tell(Notice::NothingSaved)),
+        }
+    }
+
+    /// A message that came into the checkpoint run is work in progress.
+    fn next_after(&self, run: &CheckpointRun) -> Next {
+        let has_new_request = self.now.user_messages > run.user_messages_before && self.now.has_open_request;
+        if has_new_request { Next::Continue } else { run.next }
+    }
+
+    fn finish_by_hand(&mut self, plan: RolloverPlan, origin: Origin) {
+        match origin {
+            Origin::Compact => self.answer_hook(plan, origin),
+            Origin::Idle | Origin::Run => self.roll_over(plan, origin, Afterwards::default()),
+        }
+    }
+
+    pub(super) fn compact_returned(&mut self, error: Option<String>) {
+        if let Phase::CompactRestarting { interrupted_work } = self.machine.phase {
+            return self.enter(Phase::CompactOpen { interrupted_work });
+        }
+        if matches!(&self.machine.phase, Phase::RollingOver(handover) if handover.origin == Origin::Compact) {
+            self.confirm(error);
+        }
+        if matches!(self.machine.phase, Phase::CompactOpen { .. }) {
+            self.enter(Phase::Idle);
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! What each kind of entry does to the session's state.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::window::message_tokens;
+use super::{FETCH_BATCH, Opening, Session, Window};
+use crate::budget::{Budget, Fact};
+use crate::ids::EntryId;
+use crate::json;
+use crate::pi::{BlockKind, Body, Entry, Host, Message, OutlineRow, Outlined, Role};
+use crate::stored::{self, CrossWindowState, Member, NoteWrite, Refit, RolloverDetails};
+
+/// Our entries that count in whichever window they lie.
+const LASTING_ENTRIES: [&str; 3] = [stored::NOTE, stored::MEMBER, stored::IMPORTED];
+/// Our messages that ask something of one window only.
+const WINDOW_REQUESTS: [&str; 3] = [stored::REMINDER, stored::CHECKPOINT, stored::COMPACT];
+
+/// The details of a compaction that Pi made.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PiSummaryDetails {
+    read_files: Vec<String>,
+    modified_files: Vec<String>,
+}
+
+impl Session {
+    pub(super) fn fold_new_entries(&mut self, host: &dyn Host) -> Result<()> {
+        let outline = host.outline(self.branch.leaf())?;
+        if outline.from_root && self.branch.len() > 0 {
+            self.reset();
+        }
+        let first_new = self.branch.len();
+        let mut wanted = Vec::new();
+        for OutlineRow(id, entry) in outline.rows {
+            if matches!(&entry, Outlined::Custom(custom_type) if LASTING_ENTRIES.contains(&custom_type.as_str())) {
+                wanted.push(self.branch.len());
+            }
+            self.branch.push(id, &entry);
+        }
+        if first_new == 0 && self.branch.len() > 0 {
+            self.check_root(host);
+        }
+        let window_start = self.branch.boundaries.last().map_or(first_new, |&boundary| boundary.max(first_new));
+        wanted.retain(|&position| position < window_start);
+        wanted.extend(window_start..self.branch.len());
+        for positions in wanted.chunks(FETCH_BATCH) {
+            for (position, entry) in self.fetch(host, positions)? {
+                self.apply_entry(host, position, entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_root(&mut self, host: &dyn Host) {
+        if self.entry(host, 0).is_ok_and(|root| root.link.parent.is_some()) {
+            self.problems.push(format!(
+                "The line before entry {} in the session file is damaged or missing, so Pi has lost the messages and \
+                 notes before it. They are still in the file: set that entry's parentId to the last good entry.",
+                self.branch.id(0)
+            ));
+        }
+    }
+
+    /// The error is the host's. An entry of ours that cannot be read only adds to `problems`.
+    fn apply_entry(&mut self, host: &dyn Host, position: usize, entry: Entry) -> Result<()> {
+        let id = entry.link.id;
+        let mut outcome = Ok(());
+        match entry.body {
+            Body::Message(message) => {
+                self.budget = self.budget_after(&message);
+                self.window.push(id.clone(), position, &message);
+            }
+            Body::Compaction { summary, first_kept, .. } => {
+                outcome = self.open_window(&id, position, &summary);
+                self.apply_kept_entries(host, self.branch.position(&first_kept).unwrap_or(position)..position)?;
+            }
+            Body::Edit { target, content } => {
+                self.budget.apply(Fact::Grew(self.window.edit(&target, content.as_ref())))
+            }
+            Body::Custom { kind, data } => outcome = self.apply_custom_entry(position, &kind, data.as_deref()),
+            Body::Private | Body::Other => {}
+        }
+        if let Err(error) = outcome {
+            self.problems.push(format!("Skipped our session entry {id}: {error}."));
+        }
+        Ok(())
+    }
+
+    /// Opens a window. Any compaction does, also one whose details cannot be read.
+    fn open_window(&mut self, id: &EntryId, position: usize, summary: &Message) -> Result<()> {
+        self.window = Window::default();
+        self.window.push(id.clone(), position, summary);
+        self.budget
+            .apply(Fact::WindowOpened { inherited: CrossWindowState::default(), tokens: message_tokens(summary) });
+        let details = summary.details.as_deref();
+        if stored::version(details).is_none() {
+            let files: PiSummaryDetails = details.and_then(|raw| json::parse(raw.get()).ok()).unwrap_or_default();
+            self.window.files_edited.extend(files.modified_files);
+            self.window.files_read.extend(files.read_files);
+            return Ok(());
+        }
+        let rollover: RolloverDetails = stored::read(details)?;
+        let opening =
+            Opening::new(id, &summary.content.text(), rollover.layout, summary.timestamp.unwrap_or_default())?;
+        self.budget.apply(Fact::WindowOpened { inherited: rollover.inherited, tokens: opening.layout.tokens });
+        self.window.files_edited.extend(rollover.files_edited);
+        self.window.files_read.extend(rollover.skills_read);
+        self.window.opening = Some(opening);
+        Ok(())
+    }
+
+    /// Takes in the earlier messages that another's compaction keeps in view.
+    fn apply_kept_entries(&mut self, host: &dyn Host, kept: Range<usize>) -> Result<()> {
+        for (position, Entry { link, body }) in self.fetch(host, &kept.collect::<Vec<_>>())? {
+            match body {
+                Body::Message(message) => {
+                    self.window.push(link.id.clone(), position, &message);
+                    self.budget.apply(Fact::Grew(message_tokens(&message) as isize));
+                    if WINDOW_REQUESTS.contains(&message.custom_type.as_str()) {
+                        self.budget.apply(Fact::Grew(self.window.edit(&link.id, None)));
+                    }
+                }
+                Body::Edit { target, content } => {
+                    self.budget.apply(Fact::Grew(self.window.edit(&target, content.as_ref())));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn apply_custom_entry(&mut self, position: usize, custom_type: &str, data: Option<&RawValue>) -> Result<()> {
+        match custom_type {
+            stored::NOTE => self.apply_note_write(position, &stored::read(data)?),
+            stored::MEMBER => {
+                let member: Member = stored::read(data)?;
+                if member.is_child() {
+                    self.branch.fork_at(position);
+                }
+                self.member = Some(member);
+            }
+            stored::REFIT => self.apply_refit(stored::read(data)?)?,
+            stored::CANCEL => {
+                self.budget.apply(Fact::Grew(self.window.withdraw_manual_checkpoints()));
+                self.budget.apply(Fact::CheckpointCancelled);
+            }
+            stored::IMPORTED => self.has_imported = true,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn apply_note_write(&mut self, position: usize, write: &NoteWrite) {
+        let changed = self.notes.apply(write, self.branch.id(position));
+        let is_save = write.by.is_none() && !write.text.trim().is_empty();
+        self.budget.apply(Fact::NoteWritten { changed, is_save });
+        if write.clears()
+            && let Some(opening) = &mut self.window.opening
+            && opening.clear_note(&write.path)
+        {
+            self.window.changed_from(0);
+        }
+    }
+
+    fn apply_refit(&mut self, Refit { text, layout, at }: Refit) -> Result<()> {
+        let Some(opening) = &mut self.window.opening else { return Ok(()) };
+        *opening = Opening::new(&opening.entry, &text, layout, at as f64)?;
+        self.budget.apply(Fact::OpeningRefitted { tokens: opening.layout.tokens });
+        self.window.changed_from(0);
+        Ok(())
+    }
+
+    /// The budget as it is once `message` is at the end of the branch.
+    pub fn budget_after(&self, message: &Message) -> Budget {
+        let mut budget = self.budget;
+        let tokens = message_tokens(message);
+        budget.apply(Fact::Grew(tokens as isize));
+        let fact = match (message.role, message.custom_type.as_str()) {
+            (Role::User, _) => Fact::UserSpoke { tokens },
+            (Role::Assistant, _) if message.is_broken() => Fact::ResponseBroke,
+            (Role::Assistant, _) => Fact::Responded {
+                has_calls: message.content.blocks(BlockKind::ToolCall).next().is_some(),
+                reported_tokens: message.reported_tokens(),
+            },
+            (Role::ToolResult, _) => {
+                Fact::CallFinished { tool: self.window.call_of(message).tool(), ok: !message.failed() }
+            }
+            (Role::Custom, stored::LIFTED) => Fact::FenceLifted,
+            (Role::Custom, stored::REMINDER) => Fact::Reminded,
+            (Role::Custom, stored::CHECKPOINT | stored::COMPACT) => {
+                Fact::CheckpointRequested(stored::read(message.details.as_deref()).unwrap_or_default())
+            }
+            _ => return budget,
+        };
+        budget.apply(fact);
+        budget
+    }
+}

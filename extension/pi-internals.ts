@@ -1,0 +1,146 @@
+/**
+ * Every place where we reach past Pi's extension API. `docs/architecture.md` gives the reason for each.
+ *
+ * All of it is done to one session's own objects, and undone when that session is left.
+ */
+
+import {
+	AgentSession,
+	type ExtensionAPI,
+	type ExtensionContext,
+	type SessionEntry,
+	type SessionManager,
+} from "@earendil-works/pi-coding-agent";
+import type { CompactionEntry, CompactionReason, ContextEdit, ControlMessage } from "./generated/core.ts";
+
+/** The private members of Pi's session that we use. */
+interface PrivateMembers {
+	_runAutoCompaction(reason: CompactionReason, willRetry: boolean): Promise<boolean>;
+	_emit(event: { type: "entry_appended"; entry: SessionEntry }): void;
+	_isEmittingAgentSettled: boolean;
+}
+
+type OpenedSession = Omit<AgentSession, never> & PrivateMembers;
+type Wrapper<Method> = (original: Method) => Method;
+
+/** Replaces a method of one object, and returns what puts it back. */
+export function wrapMethod<Target extends object, Name extends keyof Target>(
+	target: Target,
+	name: Name,
+	wrapper: Wrapper<Target[Name]>,
+): () => void {
+	const before = target[name];
+	const original = (before as (...args: unknown[]) => unknown).bind(target);
+	const wrapped = wrapper(original as Target[Name]);
+	let isOn = true;
+	// Another extension may wrap ours in turn, so ours is switched off rather than taken out from under it.
+	const method = (...args: unknown[]): unknown => ((isOn ? wrapped : original) as typeof original)(...args);
+	target[name] = method as Target[Name];
+	return () => {
+		isOn = false;
+		if (target[name] === method) target[name] = before;
+	};
+}
+
+/** Pi's own object for this session, which it does not hand to extensions. */
+export class PiSession {
+	readonly #session: OpenedSession;
+	readonly #runAutoCompaction: PrivateMembers["_runAutoCompaction"];
+	readonly #undo: (() => void)[] = [];
+
+	private constructor(session: OpenedSession) {
+		this.#session = session;
+		this.#runAutoCompaction = session._runAutoCompaction.bind(session);
+	}
+
+	/**
+	 * Catches the session as it answers one call of the extension API. Undefined if the host runs another copy of Pi
+	 * than the one that we import, or a version that lacks what we use.
+	 */
+	static find(pi: ExtensionAPI): PiSession | undefined {
+		const { prototype } = AgentSession;
+		const { getActiveToolNames } = prototype;
+		const answered: AgentSession[] = [];
+		prototype.getActiveToolNames = function (this: AgentSession): string[] {
+			answered.push(this);
+			return getActiveToolNames.call(this);
+		};
+		try {
+			pi.getActiveTools();
+		} finally {
+			prototype.getActiveToolNames = getActiveToolNames;
+		}
+		const session = answered[0] as unknown as OpenedSession | undefined;
+		const isUsable = typeof session?._runAutoCompaction === "function" && typeof session._emit === "function";
+		return isUsable ? new PiSession(session) : undefined;
+	}
+
+	get isRunning(): boolean {
+		return this.#session.isStreaming;
+	}
+
+	/** Whether any message waits for the next turn. The extension API counts only the user's. */
+	get hasQueuedMessages(): boolean {
+		return this.#session.agent.hasQueuedMessages();
+	}
+
+	wrap<Name extends keyof OpenedSession>(name: Name, wrapper: Wrapper<OpenedSession[Name]>): void {
+		this.#undo.push(wrapMethod(this.#session, name, wrapper));
+	}
+
+	release(): void {
+		for (const undo of this.#undo.splice(0).reverse()) undo();
+	}
+
+	/** Runs Pi's own compaction now, with its hooks and events. It does nothing in a session that Pi finds too small. */
+	async compact(reason: CompactionReason): Promise<void> {
+		await this.#runAutoCompaction(reason, reason === "overflow");
+	}
+
+	abort(): Promise<void> {
+		return this.#session.abort();
+	}
+
+	/** Starts a run with `message`, and resolves when it has settled. Rejects if Pi fails to start it. */
+	async runWith(message: ControlMessage): Promise<void> {
+		const session = this.#session;
+		let onSettled = (): void => {};
+		const nextSettle = (): Promise<void> => new Promise((resolve) => (onSettled = resolve));
+		const unsubscribe = session.subscribe((event) => event.type === "agent_settled" && onSettled());
+		try {
+			// Pi would only queue the message now.
+			while (session.isStreaming || session._isEmittingAgentSettled) await nextSettle();
+			// Pi's own promise also waits for the runs that other extensions start when this one has settled.
+			await Promise.race([nextSettle(), session.sendCustomMessage(message, { triggerTurn: true })]);
+		} finally {
+			unsubscribe();
+		}
+	}
+
+	/** Brings Pi's copy of the messages up to date with an entry that was stored past it, and tells its clients. */
+	announce(entry: SessionEntry): void {
+		this.#session.refreshContext();
+		this.#session._emit({ type: "entry_appended", entry });
+	}
+}
+
+/** Stores a context edit outside a turn's end, where the extension API has no call for it. */
+export function storeEdit(ctx: ExtensionContext, session: PiSession | undefined, edit: ContextEdit): void {
+	store(ctx, session, (entries) => entries.appendContextEdit(edit.targetId, edit.replacement));
+}
+
+/** Stores a rollover in the same way. */
+export function storeRollover(ctx: ExtensionContext, session: PiSession | undefined, rollover: CompactionEntry): void {
+	const { summary, tokensBefore, details } = rollover;
+	store(ctx, session, (entries) => entries.appendCompaction(summary, null, tokensBefore, details, true));
+}
+
+function store(
+	ctx: ExtensionContext,
+	session: PiSession | undefined,
+	append: (entries: SessionManager) => string,
+): void {
+	const entries = ctx.sessionManager as SessionManager;
+	const entry = entries.getEntry(append(entries));
+	if (entry) session?.announce(entry);
+}
