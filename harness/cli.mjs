@@ -7,10 +7,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { CLI, ENTRIES } from "./host.mjs";
+import { mannerOptions } from "./providers/manners.mjs";
 import { startProvider } from "./providers/server.mjs";
 import { scriptedModel } from "./script.mjs";
 
-/** Takes `entries`, `api`, `window`, `realWindow`, `main`, `settings` and `model`, as `openPi` does. */
+/** Takes `entries`, `api`, `window`, `realWindow`, `main`, `settings`, `model` and the provider's manners, as `openPi` does. */
 export async function openCli({
 	entries = ["full"],
 	api,
@@ -19,12 +20,13 @@ export async function openCli({
 	main,
 	settings,
 	model: fallback,
+	...options
 } = {}) {
 	const directory = realpathSync(mkdtempSync(join(tmpdir(), "pi-rollover-test-")));
 	const [cwd, agentDir, sessions] = ["work", "agent", "sessions"].map((name) => join(directory, name));
 	for (const path of [cwd, agentDir, sessions]) mkdirSync(path);
 	const model = scriptedModel(fallback);
-	const server = await startProvider({ api, window: realWindow ?? window, model });
+	const server = await startProvider({ api, window: realWindow ?? window, model, ...mannerOptions(options) });
 	const providers = { scripted: server.config([{ id: "main", contextWindow: window, ...main }]) };
 	writeFileSync(join(agentDir, "models.json"), JSON.stringify({ providers }));
 	const defaults = { defaultProvider: "scripted", defaultModel: "main", quietStartup: true, retry: { enabled: false } };

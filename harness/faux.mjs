@@ -1,19 +1,33 @@
-/** Pi's faux provider, with the requests and replies of the loopback servers, and a window that it enforces. */
+/** Pi's faux provider, with the requests and replies of the loopback servers, and with their counts and limits. */
 
 import { loadAi } from "./host.mjs";
+import { providerManners } from "./providers/manners.mjs";
+import { requestTokens } from "./providers/tokens.mjs";
+import { overflow } from "./providers/wire/anthropic-messages.mjs";
 
 const ai = await loadAi();
+
+/** What a ChatML template puts around each message and each call. */
+const MESSAGE_FRAME_TOKENS = 5;
+const CALL_FRAME_TOKENS = 10;
+
+const frameTokens = (messages) =>
+	messages.reduce((sum, { calls }) => sum + MESSAGE_FRAME_TOKENS + calls.length * CALL_FRAME_TOKENS, 0);
 
 function decode(message) {
 	const blocks = typeof message.content === "string" ? [{ type: "text", text: message.content }] : message.content;
 	const of = (type) => blocks.filter((block) => block.type === type);
 	const texts = of("text").map((block) => block.text);
+	const thinking = of("thinking")
+		.map((block) => block.thinking)
+		.join("");
 	return {
 		role: message.role === "toolResult" ? "tool" : message.role,
 		text: texts.join(message.role === "toolResult" ? "\n" : ""),
 		images: of("image").length,
 		calls: of("toolCall").map(({ id, name, arguments: args }) => ({ id, name, args })),
 		callId: message.toolCallId,
+		...(thinking && { thinking }),
 	};
 }
 
@@ -26,7 +40,31 @@ function unpaired(messages) {
 	return open.length > 0;
 }
 
-export function startFaux({ models, window, model }) {
+/**
+ * Pi's faux provider reports a token for every four characters, whatever its script returns.
+ * This gives the script a `counts` option to fill in, and reports those.
+ */
+function reportingOwnCounts(stream) {
+	return (model, context, options) => {
+		const counts = { input: 0, output: 0 };
+		const events = ai.createAssistantMessageEventStream();
+		async function forward() {
+			for await (const event of stream(model, context, { ...options, counts })) {
+				const { usage } = event.partial ?? event.message ?? event.error;
+				Object.assign(usage, counts, { cacheRead: 0, cacheWrite: 0, totalTokens: counts.input + counts.output });
+				events.push(event);
+			}
+			events.end();
+		}
+		forward();
+		return events;
+	};
+}
+
+/** The other options are those of providers/manners.mjs. */
+export function startFaux({ models, window, model, ...mannerOptions }) {
+	if (mannerOptions.strict) throw new Error("Only openai-completions can be strict, not the faux provider");
+	const manners = providerManners(mannerOptions, overflow);
 	// One chunk for each block, since streaming a large argument in small ones is slow.
 	const faux = ai.fauxProvider({ provider: "scripted", models, tokenSize: { min: 1e6, max: 1e6 } });
 	const requests = [];
@@ -36,9 +74,7 @@ export function startFaux({ models, window, model }) {
 
 	async function respond(context, options, _state, { id }) {
 		faux.appendResponses([respond]);
-		// With its simulated cache on, the faux provider of Pi 1.3.0 counts every uncached token twice.
-		if (options) options.cacheRetention = "none";
-		if (options?.signal?.aborted) return ai.fauxAssistantMessage("");
+		if (options.signal?.aborted) return ai.fauxAssistantMessage("");
 		const sent = (message) => message.role !== "system" && !["error", "aborted"].includes(message.stopReason);
 		const request = {
 			model: id,
@@ -47,16 +83,19 @@ export function startFaux({ models, window, model }) {
 				.getCurrentTools(context.messages)
 				.map(({ name, description, parameters }) => ({ name, description, parameters })),
 			messages: context.messages.filter(sent).map(decode),
-			signal: options?.signal,
+			signal: options.signal,
 		};
-		const size = (message) => message.text.length + JSON.stringify(message.calls).length + message.images * 4800;
-		const fixed = request.system.length + JSON.stringify(request.tools).length;
-		request.tokens = Math.ceil(request.messages.reduce((sum, message) => sum + size(message), fixed) / 4);
+		request.tokens = requestTokens(request, manners.count) + frameTokens(request.messages);
 		requests.push(request);
 		if (unpaired(request.messages)) violations.push("A tool call and its result are not paired");
-		if (request.tokens > window(id)) {
-			request.refused = "overflow";
-			return failure(`prompt is too long: ${request.tokens} tokens > ${window(id)} maximum`);
+		const refusal = manners.refusal(request, {
+			limit: window(id),
+			bodyBytes: () => Buffer.byteLength(JSON.stringify(context.messages.map(({ content }) => content))),
+			holds: (data) => context.messages.some(({ content }) => content.some?.((block) => block.data === data)),
+		});
+		if (refusal) {
+			request.refused = refusal.kind;
+			return failure(`${refusal.status} ${refusal.message}`);
 		}
 		const reply = await model(request).catch((error) => {
 			violations.push(error.message);
@@ -70,8 +109,18 @@ export function startFaux({ models, window, model }) {
 				ai.fauxToolCall(name, args, { id: `call_${process.pid}_${++calls}` }),
 			),
 		];
+		const input = manners.reportedInput(request, reply);
+		if (input !== null) {
+			const response = { tools: [], messages: [decode({ role: "assistant", content })] };
+			Object.assign(options.counts, { input, output: requestTokens(response, manners.count) });
+		}
 		return ai.fauxAssistantMessage(content, { stopReason: reply.cut ? "length" : reply.calls ? "toolUse" : "stop" });
 	}
 	faux.setResponses([respond]);
-	return { provider: faux.provider, requests, violations, close() {} };
+	const provider = {
+		...faux.provider,
+		stream: reportingOwnCounts(faux.provider.stream),
+		streamSimple: reportingOwnCounts(faux.provider.streamSimple),
+	};
+	return { provider, requests, violations, close() {} };
 }

@@ -3,21 +3,35 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { dense } from "./dense.mjs";
 import { startFaux } from "./faux.mjs";
 import { ENTRIES, loadSdk } from "./host.mjs";
+import { PIXEL, POISONED_IMAGE, screenshot } from "./images.mjs";
+import { mannerOptions } from "./providers/manners.mjs";
 import { startProvider } from "./providers/server.mjs";
-import { call, filler, PIXEL, results, scriptedModel } from "./script.mjs";
+import { call, filler, results, scriptedModel } from "./script.mjs";
 
 process.env.PI_OFFLINE = "1";
 export const sdk = await loadSdk();
+
+function emittedText({ text, kind, characters, tokens, tag }) {
+	if (text !== undefined) return text;
+	return kind ? dense(kind, characters, tag) : filler(tokens, tag);
+}
+
+function emittedImages({ image, imageBytes, tag }) {
+	if (image === "poisoned") return [POISONED_IMAGE];
+	if (imageBytes !== undefined) return [screenshot(tag, imageBytes)];
+	return image ? [PIXEL] : [];
+}
 
 const emitTool = {
 	name: "emit",
 	label: "emit",
 	description: "Returns text.",
 	parameters: { type: "object", properties: { tokens: { type: "number" }, tag: { type: "string" } } },
-	async execute(_id, { tokens, tag, text = filler(tokens, tag), image }) {
-		return { content: [{ type: "text", text }, ...(image ? [PIXEL] : [])] };
+	async execute(_id, args) {
+		return { content: [{ type: "text", text: emittedText(args) }, ...emittedImages(args)] };
 	},
 };
 
@@ -30,6 +44,7 @@ export const temporaryDirectory = () => realpathSync(mkdtempSync(join(tmpdir(), 
  * `window`: what the model `main` declares; `realWindow`: what its provider accepts; `models`: more models.
  * `model`: what answers when no step is queued. `session`: "memory", entries to hold there, or a file to open.
  * `directory`: share another Pi's, which is then not removed. `bind: false`: a host that fires no `session_start`.
+ * How the provider counts and what it refuses: see providers/manners.mjs.
  */
 export async function openPi(options = {}) {
 	const { entries = ["full"], extensions = [], window = 200_000, settings = {}, api, bind = true } = options;
@@ -44,7 +59,8 @@ export async function openPi(options = {}) {
 	const models = [main, ...(options.models ?? [])];
 	const limit = (id) => (id === "main" && options.realWindow) || models.find((other) => other.id === id).contextWindow;
 	const serve = options.serve ?? startFaux;
-	const server = api ? await startProvider({ api, window: limit, model }) : serve({ models, window: limit, model });
+	const provider = { window: limit, model, ...mannerOptions(options) };
+	const server = api ? await startProvider({ api, ...provider }) : serve({ models, ...provider });
 	const modelRuntime = await sdk.ModelRuntime.create({ authPath: join(agentDir, "auth.json"), modelsPath: null });
 	if (api) modelRuntime.registerProvider("scripted", server.config(models));
 	else modelRuntime.registerNativeProvider(server.provider);

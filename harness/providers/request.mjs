@@ -1,4 +1,5 @@
 import { sharedProblems } from "./rules.mjs";
+import { withoutEarlierThinking } from "./template.mjs";
 import { requestTokens } from "./tokens.mjs";
 
 /**
@@ -6,8 +7,9 @@ import { requestTokens } from "./tokens.mjs";
  *
  * Request: { model, system, tools, messages, tokens, maxOutput, cacheMarks, raw }.
  * `system` and `tools` are what the request opens with. Later changes are "system" messages.
+ * With `strict`, it is the request as the chat template renders it.
  */
-export function readRequest(wire, path, bytes, count) {
+export function readRequest(wire, path, bytes, { count, strict }) {
 	const request = { model: "", system: "", tools: [], messages: [], tokens: 0, cacheMarks: [], raw: undefined };
 	let problems;
 	try {
@@ -17,6 +19,7 @@ export function readRequest(wire, path, bytes, count) {
 	} catch (error) {
 		return { request, problems: [`Malformed request body: ${error.message}`] };
 	}
+	if (strict) request.messages = withoutEarlierThinking(request.messages);
 	request.tokens = requestTokens(request, count);
 	return { request, problems };
 }

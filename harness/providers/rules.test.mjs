@@ -129,7 +129,8 @@ describe.each(APIS)("%s through Pi's client", (api) => {
 			{ text: "abcd", calls: [{ name: "look", args: { format: "y".repeat(400) } }] },
 			{ text: "short", cut: true },
 		];
-		const server = await start(api, { model: () => script.shift() }, { maxTokens: 20, reasoning: false });
+		const count = (text) => Math.ceil(text.length / 4);
+		const server = await start(api, { model: () => script.shift(), count }, { maxTokens: 20, reasoning: false });
 		const ask = () => server.ask([user(text("go"))], { reasoning: undefined });
 		expect(await ask()).toMatchObject({ stopReason: "length", content: [text("x".repeat(80))], usage: { output: 20 } });
 		const partial = api === GOOGLE ? [] : [{ type: "toolCall", name: "look" }];

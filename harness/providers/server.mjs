@@ -1,10 +1,11 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
+import { providerManners } from "./manners.mjs";
 import { shapeReply } from "./reply.mjs";
 import { readRequest } from "./request.mjs";
 import { sign } from "./signature.mjs";
-import { defaultCount } from "./tokens.mjs";
+import { alternationProblem } from "./template.mjs";
 import * as anthropic from "./wire/anthropic-messages.mjs";
 import * as google from "./wire/google-generative-ai.mjs";
 import * as completions from "./wire/openai-completions.mjs";
@@ -24,10 +25,14 @@ export const APIS = Object.keys(WIRES);
  *
  * `window` is the real input limit in tokens, or a function from model id to that limit.
  * `model` maps each accepted request (see request.mjs) to a reply (see reply.mjs).
+ * `count` stands in for the tokenizer. The other options are those of manners.mjs.
  */
-export async function startProvider({ api = "openai-completions", window = 128000, model, count = defaultCount }) {
+export async function startProvider({ api = "openai-completions", window = 128000, model, strict, ...options }) {
 	const wire = WIRES[api];
 	if (!wire) throw new Error(`Unknown API ${api}; expected one of ${APIS.join(", ")}`);
+	if (strict && wire !== completions) throw new Error(`Only openai-completions can be strict, not ${api}`);
+	const manners = providerManners(options, wire.overflow);
+	const { count } = manners;
 	const requests = [];
 	const violations = [];
 
@@ -43,7 +48,8 @@ export async function startProvider({ api = "openai-completions", window = 12800
 			return fail(response, 404, violations.at(-1));
 		}
 
-		const { request, problems } = readRequest(wire, path, await buffer(incoming), count);
+		const body = await buffer(incoming);
+		const { request, problems } = readRequest(wire, path, body, { count, strict });
 		request.signal = signal;
 		requests.push(request);
 		if (problems.length > 0) {
@@ -51,15 +57,25 @@ export async function startProvider({ api = "openai-completions", window = 12800
 			violations.push(...problems);
 			return fail(response, 400, problems[0]);
 		}
-		const limit = typeof window === "function" ? window(request.model) : window;
-		if (request.tokens > limit) {
-			request.refused = "overflow";
-			return fail(response, 400, wire.overflow(request.tokens, limit), "context_length_exceeded");
+		const unrenderable = strict && alternationProblem(request.messages);
+		if (unrenderable) {
+			request.refused = "roles";
+			if (strict === true) violations.push(unrenderable);
+			return fail(response, 400, unrenderable);
+		}
+		const refusal = manners.refusal(request, {
+			limit: typeof window === "function" ? window(request.model) : window,
+			bodyBytes: () => body.length,
+			holds: (data) => body.includes(data),
+		});
+		if (refusal) {
+			request.refused = refusal.kind;
+			return fail(response, refusal.status, refusal.message, refusal.code);
 		}
 
 		const scripted = await model(request);
 		if (scripted.error) return fail(response, scripted.error.status, scripted.error.message);
-		const reply = shapeReply(scripted, request, count);
+		const reply = shapeReply({ ...scripted, usage: manners.reportedInput(request, scripted) }, request, count);
 		reply.signature = sign(wire, request, request.messages.length, reply.thinking);
 		const events = wire.encode(reply, request);
 		response.writeHead(200, { "content-type": "text/event-stream" });

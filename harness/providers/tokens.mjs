@@ -1,8 +1,9 @@
 import { definedTools } from "./message.mjs";
+import { countO200k } from "./o200k.mjs";
 
 export const IMAGE_TOKENS = 1200;
 
-export const defaultCount = (text) => Math.ceil(text.length / 4);
+export const defaultCount = countO200k;
 
 /** The input size of a decoded request: system prompt, tool definitions, text, thinking, calls and images. */
 export function requestTokens(request, count) {
