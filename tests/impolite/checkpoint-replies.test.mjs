@@ -1,0 +1,76 @@
+/** A model that answers the checkpoint request in text, or whose save the output limit cuts. */
+
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { call, emit, filler, isFenced, startCli, startPi, text, windowOf } from "../../harness/pi.mjs";
+import { ANSWER, obedient, SETS, SIDES, save, steps } from "./task.mjs";
+
+const STATUS = "Some files are done, and I will go on with the rest.";
+
+/** Runs `pi -p` on a task of twenty reads, which fills a 64k window twice. */
+async function printTask(entries, atFence) {
+	const cli = await startCli({ entries, window: 64_000 });
+	let reads = 0;
+	const read = (tag) => {
+		reads++;
+		writeFileSync(join(cli.cwd, tag), filler(5000, tag));
+		return call("read", { path: tag });
+	};
+	cli.model.fallback = obedient(steps(20, read), atFence);
+	const outcome = await cli.run(["-p", "Read all twenty files."]);
+	return { ...outcome, reads, requests: cli.requests };
+}
+
+test.each(SIDES)("a mere status does not end `pi -p` with %s", async (_side, entries) => {
+	const { code, stdout, reads } = await printTask(entries, () => STATUS);
+	expect(reads).toBe(20);
+	expect(stdout).toBe(`${ANSWER}\n`);
+	expect(code).toBe(0);
+});
+
+describe.each(SETS)("with the %s set", (set) => {
+	/** Reads until the first window ends, and answers in the second. */
+	async function workThroughFence(atFence) {
+		const work = (request) => (windowOf(request) === 1 ? emit(4000) : ANSWER);
+		const pi = await startPi({
+			api: "openai-completions",
+			entries: [set],
+			window: 128_000,
+			main: { reasoning: true, maxTokens: 32_000 },
+			model: obedient(work, atFence),
+		});
+		await pi.prompt("Goal.");
+		return pi;
+	}
+
+	test("a status is in view in the next window", async () => {
+		const pi = await workThroughFence(() => STATUS);
+		expect(windowOf(pi.request)).toBe(2);
+		expect(text(pi.request)).toContain(STATUS);
+		expect(pi.answer()).toBe(ANSWER);
+	});
+
+	test("a model that is really done is asked to go on only once", async () => {
+		const pi = await workThroughFence(() => ANSWER);
+		expect(pi.requests.slice(pi.requests.findIndex(isFenced)).map(windowOf)).toEqual([1, 2]);
+		expect(pi.answer()).toBe(ANSWER);
+	});
+
+	test("a save that is cut after long thinking gets one more try", async () => {
+		const longSave = (request) => ({ thinking: filler(12_000), calls: [save(request, filler(6000, "checkpoint"))] });
+		const shortSave = (request) => save(request, filler(500, "checkpoint"));
+		let tries = 0;
+		const pi = await workThroughFence((request) => (++tries === 1 ? longSave(request) : shortSave(request)));
+		expect(windowOf(pi.request)).toBe(2);
+		expect(text(pi.request)).toContain("checkpoint ends");
+		expect(pi.answer()).toBe(ANSWER);
+	});
+
+	test("a save that is cut every time does not end `pi -p`, and the person is told", async () => {
+		const { code, stdout, stderr } = await printTask([set], (request) => save(request, filler(6000)));
+		expect(stdout).toBe(`${ANSWER}\n`);
+		expect(code).toBe(0);
+		expect(stderr).toMatch(/checkpoint/i);
+	});
+});
