@@ -35,10 +35,17 @@ const emitTool = {
 	},
 };
 
+/** Pi loads factories after paths. This moves the last `count` extensions to the front. */
+const withLastFirst = (count) => (loaded) => {
+	const split = loaded.extensions.length - count;
+	return { ...loaded, extensions: [...loaded.extensions.slice(split), ...loaded.extensions.slice(0, split)] };
+};
+
 export const temporaryDirectory = () => realpathSync(mkdtempSync(join(tmpdir(), "pi-rollover-test-")));
 
 /**
  * `entries`: which of ours to load, by name or path. `extensions`: more, as factories.
+ * `earlierExtensions`: more again, whose handlers run before ours.
  * `api`: talk to a loopback server of that API rather than the faux provider.
  * `serve`: a stand-in for `startFaux`.
  * `window`: what the model `main` declares; `realWindow`: what its provider accepts; `models`: more models.
@@ -121,7 +128,13 @@ export async function openPi(options = {}) {
 
 	async function createRuntime({ cwd, sessionManager, sessionStartEvent }) {
 		const additionalExtensionPaths = entries.map((entry) => ENTRIES[entry] ?? entry);
-		const resourceLoaderOptions = { additionalExtensionPaths, extensionFactories: extensions, ...options.loader };
+		const { earlierExtensions = [] } = options;
+		const resourceLoaderOptions = {
+			additionalExtensionPaths,
+			extensionFactories: [...extensions, ...earlierExtensions],
+			extensionsOverride: withLastFirst(earlierExtensions.length),
+			...options.loader,
+		};
 		const services = await sdk.createAgentSessionServices({ cwd, agentDir, modelRuntime, resourceLoaderOptions });
 		pi.errors.push(...services.resourceLoader.getExtensions().errors.map(({ error }) => error));
 		const created = await sdk.createAgentSessionFromServices({

@@ -5,7 +5,7 @@
 
 import assert from "node:assert/strict";
 import { extendsRequest } from "../../harness/providers/cache.mjs";
-import { isSummary, text, windowOf } from "../../harness/script.mjs";
+import { isSummary, text, windowOf, withoutControl } from "../../harness/script.mjs";
 
 const WRITES = ["notes_write", "notes_write_file", "notes_append_to_file"];
 /** Messages and notes up to this length are never cut or left out in sessions as short as ours. */
@@ -42,14 +42,26 @@ export async function peek({ session }, name, args) {
 	return JSON.parse(content[0].text);
 }
 
-/** Every user message is in the request once: word for word, or if it is long, by the id that reads it. */
+/** How often `words` stand in `whole`, other than at the end of a quotation such as a recalled result. */
+function occurrences(whole, words) {
+	const following = whole.split(words).slice(1);
+	return following.filter((rest) => !rest.startsWith('"')).length;
+}
+
+/**
+ * Every user message is in the request once: word for word, or if it is long, by the id that reads it.
+ * Identical messages may stand once for all.
+ */
 export function checkInstructions(request, branch) {
 	const whole = text(request);
+	const userTurns = request.messages.filter(({ role }) => role === "user").map((sent) => withoutControl(sent.text));
+	const typed = said(branch).map(({ message }) => textOf(message));
 	for (const { id, message } of said(branch)) {
 		const words = textOf(message);
-		const times = request.messages.filter((sent) => sent.role === "user" && sent.text.includes(words)).length;
+		const times = userTurns.reduce((sum, turn) => sum + occurrences(turn, words), 0);
+		const copies = typed.filter((other) => other === words).length;
 		const named = words.length > SHORT && whole.includes(`item ${id}`);
-		assert(times === 1 || (times === 0 && named), `instruction ${words.slice(0, 20)} is in view ${times} times`);
+		assert(times <= copies && (times > 0 || named), `instruction ${words.slice(0, 20)} is in view ${times} times`);
 	}
 }
 
@@ -86,7 +98,7 @@ export class Reference {
 		checkInstructions(request, branch);
 		checkOpening(request, branch);
 		const previous = this.#previous;
-		const cleared = ({ messages }) => messages.filter((sent) => sent.text.includes("has since been cleared")).length;
+		const cleared = (sent) => occurrences(text(sent), "has since been cleared");
 		// Pi names the model in its system prompt, and may do so a request after the switch.
 		const named = ({ system }) => system.match(/<model>[^<]*/)?.[0];
 		if (previous && !this.#excused && named(previous) === named(request)) {

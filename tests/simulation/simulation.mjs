@@ -1,10 +1,24 @@
-/** One random session through real Pi: a restless person, an unruly model and a flaky provider. */
+/** One random session through real Pi: a restless person, an unruly model, a flaky provider and odd neighbours. */
 
 import assert from "node:assert/strict";
 import { APIS } from "../../harness/providers/server.mjs";
 import { dice } from "../../harness/random.mjs";
-import { call, emit, filler, hang, isFenced, note, PIXEL, roll, text, windowOf, write } from "../../harness/script.mjs";
+import {
+	call,
+	checkpoints,
+	emit,
+	filler,
+	hang,
+	isFenced,
+	note,
+	PIXEL,
+	roll,
+	text,
+	windowOf,
+	write,
+} from "../../harness/script.mjs";
 import { openPi } from "../../harness/sdk.mjs";
+import { chooseNeighbours, NEIGHBOUR_ERROR, Neighbourhood } from "./neighbours.mjs";
 import { Reference, said, textOf } from "./reference.mjs";
 
 const WINDOWS = [16_384, 24_000, 32_768, 64_000, 128_000];
@@ -23,8 +37,11 @@ function chooseWorld(random, seed) {
 		hard: random.chance(0.15) ? window / 2 : 0,
 		retry: random.chance(0.3),
 		obedience: random.pick([0, 0.5, 0.9, 1]),
+		neighbours: chooseNeighbours(dice(`neighbours of ${seed}`)),
 	};
 }
+
+const isAskedByCommand = (request) => checkpoints(request).some(({ text }) => text.includes("The user asks"));
 
 class Simulation {
 	reference = new Reference();
@@ -32,11 +49,14 @@ class Simulation {
 	story = [];
 	#serial = 0;
 	#pending = [];
+	/** How many `/compact` commands are under way. */
+	#compactions = 0;
 	#step;
 
 	constructor(seed) {
 		this.random = dice(seed);
 		this.world = chooseWorld(this.random, seed);
+		this.neighbourhood = new Neighbourhood(this.world.neighbours, seed);
 	}
 
 	async open() {
@@ -53,7 +73,11 @@ class Simulation {
 				tokenBudget: { hardRolloverUsedTokens: hard, notesMaxFileBytes: 10_000 },
 				retry: { enabled: retry, baseDelayMs: 1, provider: { maxRetries: 0 } },
 			},
-			extensions: [(pi) => pi.on("tool_result", async () => void (await this.#interfere(0.04)))],
+			earlierExtensions: this.neighbourhood.extensions("before"),
+			extensions: [
+				(pi) => pi.on("tool_result", async () => void (await this.#interfere(0.04))),
+				...this.neighbourhood.extensions("after"),
+			],
 			model: (request) =>
 				this.#respond(request).catch((error) => {
 					this.#step.failure ??= error;
@@ -112,7 +136,7 @@ class Simulation {
 		const step = this.#step;
 		if (step.loops) return { calls: [roll] };
 		if (isFenced(request) && random.chance(this.world.obedience)) return { calls: [this.#save()] };
-		if (step.turns-- <= 0) return { text: this.#tag("Answer") };
+		if (step.turns-- <= 0) return { text: this.#tag(step.askedByCommand ? "Status" : "Answer") };
 		if (random.chance(0.06)) return { error: { status: random.pick([400, 429, 500]), message: "try later" } };
 		const size = random.pick([1, 1, 1, 1, 2, 2, 3, 12]);
 		return { calls: Array.from({ length: size }, () => this.#call()) };
@@ -128,6 +152,8 @@ class Simulation {
 			const label = text(request).match(new RegExp(`\\[User, w\\d+, ([a-z ]+)\\]\\n${step.goal}`))?.[1];
 			assert.equal(label ?? "in progress", "in progress", `the request in progress is marked as ${label}`);
 		}
+		// A reply in text to the checkpoint request of a command in this step is not the answer to the work.
+		step.askedByCommand = step.manual && isAskedByCommand(request);
 		const stop = await this.#interfere(0.12);
 		if (stop) return request.signal.aborted ? "too late" : hang(() => {});
 		const reply = this.#reply(request);
@@ -152,14 +178,13 @@ class Simulation {
 		if (act === "compact") this.#pending.push(this.#compact());
 		if (act === "escape") {
 			this.#step.goal = undefined;
+			this.#step.stopped = true;
 			this.#takeBackQueue();
 			if (isFenced(this.pi.request)) this.reference.excuse();
 			session.abortCompaction();
 			this.#pending.push(session.abort());
 		}
-		if (act !== "escape" && act !== "compact") return;
-		this.#step.stopped = true;
-		return true;
+		return act === "escape" || act === "compact";
 	}
 
 	/** As the TUI does, which puts it back into the editor. */
@@ -170,12 +195,19 @@ class Simulation {
 
 	/** Near the end of a window, both commands shorten old results to make room for their turn. */
 	async #compact() {
-		this.#step.manual = true;
+		const step = this.#step;
+		step.manual = true;
 		this.reference.excuse();
+		// In Pi, a second `/compact` cancels the first.
+		const isSecond = this.#compactions++ > 0;
+		if (isSecond) step.stopped = true;
 		await this.pi.session.compact().catch(({ message }) => {
 			this.story.push(`  /compact: ${message}`);
 			assert.match(message, /Nothing to compact|Already compacted|Compaction cancelled/);
+			// Pi has aborted the run and asked no extension, as it does alone.
+			if (/Nothing to compact|Already compacted/.test(message)) step.stopped = true;
 		});
+		this.#compactions--;
 	}
 
 	#rollover() {
@@ -192,6 +224,7 @@ class Simulation {
 	#acts = {
 		prompt: () => {
 			const words = this.#words();
+			this.#step.prompted = true;
 			this.#step.goal = words.split(" ")[0];
 			return this.pi.session.prompt(words, { images: this.random.chance(0.15) ? [PIXEL] : [] });
 		},
@@ -223,7 +256,7 @@ class Simulation {
 		do {
 			await Promise.all(this.#pending.splice(0));
 			await this.pi.session.waitForIdle();
-			await new Promise(setImmediate);
+			await this.neighbourhood.quiet();
 		} while (this.#pending.length > 0 || !this.pi.session.isIdle);
 	}
 
@@ -244,11 +277,11 @@ class Simulation {
 		const { loops, stopped, manual, last, failure } = this.#step;
 		this.story.push(...notices.map((notice) => `  told: ${notice}`));
 		if (failure) throw failure;
-		assert.deepEqual([...pi.violations, ...pi.errors], []);
+		assert.deepEqual([...pi.violations, ...pi.errors.filter((error) => error !== NEIGHBOUR_ERROR)], []);
 		// A paste that suited one model may be too long for the next. Saying so is then the right end.
 		const pasted = textOf(said(pi.branch()).at(-1)?.message ?? { content: "" }).length;
 		if (pasted > 3 * pi.session.model.contextWindow && /can never fit/.test(notices.at(-1))) return;
-		const expected = /saved no checkpoint|nothing to roll over|refuses requests within|kept opening new windows/;
+		const expected = /no checkpoint|nothing to roll over|refuses requests within|kept opening new windows/;
 		assert.deepEqual(
 			notices.filter((notice) => !expected.test(notice)),
 			[],
@@ -262,10 +295,26 @@ class Simulation {
 		if (requests.length === 0 || stopped || last?.error) return;
 		const rolled = pi.rollovers().length >= windowOf(requests.at(-1));
 		assert(!requests.at(-1).refused || (manual && rolled), "the run ended on a request that was too long");
-		if (manual) return;
+		if (manual) return this.#checkWorkWentOn(notices);
 		if (loops) assert.match(notices.join(), /kept opening new windows/);
 		else assert.equal(textOf(pi.session.messages.at(-1)), last.text, "the run ended before its answer");
 		assert(loops || pi.session.pendingMessageCount === 0, "a message was left in the queue");
+	}
+
+	/** Work that `/compact` or `/rollover` paused gets its answer, unless the window stayed and the person was told. */
+	#checkWorkWentOn(notices) {
+		const { prompted, loops, last } = this.#step;
+		if (!prompted) return;
+		const savedNothing = last?.text?.startsWith("Status") && /no checkpoint/.test(notices.join());
+		if (savedNothing) return;
+		if (loops) {
+			assert.match(notices.join(), /kept opening new windows/, "the paused loop did not go on");
+			return;
+		}
+		const branch = this.pi.branch();
+		const sinceLastMessage = branch.slice(branch.indexOf(said(branch).at(-1)));
+		const isAnswer = ({ message }) => message?.stopReason === "stop" && textOf(message).startsWith("Answer");
+		assert(sinceLastMessage.some(isAnswer), "the paused work did not get its answer");
 	}
 
 	async run() {

@@ -1,0 +1,84 @@
+/** Plays one workload on Pi alone and then with us, and compares the two. */
+
+import assert from "node:assert/strict";
+import { defaultCount } from "../../harness/providers/tokens.mjs";
+import { isFenced, isSummary, windowOf } from "../../harness/script.mjs";
+import { openPi } from "../../harness/sdk.mjs";
+import { chooseWorkload, Worker } from "./workload.mjs";
+
+const MOST_REQUESTS_FOR_A_PROMPT = 120;
+const MOST_TIMES_PIS_TOKENS = 2;
+const OUR_TOOL = /^(notes_|history_|new_context$|get_context_remaining$)/;
+
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
+/** What a provider bills: the input of every request that it accepted, here without our tool declarations. */
+function inputTokens(requests, countFactor) {
+	const ourTools = ({ tools }) => tools.filter(({ name }) => OUR_TOOL.test(name));
+	const declarations = (request) => sum(ourTools(request).map((tool) => defaultCount(JSON.stringify(tool))));
+	const accepted = requests.filter(({ refused }) => !refused);
+	return Math.round(sum(accepted.map((request) => request.tokens - countFactor * declarations(request))));
+}
+
+function describeRequest(request) {
+	const place = isSummary(request) ? "summary" : `w${windowOf(request)}`;
+	const remarks = [isFenced(request) && "fenced", request.refused && `refused (${request.refused})`];
+	return [place, request.tokens, ...remarks.filter(Boolean)].join(" ");
+}
+
+/** Plays the prompts up to the first that gets no answer. `finished` counts those before it, and `tokens` is theirs. */
+async function play(workload, prompts, entries) {
+	let worker;
+	let requestsLeft;
+	const pi = await openPi({
+		...workload.provider,
+		entries,
+		session: "memory",
+		main: { reasoning: true },
+		// Resizing starts a worker thread for each image, which would take most of the time.
+		settings: { images: { autoResize: false } },
+		extensions: [(api) => api.on("tool_result", ({ input }) => void worker.ran(input.tag))],
+		model: (request) => {
+			if (requestsLeft-- > 0) return worker.reply(request);
+			return { error: { status: 400, message: "the run does not end" } };
+		},
+	});
+	const outcome = { finished: 0, tokens: 0, story: [], violations: pi.violations, errors: pi.errors };
+	try {
+		for (const prompt of prompts) {
+			worker = new Worker(workload, prompt);
+			requestsLeft = MOST_REQUESTS_FOR_A_PROMPT;
+			const requests = await pi.prompt({ text: prompt.text, images: prompt.images });
+			const { content, errorMessage } = pi.branch().findLast(({ message }) => message?.role === "assistant").message;
+			const ending = errorMessage ?? content.find(({ type }) => type === "text")?.text;
+			outcome.story.push(`  ${requests.map(describeRequest).join(", ")} -> ${ending}`);
+			outcome.story.push(...pi.notices.splice(0).map((notice) => `  told: ${notice}`));
+			if (ending !== prompt.answer) break;
+			outcome.finished++;
+			outcome.tokens += inputTokens(requests, workload.provider.countFactor);
+		}
+		return outcome;
+	} finally {
+		await pi.close();
+	}
+}
+
+/** Throws, with both stories, if we do worse on the prompts that Pi alone finishes. */
+export async function compareWithPi(seed) {
+	const workload = chooseWorkload(seed);
+	const alone = await play(workload, workload.prompts, []);
+	const ours = await play(workload, workload.prompts.slice(0, alone.finished), [workload.set]);
+	try {
+		assert.deepEqual(ours.violations, [], "we broke a rule of the provider");
+		assert.deepEqual(ours.errors, [], "an extension failed");
+		assert(ours.finished === alone.finished, `Pi finishes prompt ${ours.finished + 1}, and we do not`);
+		assert(
+			ours.tokens <= MOST_TIMES_PIS_TOKENS * alone.tokens,
+			`we use ${ours.tokens} input tokens, and Pi ${alone.tokens}`,
+		);
+	} catch (cause) {
+		const { prompts, ...world } = workload;
+		const stories = ["Pi alone:", ...alone.story, "With us:", ...ours.story];
+		throw new Error([`seed ${seed}: ${cause.message}`, JSON.stringify(world), ...stories].join("\n"), { cause });
+	}
+}
