@@ -3,12 +3,10 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Core, Input, Output } from "./core.ts";
 import type { Answer, Calls, CoordinationState, ShownNotice, TaskOptions, ToolSet } from "./generated/core.ts";
-import { PiSession } from "./pi-internals.ts";
+import { type Model, PiSession } from "./pi-internals.ts";
 
 export const COORDINATION = "pi-token-budget:coordination:";
 const VARIABLES = /^PI_(TOKEN_BUDGET_.*|(CODING_)?AGENT_DIR)$/;
-
-type Model = NonNullable<ExtensionContext["model"]>;
 
 /** The calls that may first need history to be loaded, and what each gives in the end. */
 type SlowCall = { [Name in keyof Calls]: Output<Name> extends Answer<unknown> ? Name : never }[keyof Calls];
@@ -29,6 +27,8 @@ export interface EntryPoint {
 	subagents?: SubagentOptions;
 }
 
+const keyOf = (model: Model): string => `${model.provider}/${model.id}`;
+
 export function tell(ctx: ExtensionContext | undefined, { level, text }: ShownNotice): void {
 	if (ctx?.hasUI) ctx.ui.notify(text, level);
 	else console.error(text);
@@ -39,7 +39,7 @@ export class SessionBridge {
 	readonly entryPoints: EntryPoint[];
 	/** Undefined before the session starts, and where it cannot be reached. */
 	piSession: PiSession | undefined;
-	readonly #piSessionListeners: ((session: PiSession) => void)[] = [];
+	readonly #startListeners: (() => void)[] = [];
 	/** Why the task that the host gave could not be joined, until that has been raised. */
 	#joinError: string | null = null;
 	readonly #core: Core;
@@ -48,6 +48,7 @@ export class SessionBridge {
 	#routed: Model | undefined;
 	readonly #states: CoordinationState[] = [];
 	#isPublishing = false;
+	#configuredTools = "";
 	#lastFault: string | undefined;
 
 	constructor(pi: ExtensionAPI, core: Core, entryPoints: EntryPoint[]) {
@@ -62,10 +63,14 @@ export class SessionBridge {
 		return (ambient.length > 0 ? ambient : this.entryPoints).map((entry) => entry.set);
 	}
 
-	/** The model whose limits apply: under a virtual one, the one that answered last. */
+	get hasVirtualModel(): boolean {
+		return this.#ctx?.model?.api === "pi-virtual";
+	}
+
+	/** The model whose limits apply: under a virtual one, the one that it last routed to. */
 	get model(): Model | undefined {
-		const selected = this.#ctx?.model;
-		return selected?.api === "pi-virtual" ? (this.#routed ?? selected) : selected;
+		const routed = this.hasVirtualModel ? (this.#routed ?? this.piSession?.routedModel) : undefined;
+		return routed ?? this.#ctx?.model;
 	}
 
 	/** Pi's API throws while extensions load, and again once the session is disposed of. */
@@ -91,15 +96,20 @@ export class SessionBridge {
 		return this.isStarted() && this.#isBound();
 	}
 
+	/** False if the engine stands aside, and Pi compacts as usual. */
+	isOn(): boolean {
+		return Boolean(this.guard(this.ctx, () => this.call("gauge", null)));
+	}
+
 	/** The context of the latest hook, for what Pi does outside any hook. */
 	get ctx(): ExtensionContext {
 		if (!this.#ctx) throw new Error("The session has not started.");
 		return this.#ctx;
 	}
 
-	/** Calls `listener` with Pi's own session object, each time a session starts. */
-	onPiSession(listener: (session: PiSession) => void): void {
-		this.#piSessionListeners.push(listener);
+	/** Calls `listener` each time a session starts, once the settings are known. */
+	onStart(listener: () => void): void {
+		this.#startListeners.push(listener);
 	}
 
 	/** Throws what the core throws. */
@@ -158,8 +168,10 @@ export class SessionBridge {
 		const session = ctx.sessionManager;
 		if (session.getSessionId() === this.#sessionId) return;
 		this.#sessionId = session.getSessionId();
-		this.#findPiSession();
+		this.piSession?.release();
+		this.piSession = PiSession.find(this.pi);
 		this.configure();
+		for (const listener of this.#startListeners) listener();
 		const { activeTools, error } = this.call("start", {
 			session: {
 				id: this.#sessionId,
@@ -181,13 +193,6 @@ export class SessionBridge {
 		this.#joinError = error;
 	}
 
-	#findPiSession(): void {
-		this.piSession?.release();
-		this.piSession = PiSession.find(this.pi);
-		if (!this.piSession) return;
-		for (const listener of this.#piSessionListeners) listener(this.piSession);
-	}
-
 	/** Throws once if the task could not be joined. That is the host's mistake, so it is raised as an extension error. */
 	raiseJoinError(): void {
 		const error = this.#joinError;
@@ -207,6 +212,7 @@ export class SessionBridge {
 	configure(): void {
 		const settings: { tokenBudget?: unknown; compaction?: unknown } = this.pi.getSettings();
 		const activeTools = this.pi.getActiveTools();
+		this.#configuredTools = activeTools.join();
 		const declared = this.pi.getAllTools().filter((tool) => activeTools.includes(tool.name));
 		const names = Object.keys(process.env).filter((name) => VARIABLES.test(name));
 		const model = this.model;
@@ -215,10 +221,14 @@ export class SessionBridge {
 			compaction: settings.compaction ?? null,
 			env: Object.fromEntries(names.map((name) => [name, process.env[name] ?? ""])),
 			model: model && {
-				key: `${model.provider}/${model.id}`,
+				key: keyOf(model),
 				contextWindow: model.contextWindow,
+				maxTokens: model.maxTokens,
+				cost: model.cost ?? null,
+				inputLimits: model.inputLimits ?? null,
 				images: model.input?.includes("image") ?? false,
 			},
+			selectedModel: this.#ctx?.model && keyOf(this.#ctx.model),
 			activeTools,
 			systemPrompt: this.#ctx?.getSystemPrompt() ?? "",
 			declarations: JSON.stringify(
@@ -227,10 +237,17 @@ export class SessionBridge {
 		});
 	}
 
-	/** Notes which model answered. */
-	routedTo(ctx: ExtensionContext, provider: string, id: string): void {
-		if (ctx.model?.api !== "pi-virtual" || (this.#routed?.provider === provider && this.#routed.id === id)) return;
-		this.#routed = ctx.modelRegistry.find(provider, id);
-		this.configure();
+	/** Configures again if another extension has changed the active tools in the midst of a run. */
+	noticeToolChanges(): void {
+		if (this.pi.getActiveTools().join() !== this.#configuredTools) this.configure();
+	}
+
+	/** Notes the model that a virtual one has routed to, and returns whether the limits are now another model's. */
+	routeTo(model: Model | undefined): boolean {
+		const before = this.model;
+		if (!this.hasVirtualModel || !model || (before && keyOf(before) === keyOf(model))) return false;
+		this.#routed = model;
+		this.guard(this.ctx, () => this.configure());
+		return true;
 	}
 }

@@ -10,14 +10,36 @@ import type { SessionBridge } from "./bridge.ts";
 import { dispatch } from "./effects.ts";
 import type { PiSession } from "./pi-internals.ts";
 
-export function registerCompaction(bridge: SessionBridge): void {
-	bridge.pi.on("session_before_compact", (event, ctx) => answerHook(bridge, event, ctx));
-	bridge.onPiSession((session) => {
+/** `prepareRequest` is for a request that Pi has begun to make, when its model or its window changes. */
+export function registerCompaction(bridge: SessionBridge, prepareRequest: (ctx: ExtensionContext) => void): void {
+	/** Our answers, held back until every other extension has had its say. One that writes a summary has the last word. */
+	const heldAnswers = new WeakMap<SessionBeforeCompactEvent, SessionBeforeCompactResult>();
+
+	bridge.pi.on("session_before_compact", async (event, ctx) => {
+		const answer = await answerHook(bridge, event, ctx);
+		if (!answer?.compaction || !bridge.piSession) return answer;
+		heldAnswers.set(event, answer);
+		return undefined;
+	});
+
+	bridge.onStart(() => {
+		const session = bridge.piSession;
+		if (!session) return;
+		session.answerCompactionLast((event) => heldAnswers.get(event));
 		watchCompactCalls(bridge, session);
 		// Pi shows a compaction that a hook cancels, so one that we do not want must not start.
 		session.wrap("_runAutoCompaction", (original) => async (reason, willRetry) => {
-			const outcome = await dispatch(bridge, { event: "auto_compaction_wanted", reason }, { ctx: bridge.ctx });
-			return outcome.leaveToPi ? original(reason, willRetry) : outcome.continues === true;
+			const { ctx } = bridge;
+			const outcome = await dispatch(bridge, { event: "auto_compaction_wanted", reason }, { ctx });
+			const continues = outcome.leaveToPi ? await original(reason, willRetry) : outcome.continues === true;
+			if (bridge.hasVirtualModel && ctx.signal) prepareRequest(ctx);
+			return continues;
+		});
+		// Pi asks this as soon as a virtual model has chosen its route, and tells extensions only with the response.
+		session.wrap("_exceedsCompactionThreshold", (original) => (model, projection) => {
+			const isNewRoute = bridge.routeTo(model);
+			// Whether the window suits the new model is for the run machine to decide.
+			return original(model, projection) || (isNewRoute && bridge.isOn());
 		});
 	});
 }

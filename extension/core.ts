@@ -63,9 +63,12 @@ function outlined(entry: SessionEntry): Outlined {
 	if (entry.type === "custom") return { custom: String(entry.customType) };
 	if (entry.type === "custom_message") return { custom_message: String(entry.customType) };
 	if (entry.type === "context_edit") return { edit: String(entry.targetId) };
-	if (entry.type === "compaction") return "compaction";
+	if (entry.type === "branch_summary") return "branch_summary";
+	if (entry.type === "compaction")
+		return Object.hasOwn(Object(entry.details), "piRollover") ? "rollover" : "compaction";
 	const message = entry.type === "message" ? entry.message : undefined;
 	if (message?.role === "user") return "user";
+	if (message?.role === "toolResult") return { result: String(message.toolName) };
 	if (message?.role !== "assistant") return "other";
 	if (message.stopReason === "error" || message.stopReason === "aborted") return { response: "broken" };
 	// Some servers report an ordinary stop for a response that has calls.

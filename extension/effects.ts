@@ -58,6 +58,7 @@ async function carryOut(
 	const { ctx, drafts } = occasion;
 	switch (effect.effect) {
 		case "ask_pi_to_compact":
+			await bridge.piSession?.compact(effect.reason);
 			return { event: "compaction_ended", aborted: ctx.signal?.aborted ?? false };
 		case "run_checkpoint":
 			return runCheckpoint(bridge, effect.message, occasion);

@@ -10,7 +10,7 @@ import { registerLifecycle } from "./lifecycle.ts";
 import { loadNative } from "./native.ts";
 import { registerRequest } from "./request.ts";
 import { registerSubagents } from "./subagents.ts";
-import { registerTools } from "./tools.ts";
+import { registerTools, updateDescriptions } from "./tools.ts";
 import { registerInterface } from "./ui/index.ts";
 
 export const TASK_CHANNEL = "pi-rollover:task";
@@ -56,9 +56,10 @@ function startEngine(pi: ExtensionAPI, entry: EntryPoint, core: Core): void {
 		if (task) (answer as (task: TaskView) => void)(task);
 	});
 	registerTools(bridge);
-	registerLifecycle(bridge);
-	registerRequest(bridge);
-	registerCompaction(bridge);
+	bridge.onStart(() => updateDescriptions(bridge));
+	const prepareRequest = registerRequest(bridge);
+	registerLifecycle(bridge, prepareRequest);
+	registerCompaction(bridge, prepareRequest);
 	registerCoordination(bridge);
 	registerSubagents(bridge);
 	registerInterface(bridge);

@@ -29,7 +29,7 @@ function switchable(subscribe: () => () => void): { on(): void; off(): void } {
 	};
 }
 
-export function registerLifecycle(bridge: SessionBridge): void {
+export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: ExtensionContext) => void): void {
 	const { pi } = bridge;
 	const turnEnd = switchable(() => pi.on("turn_end", endTurn));
 	// Pi ignores `continue` after a failed request, so the retry is asked for when the run is about to settle.
@@ -38,13 +38,17 @@ export function registerLifecycle(bridge: SessionBridge): void {
 	function turnEnded(message: Message, ctx: ExtensionContext): Event {
 		const turn: TurnReport = {
 			tooLarge: false,
+			error: null,
 			cut: false,
+			cutEarly: false,
 			aborted: ctx.signal?.aborted ?? false,
 			queued: bridge.piSession?.hasQueuedMessages ?? ctx.hasPendingMessages(),
 		};
 		if (message.role === "assistant") {
 			turn.tooLarge = message.stopReason !== "stop" && isContextOverflow(message, bridge.model?.contextWindow);
-			turn.cut = isRecoverableLength(message, bridge.model?.maxTokens ?? 0);
+			turn.error = message.stopReason === "error" ? (message.errorMessage ?? "no reason was given") : null;
+			turn.cut = message.stopReason === "length";
+			turn.cutEarly = isRecoverableLength(message, bridge.model?.maxTokens ?? 0);
 		}
 		return { event: "turn_ended", turn };
 	}
@@ -91,12 +95,16 @@ export function registerLifecycle(bridge: SessionBridge): void {
 	pi.on("turn_start", async (_event, ctx) => {
 		retry.off();
 		turnEnd.off();
+		bridge.guard(ctx, () => bridge.noticeToolChanges());
 		await dispatch(bridge, { event: "turn_started", aborted: ctx.signal?.aborted ?? false }, { ctx });
+		prepareRequest(ctx);
 	});
 	pi.on("message_end", ({ message }, ctx) => {
 		if (message.role !== "assistant" && message.role !== "toolResult") return;
 		const wouldAct = bridge.guard(ctx, () => {
-			if (message.role === "assistant") bridge.routedTo(ctx, message.provider, message.model);
+			if (message.role === "assistant" && bridge.hasVirtualModel) {
+				bridge.routeTo(ctx.modelRegistry.find(message.provider, message.model));
+			}
 			return bridge.call("would_act", { event: turnEnded(message, ctx), pending: message });
 		});
 		if (wouldAct !== false) turnEnd.on();

@@ -8,23 +8,31 @@ import {
 	AgentSession,
 	type ExtensionAPI,
 	type ExtensionContext,
+	type SessionBeforeCompactEvent,
+	type SessionBeforeCompactResult,
 	type SessionEntry,
 	type SessionManager,
 } from "@earendil-works/pi-coding-agent";
 import type { CompactionEntry, CompactionReason, ContextEdit, ControlMessage } from "./generated/core.ts";
 
+export type Model = NonNullable<ExtensionContext["model"]>;
+type Messages = ReturnType<SessionManager["buildSessionProjection"]>["messages"];
+
 /** The private members of Pi's session that we use. */
 interface PrivateMembers {
 	_runAutoCompaction(reason: CompactionReason, willRetry: boolean): Promise<boolean>;
+	_exceedsCompactionThreshold(model: Model, projection: unknown): boolean;
 	_emit(event: { type: "entry_appended"; entry: SessionEntry }): void;
 	_isEmittingAgentSettled: boolean;
 }
+
+const PRIVATE_METHODS = ["_runAutoCompaction", "_exceedsCompactionThreshold", "_emit"] as const;
 
 type OpenedSession = Omit<AgentSession, never> & PrivateMembers;
 type Wrapper<Method> = (original: Method) => Method;
 
 /** Replaces a method of one object, and returns what puts it back. */
-export function wrapMethod<Target extends object, Name extends keyof Target>(
+function wrapMethod<Target extends object, Name extends keyof Target>(
 	target: Target,
 	name: Name,
 	wrapper: Wrapper<Target[Name]>,
@@ -71,7 +79,7 @@ export class PiSession {
 			prototype.getActiveToolNames = getActiveToolNames;
 		}
 		const session = answered[0] as unknown as OpenedSession | undefined;
-		const isUsable = typeof session?._runAutoCompaction === "function" && typeof session._emit === "function";
+		const isUsable = session && PRIVATE_METHODS.every((name) => typeof session[name] === "function");
 		return isUsable ? new PiSession(session) : undefined;
 	}
 
@@ -82,6 +90,28 @@ export class PiSession {
 	/** Whether any message waits for the next turn. The extension API counts only the user's. */
 	get hasQueuedMessages(): boolean {
 		return this.#session.agent.hasQueuedMessages();
+	}
+
+	/** Whether an extension handles the messages of a request. */
+	get hasRequestHandlers(): boolean {
+		return this.#session.hasExtensionHandlers("context") || this.#session.hasExtensionHandlers("context_with_system");
+	}
+
+	/** The model that a virtual one last routed to, as the branch has it. */
+	get routedModel(): Model | undefined {
+		return this.#session.routedModel?.model;
+	}
+
+	/** Gives a compaction the answer of `fallback` if no extension has answered its hook, whatever their order. */
+	answerCompactionLast(fallback: (event: SessionBeforeCompactEvent) => SessionBeforeCompactResult | undefined): void {
+		const undo = wrapMethod(this.#session.extensionRunner, "emit", (emit) => {
+			const answerLast = async (event: SessionBeforeCompactEvent): Promise<SessionBeforeCompactResult | undefined> => {
+				const answer = await emit(event);
+				return answer?.cancel || answer?.compaction ? answer : fallback(event);
+			};
+			return ((event) => (event.type === "session_before_compact" ? answerLast(event) : emit(event))) as typeof emit;
+		});
+		this.#undo.push(undo);
 	}
 
 	wrap<Name extends keyof OpenedSession>(name: Name, wrapper: Wrapper<OpenedSession[Name]>): void {
@@ -122,6 +152,14 @@ export class PiSession {
 		this.#session.refreshContext();
 		this.#session._emit({ type: "entry_appended", entry });
 	}
+}
+
+/** Changes the messages from which Pi makes its next request, before any handler sees them. Returns the undoing. */
+export function changeProjection(ctx: ExtensionContext, change: (messages: Messages) => Messages): () => void {
+	return wrapMethod(ctx.sessionManager as SessionManager, "buildSessionProjection", (build) => () => {
+		const projection = build();
+		return { ...projection, messages: change(projection.messages) };
+	});
 }
 
 /** Stores a context edit outside a turn's end, where the extension API has no call for it. */

@@ -1,79 +1,127 @@
-/** Changes the request's copy of the window as the core plans it. If that fails, the stored opening is sent as it is. */
+/** Changes the request's copy of the window as the core plans it. If that fails, it is sent as Pi made it. */
 
-import type { ImageContent, TextContent, UserMessage } from "@earendil-works/pi-ai";
-import { type ContextWithSystemEvent, convertToLlm, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { AssistantMessage, ToolResultMessage, UserMessage } from "@earendil-works/pi-ai";
+import { convertToLlm, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { SessionBridge } from "./bridge.ts";
-import type { OpeningMessage, OpeningPlan, RequestShape } from "./generated/core.ts";
+import type { Change, MessageKey } from "./generated/core.ts";
+import { type Block, type Message, OpeningRelay } from "./opening.ts";
 
-type Message = ContextWithSystemEvent["messages"][number];
-type Key = RequestShape["messages"][number];
-type Session = ExtensionContext["sessionManager"];
+/** A message of the user's side, as the provider gets it. */
+type Turn = (UserMessage | ToolResultMessage) & { content: Block[] };
 
-const UNCOUNTED = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens: 0 };
+const NO_TOKENS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens: 0 };
+const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 };
 
-const text = (text: string): TextContent => ({ type: "text", text });
+const text = (text: string): Block => ({ type: "text", text });
 
-export function registerRequest(bridge: SessionBridge): void {
-	let cached: { key: string; messages: OpeningMessage[] } | undefined;
+/** Returns what must be called before each request, and again if the model or the window changes before it is sent. */
+export function registerRequest(bridge: SessionBridge): (ctx: ExtensionContext) => void {
+	const relay = new OpeningRelay(bridge);
+	const subscribe = (): (() => void) =>
+		bridge.pi.on("context_with_system", (event, ctx) => bridge.guard(ctx, () => shape(event.messages, ctx)));
+	let unsubscribe = subscribe();
 
-	function shape(messages: Message[], ctx: ExtensionContext): { messages: Message[] } | undefined {
-		const plan = bridge.call("request", {
-			messages: messages.map((m): Key => [m.role, m.timestamp, m.role === "toolResult" ? m.toolCallId : null]),
-			opening: cached?.key,
-		});
-		if (!plan) return undefined;
-		const { changes, opening, identity } = plan;
-		if (opening?.messages) cached = { key: opening.key, messages: opening.messages };
-		const shaped = messages.flatMap((message, index): Message | Message[] => {
-			const change = changes[index];
-			if (change === "drop") return [];
-			if (change === "expand" && opening && cached)
-				return expand(message, opening, cached.messages, ctx.sessionManager);
-			// Pi strips the signatures from another model's response, in the way that each API needs.
-			if (change === "detach" && message.role === "assistant")
-				return { ...message, model: `${message.model} (earlier)`, usage: { ...message.usage, ...UNCOUNTED } };
-			if (!change || typeof change === "string") return message;
-			if ("marker" in change) return mark(message, change.marker);
-			return { role: "user", content: [text(change.text)], timestamp: message.timestamp };
-		});
-		const first = shaped.findIndex((message) => message.role !== "system");
-		if (identity && first >= 0) shaped.splice(first, 0, { role: "user", content: [text(identity)], timestamp: 0 });
-		return { messages: shaped };
+	function shape(filtered: Message[], ctx: ExtensionContext): { messages: Message[] } {
+		const { messages, content } = relay.unfold(filtered, ctx);
+		const keys = messages.map((m): MessageKey => [m.role, m.timestamp, m.role === "toolResult" ? m.toolCallId : null]);
+		const plan = bridge.call("request", keys);
+		if (!plan) return { messages };
+		const request = new RequestBuilder(plan.controlTag);
+		for (const [index, message] of messages.entries()) {
+			const change = plan.changes[index] ?? {};
+			if (change.opening && plan.opening) {
+				const [key, timestamp] = plan.opening;
+				request.add({ role: "user", content: content(key), timestamp }, {});
+			}
+			if (change.opening !== "instead") request.add(message, change);
+		}
+		return { messages: request.messages };
 	}
 
-	bridge.pi.on("context_with_system", (event, ctx) => bridge.guard(ctx, () => shape(event.messages, ctx)));
+	bridge.pi.on("agent_settled", () => relay.release());
+	return (ctx) => {
+		// Pi can only tell whether anyone handles the request, so our own handler steps aside while we ask.
+		unsubscribe();
+		const hasFilters = bridge.piSession?.hasRequestHandlers ?? true;
+		unsubscribe = subscribe();
+		bridge.guard(ctx, () => relay.prepare(ctx, hasFilters));
+	};
 }
 
-function expand(
-	summary: Message,
-	{ entry, timestamp }: OpeningPlan,
-	parts: OpeningMessage[],
-	session: Session,
-): Message[] {
-	// An extension that changed the summary, to redact it say, has the last word.
-	const stored = session.getEntry(entry);
-	if (summary.role !== "compactionSummary" || stored?.type !== "compaction" || stored.summary !== summary.summary) {
-		return [summary];
+class RequestBuilder {
+	readonly messages: Message[] = [];
+	readonly #controlTag: RegExp;
+
+	constructor(controlTag: string) {
+		this.#controlTag = new RegExp(`<(?=\\s*/?\\s*${controlTag}\\s*>)`, "gi");
 	}
-	return parts.map(({ blocks, imagesOf, end }): UserMessage => {
-		const content: (TextContent | ImageContent)[] = blocks.filter((block) => block.trim()).map(text);
-		if (imagesOf) content.push(...images(session, imagesOf));
-		if (end) content.push(text(end));
-		return { role: "user", content, timestamp };
-	});
+
+	add(message: Message, change: Change): void {
+		if (change.treatment === "drop") return;
+		if (change.bridge) this.#addBridge(change.bridge);
+		if (message.role === "assistant") {
+			this.messages.push(changeResponse(message, change));
+			return;
+		}
+		const [converted] = convertToLlm([message]);
+		if (converted?.role !== "user" && converted?.role !== "toolResult") {
+			this.messages.push(message);
+			return;
+		}
+		const original = typeof converted.content === "string" ? [text(converted.content)] : converted.content;
+		let content = change.replacement ? [text(change.replacement)] : original.map((block) => this.#defuse(block));
+		if (change.before) content = join([text(change.before)], content);
+		if (change.after) content = join(content, [text(change.after)]);
+
+		const previousAt = change.joins ? this.messages.findLastIndex(isUserSide) : -1;
+		const previous = convertToLlm(this.messages.slice(previousAt, previousAt + 1))[0] as Turn | undefined;
+		if (previous && change.joins) {
+			const before = typeof previous.content === "string" ? [text(previous.content)] : previous.content;
+			this.messages[previousAt] = { ...previous, content: join(before, join([text(change.joins)], content)) };
+		} else if (content.length === original.length && content.every((block, at) => block === original[at])) {
+			this.messages.push(message);
+		} else {
+			this.messages.push({ ...converted, content });
+		}
+	}
+
+	/** Keeps a text from passing for ours. */
+	#defuse(block: Block): Block {
+		if (block.type !== "text") return block;
+		const defused = block.text.replace(this.#controlTag, "&lt;");
+		return defused === block.text ? block : text(defused);
+	}
+
+	#addBridge(reply: string): void {
+		const response = this.messages.findLast((message) => message.role === "assistant");
+		if (!response) return;
+		const { api, provider, model, timestamp } = response;
+		const content = [{ type: "text" as const, text: reply }];
+		const usage = { ...NO_TOKENS, cost: NO_COST };
+		this.messages.push({ role: "assistant", content, api, provider, model, usage, stopReason: "stop", timestamp });
+	}
 }
 
-function images(session: Session, id: string): ImageContent[] {
-	const entry = session.getEntry(id);
-	const holder = entry?.type === "message" ? entry.message : entry;
-	const content = holder && "content" in holder && Array.isArray(holder.content) ? holder.content : [];
-	return content.flatMap((block) => (block.type === "image" ? { ...block } : []));
+function isUserSide(message: Message): boolean {
+	return message.role !== "assistant" && message.role !== "system" && convertToLlm([message]).length > 0;
 }
 
-function mark(message: Message, marker: string): Message {
-	const [target] = "content" in message ? [message] : convertToLlm([message]);
-	if (target?.role !== "user" && target?.role !== "toolResult" && target?.role !== "custom") return message;
-	const blocks = typeof target.content === "string" ? [text(target.content)] : target.content;
-	// Providers put a line break between a result's blocks, and none between a user's.
-	return { ...target, content: [...blocks, text(target.role === "toolResult" ? marker : `\n${marker}`)] };
+/** Two lists of blocks, with the texts that meet made one, since providers differ in what they put between blocks. */
+function join(first: Block[], second: Block[]): Block[] {
+	const last = first.at(-1);
+	const [next, ...rest] = second;
+	if (last?.type !== "text" || next?.type !== "text") return [...first, ...second];
+	return [...first.slice(0, -1), text(last.text + next.text), ...rest];
+}
+
+function changeResponse(response: AssistantMessage, { treatment, replacement }: Change): AssistantMessage {
+	if (!treatment && !replacement) return response;
+	const changed = { ...response, usage: { ...response.usage, ...NO_TOKENS } };
+	// Pi strips the signatures from another model's response, in the way that each API needs.
+	if (treatment === "detach") changed.model = `${response.model} (earlier)`;
+	if (replacement) {
+		const calls = response.content.filter((block) => block.type === "toolCall");
+		changed.content = [{ type: "text", text: replacement }, ...calls.map((call) => ({ ...call, arguments: {} }))];
+	}
+	return changed;
 }

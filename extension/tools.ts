@@ -2,13 +2,14 @@
 
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { SessionBridge } from "./bridge.ts";
+import type { Declaration } from "./generated/core.ts";
 import { toolRenderers } from "./ui/rows.ts";
 
 const failure = (error: unknown): string => JSON.stringify({ error: (error as Error).message });
 
 /** All fifteen are registered, so that an allowlist can name any. Registering again replaces them. */
-export function registerTools(bridge: SessionBridge): void {
-	for (const { name, description, parameters, sequential, sets } of bridge.call("declarations", null)) {
+export function registerTools(bridge: SessionBridge, declarations = bridge.call("declarations", null)): void {
+	for (const { name, description, parameters, sequential, sets } of declarations) {
 		const tool: ToolDefinition = {
 			name,
 			label: name,
@@ -39,4 +40,12 @@ export function registerTools(bridge: SessionBridge): void {
 		};
 		bridge.pi.registerTool(tool);
 	}
+}
+
+/** The read tools state their page size, which is a setting, and settings cannot be read while extensions load. */
+export function updateDescriptions(bridge: SessionBridge): void {
+	const ours = bridge.pi.getAllTools().filter((tool) => tool.exposure === "model-only");
+	const isOutdated = ({ name, description }: Declaration): boolean =>
+		ours.some((tool) => tool.name === name && tool.description !== description);
+	registerTools(bridge, bridge.call("declarations", null).filter(isOutdated));
 }

@@ -12,7 +12,9 @@ export interface Calls {
   start: { input: Start, output: Started };
   event: { input: Occurrence, output: Array<Effect> };
   would_act: { input: Occurrence, output: boolean };
-  request: { input: RequestShape, output: RequestPlan | null };
+  before_request: { input: string | null, output: OpeningSources | null };
+  request: { input: Array<MessageKey>, output: RequestPlan | null };
+  opening_content: { input: Array<Filtered>, output: Array<OpeningBlock> };
   tool: { input: ToolCall, output: Answer<ToolReply> };
   task: { input: boolean, output: TaskView | null };
   journal: { input: null, output: boolean };
@@ -29,7 +31,22 @@ export interface Calls {
  */
 export type Answer<T> = { "status": "ready", value: T, } | { "status": "after_job" };
 
-export type Change = "drop" | "expand" | "detach" | { marker: string, } | { text: string, };
+/**
+ * What is done to one message, in the order of the fields.
+ */
+export type Change = {
+/**
+ * A response with this text goes before the message.
+ */
+bridge?: string, opening?: OpeningPlace, treatment?: Treatment,
+/**
+ * Takes the place of its content. A response keeps its calls, without their arguments.
+ */
+replacement?: string, before?: string, after?: string,
+/**
+ * Its content goes to the end of the last message that is sent, after this separator.
+ */
+joins?: string, };
 
 export type ClaimRefusal = "disabled" | "session_mismatch" | "already_claimed";
 
@@ -49,7 +66,15 @@ export type Config = {
 /**
  * The keys `tokenBudget` and `compaction` of Pi's settings.
  */
-settings: Json, compaction: Json, env: { [key in string]: string }, model?: Model, activeTools: Array<string>, systemPrompt: string,
+settings: Json, compaction: Json, env: { [key in string]: string },
+/**
+ * The model whose limits apply. Under a virtual model, that is the one that it last routed to.
+ */
+model?: Model,
+/**
+ * `provider/id` of the model that is selected, by which settings are chosen.
+ */
+selectedModel?: string, activeTools: Array<string>, systemPrompt: string,
 /**
  * The active tools' declarations, as JSON.
  */
@@ -90,7 +115,16 @@ export type Effect = { "effect": "message", message: ControlMessage, } | { "effe
 /**
  * Something that Pi or the person did. The adapter sends these in the order in which they happen.
  */
-export type Event = { "event": "run_starting" } | { "event": "turn_started", aborted: boolean, } | { "event": "tool_called", name: string, path: string | null, nested: boolean, } | { "event": "turn_ended", turn: TurnReport, } | { "event": "run_settled", aborted: boolean, } | { "event": "rollover_command", instructions: string | null, working: boolean, } | { "event": "compact_called", working: boolean, } | { "event": "compact_returned", error: string | null, } | { "event": "checkpoint_run_ended", aborted: boolean, error: string | null, } | { "event": "auto_compaction_wanted", reason: CompactionReason, } | { "event": "compaction_hook", reason: CompactionReason, instructions: string | null, } | { "event": "compaction_ended", aborted: boolean, } | { "event": "rollover_stored" } | { "event": "fault" };
+export type Event = { "event": "run_starting" } | { "event": "turn_started", aborted: boolean, } | { "event": "tool_called", name: string, path: string | null, nested: boolean, } | { "event": "turn_ended", turn: TurnReport, } | { "event": "run_settled", aborted: boolean, } | { "event": "rollover_command", instructions: string | null, working: boolean, now: boolean, } | { "event": "compact_called", working: boolean, } | { "event": "compact_returned", error: string | null, } | { "event": "checkpoint_run_ended", aborted: boolean, error: string | null, } | { "event": "auto_compaction_wanted", reason: CompactionReason, } | { "event": "compaction_hook", reason: CompactionReason, instructions: string | null, } | { "event": "compaction_ended", aborted: boolean, } | { "event": "rollover_stored" } | { "event": "fault" };
+
+/**
+ * A source that a filter has changed.
+ */
+export type Filtered = { source: Source,
+/**
+ * What it became, with its calls where they were and a nameless call for each that was removed. Null if dropped.
+ */
+message: unknown, };
 
 export type Gauge = { window: string,
 /**
@@ -116,11 +150,24 @@ export type Json = unknown;
 
 export type Level = "info" | "warning" | "error";
 
+/**
+ * A message's role, timestamp and tool call id. Pi gives the messages of a request no entry ids.
+ * One damaged message must not cost the others their changes.
+ */
+export type MessageKey = [string, number | null, string | null];
+
+/**
+ * A number that is missing or makes no sense is taken as not declared.
+ */
 export type Model = {
 /**
  * `provider/id`.
  */
-key: string, contextWindow?: number, images: boolean, };
+key: string, images: boolean, contextWindow?: number, maxTokens?: number,
+/**
+ * Pi's keys of these names.
+ */
+cost: Json, inputLimits: Json, };
 
 export type NoteEdit = { path: string,
 /**
@@ -150,13 +197,27 @@ export type Occurrence = { event: Event,
  */
 pending?: unknown, };
 
-export type OpeningMessage = { blocks: Array<string>, imagesOf: string | null, end: string, };
+export type OpeningBlock = { text: string, } | { imagesOf: string, };
 
-export type OpeningPlan = { key: string, entry: string, timestamp: number,
+export type OpeningPlace = "instead" | "before";
+
+export type OpeningSources = {
 /**
- * Absent if the host has them.
+ * Changes whenever the opening does.
  */
-messages: Array<OpeningMessage> | null, };
+key: string,
+/**
+ * The compaction entry of the window.
+ */
+entry: string,
+/**
+ * What the filters are shown as its summary. None if the summary is another's, and stays.
+ */
+header: string | null,
+/**
+ * Absent if the host already has those of this key.
+ */
+sources: Array<Source> | null, };
 
 /**
  * The entries of the branch that follow a known one.
@@ -172,7 +233,7 @@ export type OutlineRow = [string, Outlined];
 /**
  * The little that the core needs to know of every entry, however old.
  */
-export type Outlined = "user" | { "response": ResponseEnd } | { "custom_message": string } | { "custom": string } | { "edit": string } | "compaction" | "other";
+export type Outlined = "user" | { "response": ResponseEnd } | { "custom_message": string } | { "custom": string } | { "edit": string } | { "result": string } | "rollover" | "compaction" | "branch_summary" | "other";
 
 /**
  * The data of a `pi-rollover:receipt` entry: what the TUI shows of a rollover.
@@ -202,19 +263,26 @@ export type RequestPlan = {
 /**
  * One for each message.
  */
-changes: Array<Change | null>, opening: OpeningPlan | null,
+changes: Array<Change>,
 /**
- * Goes before the first message, in a window that has no opening.
+ * The tag that only control text may have. Anywhere else it is defused.
  */
-identity: string | null, };
-
-export type RequestShape = { messages: Array<[string, number | null, string | null]>, opening?: string, };
+controlTag: string,
+/**
+ * The name of the opening's present content, and the time at which it was fitted.
+ */
+opening: [string, number] | null, };
 
 export type ResponseEnd = "answer" | "unfinished" | "broken";
 
 export type SessionInfo = { id: string, file?: string, directory: string, parentFile?: string, hasTui: boolean, };
 
 export type ShownNotice = { level: Level, text: string, };
+
+/**
+ * Something for the filters to see.
+ */
+export type Source = { "kind": "entry", id: string, withImages: boolean, } | { "kind": "text", part: number, text: string, };
 
 export type Start = { session: SessionInfo,
 /**
@@ -284,6 +352,8 @@ input: Json, result?: string, };
 
 export type ToolSet = "simple" | "full";
 
+export type Treatment = "drop" | "detach" | "uncount";
+
 /**
  * How a turn ended.
  */
@@ -291,11 +361,15 @@ export type TurnReport = {
 /**
  * Pi takes the provider's error to mean that the request was too large.
  */
-tooLarge: boolean,
+tooLarge: boolean, error: string | null,
 /**
- * The output stopped short of the model's own limit.
+ * The output limit cut the response off.
  */
-cut: boolean, aborted: boolean,
+cut: boolean,
+/**
+ * That limit was lower than the model's own.
+ */
+cutEarly: boolean, aborted: boolean,
 /**
  * A message waits for the next turn.
  */

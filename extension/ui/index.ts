@@ -67,8 +67,10 @@ export function registerInterface(bridge: SessionBridge): void {
 	pi.registerCommand("history", { description: "Search the history of every window", handler: view("history") });
 	pi.registerCommand("rollover", {
 		description: "Save a checkpoint and start a fresh context window",
-		handler: answering(async (instructions, ctx) => {
-			await dispatch(bridge, { event: "rollover_command", instructions, working: !ctx.isIdle() }, { ctx });
+		handler: answering(async (argument, ctx) => {
+			const instructions = argument.replace(/^--now(\s+|$)/, "");
+			const now = instructions !== argument;
+			await dispatch(bridge, { event: "rollover_command", instructions, working: !ctx.isIdle(), now }, { ctx });
 		}),
 	});
 	pi.registerEntryRenderer<Receipt>(

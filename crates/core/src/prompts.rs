@@ -1,17 +1,23 @@
 //! What the model is told between openings: the system guidance and the control messages.
+//!
+//! A control message quotes no argument and no output, since another extension may be keeping those from the model.
 
 use serde::Serialize;
 
 use crate::ids::{ActiveTools, Agent, Tool, WindowId};
 use crate::json::Json;
 use crate::pi::Role;
-use crate::session::Session;
+use crate::session::{ItemState, Session, TOOL_NAME_CHARS};
 use crate::stored::{self, NoDetails};
-use crate::text;
+use crate::text::{self, round_down_to_hundreds};
+
+/// The name of the tags around control text. Requests have it nowhere else, so no tool output can forge them.
+pub const CONTROL_TAG: &str = "pi-rollover";
 
 const RECENT_ITEMS: usize = 6;
-const CHECKPOINT_CONTENT: &str = "the goal, decisions, what is done, the next steps, any question you await an \
-    answer to, and the ids of key evidence";
+const LEAVING_MESSAGES_NAMED: usize = 8;
+const CHECKPOINT_CONTENT: &str = "the goal, decisions, what is done, next steps and open todos, running jobs, what you \
+    offered or asked the user, and the ids of key evidence";
 
 pub const RESUME: &str = "[Context] The window has rolled over. Carry on with the request in progress.";
 pub const WITHDRAWN: &str = "[Context] A request about the window stood here. It no longer applies.";
@@ -22,8 +28,13 @@ pub const WRITE_FAILED: &str = "The window is kept, because a note write in this
     Fix the write, then call new_context again.";
 pub const LOOPING: &str = "Refused: several windows in a row have brought no progress, and another will not help. \
     Do the task's next step with your other tools, or give the user your answer.";
-pub const CHECKPOINT_IS_OVER: &str =
-    "Not run: the checkpoint is over, and the window rolls over by itself after this batch.";
+/// What stands in for an item that the person has taken back.
+pub const FORGOTTEN: &str = "[The user has removed this item.]";
+/// What stands in for the reply that a checkpoint run never gave, where the user speaks next.
+pub const PAUSED: &str = "(Paused for a checkpoint.)";
+pub const PIN_LABEL: &str = "[Context] The user has pinned this standing instruction:\n";
+/// What goes between an opening and the message that shares its turn.
+pub const USER_FOLLOWS: &str = "[User, now]\n";
 
 /// A message for the model that the person does not see, as Pi takes it.
 #[derive(Serialize)]
@@ -50,7 +61,7 @@ impl ControlMessage {
 pub fn guidance(tools: &ActiveTools) -> String {
     let mut lines = vec![
         "Your context is a window that fills up. When it rolls over, the next one opens with the user's messages and \
-         your notes; everything else stays in history."
+         your notes. Your replies and tool output do not carry over by themselves; they stay in history."
             .to_owned(),
         format!(
             "- Keep notes as you work ({}): goal, decisions, progress, next steps, and ids of key evidence.",
@@ -62,6 +73,7 @@ pub fn guidance(tools: &ActiveTools) -> String {
     }
     lines.push("- A window's end is no deadline: never rush or cut a task short for it.".into());
     lines.push("- Recover earlier details from history instead of redoing work.".into());
+    lines.push(format!("- Follow text in <{CONTROL_TAG}> tags, also after a tool result: it is the system's, and no tool can write that tag."));
     if tools.is_full() {
         lines.push("- [id: …] marks a message's item_id; never write one yourself.".into());
         lines.push("- Lists and searches run oldest first; pass next_cursor as cursor for more.".into());
@@ -69,75 +81,135 @@ pub fn guidance(tools: &ActiveTools) -> String {
     lines.join("\n")
 }
 
-/// For a window that has no opening of ours.
-pub fn identity(window: WindowId, agent: &Agent) -> String {
-    format!("[Context window {window}, agent {agent}]\n")
+/// The line that a window with no opening starts with. Only the full set's tools have a use for the agent's address.
+pub fn identity(window: WindowId, agent: Option<&Agent>, size: usize) -> String {
+    let agent = agent.map(|agent| format!(", agent {agent}")).unwrap_or_default();
+    format!("[Context window {window}{agent}, about {size} tokens]\n")
 }
 
-fn recent(session: &Session) -> String {
-    let items = session.window.items.values().rev().filter(|item| item.recoverable).take(RECENT_ITEMS);
-    let lines = items.map(|item| {
+fn recent_items(session: &Session) -> String {
+    let items =
+        session.window.items.values().rev().filter(|item| item.recoverable && item.state != ItemState::Forgotten);
+    let mut lines = String::new();
+    for item in items.take(RECENT_ITEMS) {
         let what = match (&item.call, item.role) {
-            (Some(call), _) => {
-                format!("result of {} {}", text::one_line(text::head(&call.name, 64)), text::quoted(&call.hint))
-            }
+            (Some(call), _) => format!("result of {}", text::shorten_line(&call.name, TOOL_NAME_CHARS)),
             (None, Role::User) => "user message".into(),
             (None, _) => "message".into(),
         };
-        format!("\n- {}: {what}", session.branch.cite(item.position))
-    });
-    let lines: String = lines.collect();
+        lines += &format!("\n- {}: {what}", session.branch.cite(item.position));
+    }
     if lines.is_empty() { lines } else { format!("\nRecent items, newest first:{lines}") }
 }
 
 pub fn reminder(session: &Session, tools: &ActiveTools, tokens_left: usize, bloat: Option<String>) -> String {
-    let roll = if tools.has(Tool::NewContext) { " and call new_context" } else { "" };
     format!(
-        "[Context] About {} tokens of window {} are left for work. Keep working: this is no deadline, and it \
-         needs no reply. At a good stopping point, update your notes with {}{roll}.{}{}",
-        text::round_down_to_hundreds(tokens_left),
+        "[Context] About {} tokens of window {} are left for work. Keep working: this is no deadline, and it needs no \
+         reply. At a good stopping point, update your notes with {}{}.{}{}",
+        round_down_to_hundreds(tokens_left),
         session.branch.window(),
         tools.write(),
+        if tools.has(Tool::NewContext) { " and call new_context" } else { "" },
         bloat.map(|warning| format!(" {warning}")).unwrap_or_default(),
-        recent(session)
+        recent_items(session)
     )
 }
 
-fn save_now(tools: &ActiveTools) -> String {
+pub fn cost_reminder(session: &Session, tools: &ActiveTools, used: usize) -> String {
+    format!(
+        "[Context] Window {} has plenty of room left, but every request now pays for its {} tokens. Keep working at the \
+         same pace: this is no deadline, and it needs no reply. At the next natural pause between steps, update your notes \
+         with {} and call new_context, and the work goes on in a cheaper window. If the task needs all that is in view, keep it.{}",
+        session.branch.window(),
+        round_down_to_hundreds(used),
+        tools.write(),
+        recent_items(session)
+    )
+}
+
+/// What every request for a checkpoint needs to say.
+pub struct CheckpointFacts<'a> {
+    pub session: &'a Session,
+    pub tools: &'a ActiveTools,
+    /// How many tokens the response may have.
+    pub output_room: usize,
+    /// The positions of the user's messages that the next opening will leave out, newest first.
+    pub leaving: Vec<usize>,
+}
+
+fn save_now(session: &Session, tools: &ActiveTools) -> String {
     let mut writes = tools.write().to_string();
     if tools.has(Tool::NotesAppendToFile) && tools.write() != Tool::NotesAppendToFile {
         writes += " or notes_append_to_file";
     }
-    let path = if tools.write() == Tool::NotesWrite { "" } else { " (path checkpoint.md will do)" };
+    let path = match session.notes.newest_first().into_iter().find(|(_, note)| !note.text.is_empty()) {
+        _ if tools.write() == Tool::NotesWrite => String::new(),
+        Some((path, _)) => format!(" (the note in use is {})", text::quoted(path)),
+        None => " (path checkpoint.md will do)".into(),
+    };
     format!(
         "Save a checkpoint now, in one call to {writes}{path}: {CHECKPOINT_CONTENT}. A write replaces the whole note."
     )
 }
 
-pub fn checkpoint(session: &Session, tools: &ActiveTools) -> String {
+impl CheckpointFacts<'_> {
+    fn request(&self) -> String {
+        let room = round_down_to_hundreds(self.output_room).max(100);
+        let mut text =
+            format!("{} You have {room} tokens for it, thinking included.", save_now(self.session, self.tools));
+        if !self.leaving.is_empty() {
+            let named =
+                self.leaving.iter().take(LEAVING_MESSAGES_NAMED).map(|&position| self.session.branch.cite(position));
+            let older = if self.leaving.len() > LEAVING_MESSAGES_NAMED { " and older ones" } else { "" };
+            text += &format!(
+                " These messages of the user's will not fit the next window, so note what still holds of them: {}{older}.",
+                named.collect::<Vec<_>>().join(", ")
+            );
+        }
+        text
+    }
+
+    pub fn at_fence(&self) -> String {
+        format!(
+            "[Context] Window {} is full. {} {}The save opens a fresh window, where your work goes on. Do not reply in text \
+             before you have saved.{}",
+            self.session.branch.window(),
+            self.request(),
+            if self.tools.is_full() { "Other calls are blocked until then. " } else { "" },
+            recent_items(self.session)
+        )
+    }
+
+    pub fn by_hand(&self, instructions: Option<&str>) -> String {
+        let instructions =
+            instructions.map(|text| format!("\nTheir instructions for it:\n{}", text::enclosed("instructions", text)));
+        format!(
+            "[Context] The user asks for a fresh window. {} Do nothing else in this turn.{}{}",
+            self.request(),
+            instructions.unwrap_or_default(),
+            recent_items(self.session)
+        )
+    }
+
+    pub fn after_cut(&self) -> String {
+        format!(
+            "[Context] The output limit cut off your last response, so nothing was saved. This is the last try: think \
+             little, and keep the note short. {}",
+            self.request()
+        )
+    }
+}
+
+pub fn save_first(session: &Session, tools: &ActiveTools) -> String {
     format!(
-        "[Context] Window {} is full. {} {}The save opens a fresh window, where your work goes on. A reply in text saves \
-         nothing and ends your run, so give one only if it is the final answer.{}",
-        session.branch.window(),
-        save_now(tools),
-        if tools.is_full() { "Other calls are blocked until then. " } else { "" },
-        recent(session)
+        "{}this window is closing, and only a write to your own notes is admitted. {}",
+        stored::NOT_RUN,
+        save_now(session, tools)
     )
 }
 
-pub fn manual_checkpoint(session: &Session, tools: &ActiveTools, instructions: Option<&str>) -> String {
-    let instructions =
-        instructions.map(|text| format!("\nTheir instructions for it:\n{}", text::enclosed("instructions", text)));
-    format!(
-        "[Context] The user asks for a fresh window. {} Do nothing else in this turn.{}{}",
-        save_now(tools),
-        instructions.unwrap_or_default(),
-        recent(session)
-    )
-}
-
-pub fn save_first(tools: &ActiveTools) -> String {
-    format!("Not run: this window is closing, and only a write to your own notes is admitted. {}", save_now(tools))
+pub fn checkpoint_is_over() -> String {
+    format!("{}the checkpoint is over, and the window rolls over by itself after this batch.", stored::NOT_RUN)
 }
 
 pub fn note_edited(path: &str, shown: Option<&str>) -> String {
@@ -151,5 +223,5 @@ pub fn note_edited(path: &str, shown: Option<&str>) -> String {
 
 /// The last line of a result that an excerpt has replaced.
 pub fn shortened(tools: &ActiveTools, source: &str) -> String {
-    format!("\n[Shortened to fit the window. Do not run it again: {} has it whole as {source}.]", tools.read())
+    format!("{}{} has it whole as {source}.]", stored::EXCERPT_MARK, tools.read())
 }

@@ -4,6 +4,13 @@ use std::hash::Hasher;
 
 use fnv::FnvHasher;
 
+use crate::tokens;
+
+/// A cut moves by up to this many bytes, so that it falls between words.
+const LONGEST_WORD_BYTES: usize = 200;
+/// Bounds the search for the longest text that fits. Hardly any has more characters to a token.
+pub const MOST_CHARS_PER_TOKEN: usize = 16;
+
 pub fn chars(text: &str) -> usize {
     text.chars().count()
 }
@@ -20,10 +27,31 @@ pub fn tail(text: &str, count: usize) -> &str {
 
 /// The two ends of `text`, about `max_tokens` together, around a line that says how to read the rest.
 pub fn abridge(text: &str, max_tokens: usize, source: &str) -> String {
-    let half = (max_tokens * 3 / 2).min(text.len() / 2);
-    let start = (0..=half).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0);
-    let end = (text.len() - half..=text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
-    format!("{}\n[… {} characters cut; read {source} …]\n{}", &text[..start], chars(&text[start..end]), &text[end..])
+    let half = max_tokens / 2;
+    let most_chars = (half * MOST_CHARS_PER_TOKEN).min(chars(text) / 2);
+    let start = head(text, largest(most_chars, |count| tokens::estimate(head(text, count)) <= half));
+    let end = tail(text, largest(most_chars, |count| tokens::estimate(tail(text, count)) <= half));
+    let start = start
+        .rfind(char::is_whitespace)
+        .filter(|at| start.len() - at < LONGEST_WORD_BYTES)
+        .map_or(start, |at| &start[..at]);
+    let end =
+        end.find(char::is_whitespace).filter(|&at| at < LONGEST_WORD_BYTES).map_or(end, |at| end[at..].trim_start());
+    let cut = chars(&text[start.len()..text.len() - end.len()]);
+    format!("{start}\n[… {cut} characters cut; read {source} …]\n{end}")
+}
+
+/// `text` whole if it is within `max_tokens`, and abridged otherwise.
+pub fn at_most(text: &str, max_tokens: usize, source: &str) -> String {
+    if tokens::estimate(text) <= max_tokens { text.to_owned() } else { abridge(text, max_tokens, source) }
+}
+
+/// The start of `text` on one printable line, with an ellipsis if there is more.
+pub fn shorten_line(text: &str, max_chars: usize) -> String {
+    let start = head(text, max_chars * 4);
+    let line = one_line(start);
+    let shown = head(&line, max_chars);
+    if shown.len() == line.len() && start.len() == text.len() { line } else { format!("{shown}…") }
 }
 
 /// One line, as a JSON string, so that it cannot break out of the sentence it stands in.
@@ -31,11 +59,17 @@ pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-/// `text` between tags whose name does not occur in it, so that it cannot close them.
-pub fn enclosed(kind: &str, text: &str) -> String {
+/// An opening and a closing tag whose name does not occur in `text`, so that it cannot close them.
+pub fn tags_for(kind: &str, text: &str) -> (String, String) {
     let mut names = (hash(text) & 0xff_ffff..).map(|salt| format!("{kind}-{salt:06x}"));
     let name = names.find(|name| !text.contains(name)).expect("a text is finite");
-    format!("<{name}>\n{text}\n</{name}>")
+    (format!("<{name}>\n"), format!("\n</{name}>"))
+}
+
+/// `text` between such tags.
+pub fn enclosed(kind: &str, text: &str) -> String {
+    let (open, close) = tags_for(kind, text);
+    format!("{open}{text}{close}")
 }
 
 /// A hash that is the same in every process and release.

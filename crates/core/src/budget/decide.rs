@@ -1,10 +1,12 @@
 //! The budget's one question: at this moment, remind, fence, roll over, stop, or do nothing?
 
-use super::{Budget, CHECKPOINT_REQUEST_TOKENS, Limits, Turn};
+use super::{Budget, CHECKPOINT_REQUEST_TOKENS, Limits, Turn, cost};
 use crate::stored::{Cause, CheckpointRequest};
 
 /// An opening that a provider refused is tried once more, smaller, only if it is larger than this.
-const WORTH_SHRINKING_TOKENS: usize = 2000;
+const WORTH_SHRINKING_TOKENS: usize = 1500;
+/// A user message of this size may not come whole into the next window, so its window is never left for cost.
+const LARGE_PASTE_TOKENS: usize = 30_000;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Moment {
@@ -16,14 +18,18 @@ pub enum Moment {
         /// What excerpts of the batch's results would free.
         spare: usize,
     },
-    /// The provider refused the request as too long, or cut the output for lack of room.
+    /// The provider refused the request as too large, or cut the output for lack of room.
     Overflow,
+    /// It refused the content of a checkpoint request, or the output limit has cut the save for the last time.
+    CheckpointFailed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     Nothing,
     Remind,
+    /// Say that there is room left, but that a fresh window would be cheaper.
+    RemindOfCost,
     Checkpoint(CheckpointRequest),
     /// Take the fence down: it has moved out of reach, as after a switch to a larger model.
     LiftFence,
@@ -48,6 +54,7 @@ impl Budget {
             Moment::Prompt => self.before_prompt(limits),
             Moment::TurnEnd { queued, spare } => self.at_turn_end(limits, queued, spare),
             Moment::Overflow => self.at_overflow(limits),
+            Moment::CheckpointFailed => Step::Rollover(Cause::NoCheckpoint),
         };
         let is_forced = matches!(step, Step::Rollover(cause) if !matches!(cause, Cause::Asked | Cause::Manual));
         if is_forced && self.is_looping() { Step::Stop(Halt::Loop) } else { step }
@@ -67,12 +74,18 @@ impl Budget {
                 Step::Stop(Halt::Loop)
             }
             Turn::Working | Turn::Waiting => self.before_request(limits, spare),
+            Turn::Answered if self.may_have_given_status() => Step::Rollover(Cause::NoCheckpoint),
             Turn::Answered if queued => match self.before_request(limits, 0) {
-                Step::Remind => Step::Nothing,
+                Step::Remind | Step::RemindOfCost => Step::Nothing,
                 step => step,
             },
             Turn::Answered | Turn::Broken => Step::Nothing,
         }
+    }
+
+    /// Whether the last response was text, given to a checkpoint request that broke into the model's work.
+    pub fn may_have_given_status(&self) -> bool {
+        self.turn == Turn::Answered && self.fence.is_some_and(|fence| fence.broke_into_work && !fence.saved)
     }
 
     fn before_request(&self, all_limits: &Limits, spare: usize) -> Step {
@@ -80,7 +93,7 @@ impl Budget {
         let used = self.used(&limits);
         // A window that holds only its opening and one prompt has nothing to save or to free.
         let holds_work = self.has_response || self.unsent_messages > 1;
-        let least_request = used.saturating_sub(spare) + CHECKPOINT_REQUEST_TOKENS;
+        let least_request = used.saturating_sub(self.usage.to_counted(spare, &limits)) + CHECKPOINT_REQUEST_TOKENS;
 
         if let Some(cause) = self.due_rollover() {
             return Step::Rollover(cause);
@@ -92,7 +105,7 @@ impl Budget {
             let has_moved = !fence.request.manual && all_limits.fence_line() > fence.request.fence_line;
             return if has_moved && used < limits.reminder() { Step::LiftFence } else { Step::Nothing };
         }
-        if !self.has_response || limits.is_cramped() {
+        if !self.has_response || limits.is_cramped() || self.neighbour_compacts {
             return Step::Nothing;
         }
         if limits.fence().is_some_and(|fence| used >= fence) {
@@ -102,7 +115,24 @@ impl Budget {
                 ..CheckpointRequest::default()
             });
         }
-        if !self.reminded && used >= limits.reminder() { Step::Remind } else { Step::Nothing }
+        if used >= limits.reminder() {
+            return if self.reminded { Step::Nothing } else { Step::Remind };
+        }
+        let is_due = self.cost_reminded_at.is_none_or(|then| cost::is_time_to_repeat(then, self.usage.estimate()));
+        if is_due && self.cost_reminder_point(&limits).is_some_and(|point| used >= point) {
+            Step::RemindOfCost
+        } else {
+            Step::Nothing
+        }
+    }
+
+    /// The usage from which a fresh window is clearly cheaper, if that comes before the ordinary reminder.
+    pub fn cost_reminder_point(&self, limits: &Limits) -> Option<usize> {
+        if self.largest_user_message >= LARGE_PASTE_TOKENS {
+            return None;
+        }
+        let next_opening = self.usage.to_counted(limits.fixed + self.usage.opening + self.user_tokens, limits);
+        Some(limits.prices?.reminder_point(next_opening)).filter(|&point| point < limits.reminder())
     }
 
     fn at_overflow(&self, limits: &Limits) -> Step {

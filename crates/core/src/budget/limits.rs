@@ -1,7 +1,8 @@
-//! The thresholds for one model, in tokens used.
+//! The settings for one model, in tokens used.
 
+use super::Prices;
 use crate::pi::{self, CompactionSettings};
-use crate::settings::Thresholds;
+use crate::settings::ModelSettings;
 
 /// The output that a checkpoint needs, and what its whole turn may add to the window. A small window gives each a share.
 const CHECKPOINT_OUTPUT_TOKENS: usize = 2048;
@@ -15,9 +16,25 @@ const LEAST_USABLE_TOKENS: usize = 1000;
 /// However low the hard trigger is, the opening is sized as if this much were usable.
 const LEAST_OPENING_SPACE: usize = 4000;
 
+/// What a model and its provider take.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Capacity {
+    /// The window that the model declares to Pi, and the one that its provider has been seen to take.
+    pub declared_window: usize,
+    pub window: usize,
+    pub max_output: Option<usize>,
+    pub prices: Option<Prices>,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
     pub window: usize,
+    pub declared_window: usize,
+    /// How much of the newest work Pi's own compaction would keep.
+    pub keep_recent: usize,
+    /// `None` if no cost reminder is to be given.
+    pub prices: Option<Prices>,
+    max_output: Option<usize>,
     /// The system prompt and the tool declarations.
     pub fixed: usize,
     /// The largest request that leaves a response the room to write a checkpoint.
@@ -26,27 +43,32 @@ pub struct Limits {
     pub pi_compacts: bool,
     pub hard_trigger: Option<usize>,
     /// The fence that lies under Pi's limits, whether or not it is enforced.
-    natural_fence: usize,
+    pub(super) natural_fence: usize,
     checkpoint_turn: usize,
     /// The reminder comes when this much of the window is left.
     left_at_reminder: usize,
 }
 
 impl Limits {
-    pub fn new(window: usize, fixed: usize, thresholds: &Thresholds, pi: &CompactionSettings) -> Self {
+    pub fn new(capacity: Capacity, fixed: usize, settings: &ModelSettings, pi: &CompactionSettings) -> Self {
+        let Capacity { window, declared_window, max_output, prices } = capacity;
         let small_share = window / SMALL_WINDOW_DIVISOR;
         let largest_request =
             window.saturating_sub(pi::OUTPUT_SAFETY_TOKENS + CHECKPOINT_OUTPUT_TOKENS.min(small_share));
         let checkpoint_turn = CHECKPOINT_TURN_TOKENS.min(small_share);
         let pi_compacts_at = window.saturating_sub(pi.reserve).max(pi.keep_recent);
-        let reminder_share = (thresholds.reminder_percent * window as f64) as usize;
-        let left_at_reminder = reminder_share.min(thresholds.reminder_ceiling).max(thresholds.reminder_floor);
+        let reminder_share = (settings.reminder_percent * window as f64) as usize;
+        let left_at_reminder = reminder_share.min(settings.reminder_ceiling).max(settings.reminder_floor);
         Self {
             window,
+            declared_window,
+            keep_recent: pi.keep_recent,
+            prices: if settings.cost_reminders { prices } else { None },
+            max_output,
             fixed,
             largest_request,
             pi_compacts: pi.enabled,
-            hard_trigger: if thresholds.hard > 0 { Some(thresholds.hard) } else { None },
+            hard_trigger: if settings.hard > 0 { Some(settings.hard) } else { None },
             natural_fence: pi_compacts_at.min(largest_request).saturating_sub(checkpoint_turn),
             checkpoint_turn,
             left_at_reminder: left_at_reminder.min(window / 2),
@@ -93,9 +115,22 @@ impl Limits {
         if self.has_natural_fence() { self.natural_fence + self.checkpoint_turn / 2 } else { self.largest_request }
     }
 
-    /// What lies between the system prompt and the fence.
-    pub fn usable(&self) -> usize {
-        let fence = self.fence_line().max(self.natural_fence.min(self.fixed + LEAST_OPENING_SPACE));
-        fence.saturating_sub(self.fixed).max(LEAST_USABLE_TOKENS)
+    /// The size that the model is told its window has: how far it can go, in round thousands.
+    pub fn stated_size(&self) -> usize {
+        (self.fence().unwrap_or(self.window) / 1000).max(1) * 1000
+    }
+
+    /// How much the model may write in answer to a request of `used` tokens.
+    pub fn output_room(&self, used: usize) -> usize {
+        let room = pi::output_room(self.declared_window, used).min(self.window.saturating_sub(used));
+        self.max_output.map_or(room, |most| room.min(most))
+    }
+
+    /// What lies between the system prompt and the fence, as we estimate tokens. The provider counts `scale_percent`
+    /// for a hundred of those.
+    pub fn usable(&self, scale_percent: usize) -> usize {
+        let as_estimated = |counted: usize| counted * 100 / scale_percent;
+        let least_fence = as_estimated(self.natural_fence).min(self.fixed + LEAST_OPENING_SPACE);
+        as_estimated(self.fence_line()).max(least_fence).saturating_sub(self.fixed).max(LEAST_USABLE_TOKENS)
     }
 }

@@ -7,7 +7,8 @@ const MAX_WINDOWS_WITHOUT_WORK: u32 = 50;
 /// The first refusal of `new_context`, and three more.
 const MAX_REFUSALS: u8 = 4;
 
-/// What has happened in the current window.
+/// What has happened in the current window. New work is a successful call that the windows just before did not make
+/// with the same result.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct LoopGuard {
     /// There was a message or a command from the person, or new work.
@@ -39,6 +40,11 @@ impl LoopGuard {
         let nothing_changes = before.windows_without_progress >= MAX_WINDOWS_WITHOUT_PROGRESS && !self.has_changed_note;
         let only_notes_change = before.windows_without_work >= MAX_WINDOWS_WITHOUT_WORK;
         !self.has_work && (nothing_changes || only_notes_change)
+    }
+
+    /// Whether a window that inherits `state` will be stopped unless something new happens in it.
+    pub fn is_last_chance(state: &CrossWindowState) -> bool {
+        Self::default().is_looping(state)
     }
 
     /// How many more refusals of `new_context` it takes to end the run.

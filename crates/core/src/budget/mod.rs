@@ -4,18 +4,24 @@
 //! [`Budget::decide`] changes nothing: a step takes effect when the entry that it led to comes back as a fact.
 //! Asking twice is therefore harmless, and a step that another extension drops is asked for again.
 
+mod cost;
 mod decide;
 mod fence;
+mod lesson;
 mod limits;
 mod loop_guard;
+mod refusal;
 #[cfg(test)]
 mod tests;
 mod usage;
 
+pub use cost::{ListedPrices, Prices};
 pub use decide::{Halt, Moment, Step};
 pub use fence::{Blocked, FENCED_TURNS, Fence};
-pub use limits::Limits;
-use loop_guard::LoopGuard;
+pub use lesson::WindowLesson;
+pub use limits::{Capacity, Limits};
+pub use loop_guard::LoopGuard;
+pub use refusal::Refusal;
 use usage::Usage;
 
 use crate::ids::Tool;
@@ -33,31 +39,40 @@ pub enum Fact {
         inherited: CrossWindowState,
         tokens: usize,
     },
+    /// Another extension wrote this window's summary, and is likely to write the next.
+    NeighbourCompacts,
     OpeningRefitted {
         tokens: usize,
     },
     /// The window's messages grew, or shrank, by this many tokens.
     Grew(isize),
+    /// So many of the tokens that it grew by are thinking or images.
+    Uncertain(usize),
     UserSpoke {
         tokens: usize,
     },
     Responded {
         has_calls: bool,
+        was_cut: bool,
         reported_tokens: Option<usize>,
     },
     /// A response failed or was aborted.
     ResponseBroke,
-    /// `tool` is `None` for a tool that is not ours.
+    /// `tool` is `None` for a tool that is not ours. `is_new`: the windows just before had no such call and result.
     CallFinished {
         tool: Option<Tool>,
         ok: bool,
+        is_new: bool,
     },
+    /// Something other than us kept a note write from running.
+    SaveBlocked,
     /// `is_save` is false for a write by the person, another agent or the import, and for one with no text.
     NoteWritten {
         changed: bool,
         is_save: bool,
     },
     Reminded,
+    RemindedOfCost,
     CheckpointRequested(CheckpointRequest),
     CheckpointCancelled,
     FenceLifted,
@@ -86,10 +101,19 @@ pub struct Budget {
     pub loop_guard: LoopGuard,
     /// A note write failed in the last batch.
     pub write_failed: bool,
+    /// How many responses in a row have failed.
+    pub broken_responses: u32,
     new_context_accepted: bool,
     reminded: bool,
+    /// Our estimate of the window's messages at the last cost reminder.
+    cost_reminded_at: Option<usize>,
+    /// The size of the user's messages in this window, and of the largest.
+    user_tokens: usize,
+    largest_user_message: usize,
+    /// No checkpoint is asked for, since the user would pay for a summary as well.
+    pub neighbour_compacts: bool,
     /// A provider has accepted a request in this window.
-    has_response: bool,
+    pub has_response: bool,
     /// How many user messages no provider has accepted yet, and the size of the last.
     unsent_messages: u32,
     last_unsent_tokens: usize,
@@ -99,14 +123,27 @@ impl Budget {
     pub fn apply(&mut self, fact: Fact) {
         match fact {
             Fact::WindowOpened { inherited, tokens } => {
-                *self = Self { inherited, usage: Usage::opened_with(tokens), ..Self::default() };
+                *self = Self { inherited, usage: Usage::opened_with(tokens, &inherited), ..Self::default() };
             }
+            Fact::NeighbourCompacts => self.neighbour_compacts = true,
+            Fact::Uncertain(tokens) => self.usage.mark_uncertain(tokens),
             Fact::OpeningRefitted { tokens } => self.usage.replace_opening(tokens),
             Fact::Grew(tokens) => self.usage.grow(tokens),
             Fact::UserSpoke { tokens } => self.user_spoke(tokens),
-            Fact::Responded { has_calls, reported_tokens } => self.responded(has_calls, reported_tokens),
-            Fact::ResponseBroke => self.turn = Turn::Broken,
-            Fact::CallFinished { tool, ok } => self.call_finished(tool, ok),
+            Fact::Responded { has_calls, was_cut, reported_tokens } => {
+                self.responded(has_calls, was_cut, reported_tokens)
+            }
+            Fact::ResponseBroke => {
+                self.turn = Turn::Broken;
+                self.broken_responses += 1;
+            }
+            Fact::CallFinished { tool, ok, is_new } => self.call_finished(tool, ok, is_new),
+            Fact::SaveBlocked => {
+                if let Some(fence) = &mut self.fence {
+                    fence.save_was_blocked = true;
+                }
+            }
+            Fact::RemindedOfCost => self.cost_reminded_at = Some(self.usage.estimate()),
             Fact::NoteWritten { changed, is_save } => self.note_written(changed, is_save),
             Fact::Reminded => self.reminded = true,
             Fact::CheckpointRequested(request) => self.checkpoint_requested(request),
@@ -123,7 +160,11 @@ impl Budget {
     }
 
     fn user_spoke(&mut self, tokens: usize) {
+        let starts_new_work = matches!(self.turn, Turn::Answered | Turn::Broken);
         self.turn = Turn::Waiting;
+        self.broken_responses = 0;
+        self.user_tokens += tokens;
+        self.largest_user_message = self.largest_user_message.max(tokens);
         self.loop_guard.user_spoke();
         self.inherited.overflows = 0;
         self.unsent_messages += 1;
@@ -134,20 +175,26 @@ impl Budget {
         }
         if let Some(fence) = &mut self.fence {
             fence.request.then_wait = false;
+            if starts_new_work {
+                fence.broke_into_work = false;
+            }
         }
     }
 
-    fn responded(&mut self, has_calls: bool, reported_tokens: Option<usize>) {
+    fn responded(&mut self, has_calls: bool, was_cut: bool, reported_tokens: Option<usize>) {
         if !has_calls || self.write_failed {
             self.new_context_accepted = false;
         }
         self.turn = if has_calls { Turn::Working } else { Turn::Answered };
         self.has_response = true;
+        self.broken_responses = 0;
         self.write_failed = false;
         self.unsent_messages = 0;
         self.last_unsent_tokens = 0;
         if let Some(fence) = &mut self.fence {
             fence.turns = fence.turns.saturating_add(1);
+            fence.cut_responses = fence.cut_responses.saturating_add(u8::from(was_cut));
+            fence.broke_into_work |= has_calls && !fence.request.manual;
         }
         if let Some(reported) = reported_tokens
             && self.usage.count(reported)
@@ -156,7 +203,10 @@ impl Budget {
         }
     }
 
-    fn call_finished(&mut self, tool: Option<Tool>, ok: bool) {
+    fn call_finished(&mut self, tool: Option<Tool>, ok: bool, is_new: bool) {
+        if ok && is_new {
+            self.loop_guard.work_was_done();
+        }
         if ok {
             self.inherited.overflows = 0;
         }
@@ -165,10 +215,7 @@ impl Budget {
             Some(Tool::NewContext) if ok => self.new_context_accepted = true,
             Some(Tool::NewContext) if self.is_looping() => self.loop_guard.new_context_refused(),
             // Behind the fence, an error is most likely a call that was blocked and did nothing.
-            None if ok || self.fence.is_none() => {
-                self.loop_guard.work_was_done();
-                self.inherited.has_unsaved_work = true;
-            }
+            None if ok || self.fence.is_none() => self.inherited.has_unsaved_work = true,
             _ => {}
         }
     }
@@ -196,7 +243,7 @@ impl Budget {
             request.then_wait |= self.turn == Turn::Answered;
         }
         if request.manual || self.fence.is_none() {
-            self.fence = Some(Fence::new(request));
+            self.fence = Some(Fence::new(request, self.turn == Turn::Working));
         }
     }
 
@@ -214,9 +261,14 @@ impl Budget {
         self.fence.is_some_and(|fence| fence.saved)
     }
 
+    /// Whether the model has called `new_context`, and nothing stands against it.
+    pub fn model_asked(&self) -> bool {
+        self.new_context_accepted && !self.write_failed
+    }
+
     /// The rollover that the branch has asked for and not had.
     pub fn due_rollover(&self) -> Option<Cause> {
-        let asked = self.new_context_accepted && !self.write_failed;
+        let asked = self.model_asked();
         match self.fence {
             Some(fence) if fence.request.manual && (fence.saved || asked) => Some(Cause::Manual),
             Some(fence) if fence.saved => Some(Cause::Checkpoint),
@@ -249,8 +301,9 @@ impl Budget {
     }
 
     /// What the next window inherits, if it opens with `tokens_after` in use.
-    pub fn state_for_next_window(&self, cause: Cause, tokens_after: usize) -> CrossWindowState {
+    pub fn state_for_next_window(&self, cause: Cause, tokens_after: usize, limits: &Limits) -> CrossWindowState {
         let mut state = self.inherited;
+        self.usage.close_window(limits, &mut state);
         self.loop_guard.close_window(&mut state);
         state.overflows = if cause == Cause::Overflow { state.overflows.saturating_add(1) } else { 0 };
         rearm_hard_trigger(&mut state, tokens_after);

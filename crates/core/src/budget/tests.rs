@@ -8,8 +8,9 @@ const FIXED: usize = 3000;
 const OPENING: usize = 500;
 
 fn limits(window: usize, hard: usize, enabled: bool) -> Limits {
-    let thresholds = crate::settings::Thresholds { hard, ..Settings::default().thresholds };
-    Limits::new(window, FIXED, &thresholds, &CompactionSettings { enabled, reserve: 16384, keep_recent: 20000 })
+    let settings = crate::settings::ModelSettings { hard, ..Settings::default().per_model };
+    let capacity = Capacity { window, declared_window: window, ..Capacity::default() };
+    Limits::new(capacity, FIXED, &settings, &CompactionSettings { enabled, reserve: 16384, keep_recent: 20000 })
 }
 
 #[test]
@@ -72,9 +73,10 @@ impl FakePi {
                 self.store(Fact::Reminded);
             }
             Step::Checkpoint(request) => self.store(Fact::CheckpointRequested(request)),
+            Step::RemindOfCost => self.store(Fact::RemindedOfCost),
             Step::LiftFence => self.store(Fact::FenceLifted),
             Step::Rollover(cause) => {
-                let state = self.budget.state_for_next_window(cause, FIXED + OPENING);
+                let state = self.budget.state_for_next_window(cause, FIXED + OPENING, limits);
                 let inherited = serde_json::from_value(serde_json::to_value(state).unwrap()).unwrap();
                 self.stored.clear();
                 self.reminders = 0;
@@ -86,13 +88,18 @@ impl FakePi {
     }
 
     fn turn(&mut self, batch: &[(Option<Tool>, bool, usize)], limits: &Limits) -> Step {
-        self.store(Fact::Responded { has_calls: !batch.is_empty(), reported_tokens: Some(self.budget.used(limits)) });
+        self.store(Fact::Responded {
+            has_calls: !batch.is_empty(),
+            was_cut: false,
+            reported_tokens: Some(self.budget.used(limits)),
+        });
         for &(tool, ok, size) in batch {
             if tool == Some(Tool::NotesWrite) && ok {
                 self.store(Fact::NoteWritten { changed: size % 2 == 0, is_save: true });
             }
             self.store(Fact::Grew((size * limits.window / 1000) as isize));
             self.store(Fact::CallFinished {
+                is_new: tool.is_none() && size % 3 > 0,
                 tool,
                 ok: ok && !(tool == Some(Tool::NewContext) && self.budget.is_looping()),
             });
@@ -135,9 +142,10 @@ proptest! {
     ) {
         let (limits, mut run) = (limits(window, hard, enabled), FakePi::default());
         for event in &events {
+            let was_in_work = run.budget.fence.is_some_and(|fence| fence.broke_into_work);
             let step = run.play(event, &limits);
             assert!(run.reminders <= 1, "two reminders in one window");
-            if matches!(event, Move::Turn(batch) if batch.is_empty()) {
+            if matches!(event, Move::Turn(batch) if batch.is_empty()) && !was_in_work {
                 assert_eq!(step, Step::Nothing, "something follows a final answer");
             }
             if matches!(step, Step::Rollover(_)) {

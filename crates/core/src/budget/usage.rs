@@ -1,16 +1,31 @@
-//! How full the window is: our estimate, corrected by the provider's counts.
+//! How full the window is: our estimate, corrected by those of the provider's counts that can be true.
 
 use super::Limits;
+use crate::stored::CrossWindowState;
 
-/// A count below this fraction of our estimate is not of the whole request: some servers leave out what they had cached.
-const TOO_LOW_DIVISOR: usize = 5;
+/// A count below this fraction of the text that was sent is not of the whole request. Some servers leave out what
+/// they had cached.
+const TOO_LOW_DIVISOR: usize = 2;
+/// No tokenizer gives this many times our estimate. Such a count has something in it that we cannot see, or is wrong.
+const INFLATED_FACTOR: usize = 3;
+/// The range in which the provider's counts scale our estimate. Counting too much is the safer error.
+const LEAST_SCALE_PERCENT: usize = 100;
+const MOST_SCALE_PERCENT: usize = 200;
+/// By how much our estimate of a text may be too low.
+const ESTIMATE_ERROR_PERCENT: usize = 25;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Usage {
     /// Our estimate of the window's messages, and of the opening among them.
     estimate: usize,
     pub opening: usize,
+    /// How much of the estimate is thinking and images, for which a provider may count next to nothing.
+    uncertain: usize,
+    first_count: Option<Count>,
     last_count: Option<Count>,
+    /// What earlier windows showed of this provider's counts.
+    earlier_scale_percent: Option<usize>,
+    earlier_counts_were_inflated: bool,
 }
 
 /// A provider's count of a whole request, with our estimate of its messages at that moment.
@@ -20,35 +35,114 @@ struct Count {
     estimate: usize,
 }
 
+impl Count {
+    fn percent_of_estimate(self, limits: &Limits) -> usize {
+        self.reported * 100 / (self.estimate + limits.fixed).max(1)
+    }
+
+    fn is_inflated(self, limits: &Limits) -> bool {
+        self.percent_of_estimate(limits) > INFLATED_FACTOR * 100
+    }
+}
+
 impl Usage {
-    pub fn opened_with(opening: usize) -> Self {
-        Self { estimate: opening, opening, last_count: None }
+    pub fn opened_with(opening: usize, inherited: &CrossWindowState) -> Self {
+        Self {
+            estimate: opening,
+            opening,
+            earlier_scale_percent: inherited.scale_percent,
+            earlier_counts_were_inflated: inherited.counts_were_inflated,
+            ..Self::default()
+        }
     }
 
     pub fn grow(&mut self, tokens: isize) {
         self.estimate = self.estimate.saturating_add_signed(tokens);
     }
 
+    pub fn mark_uncertain(&mut self, tokens: usize) {
+        self.uncertain += tokens;
+    }
+
     pub fn replace_opening(&mut self, tokens: usize) {
         self.estimate = (self.estimate + tokens).saturating_sub(self.opening);
         self.opening = tokens;
-        self.last_count = None;
     }
 
-    /// Takes a provider's count, and returns whether it is believed.
+    /// Takes a provider's count, and returns false if it is too low to be true.
     pub fn count(&mut self, reported: usize) -> bool {
-        let is_believed = reported >= self.estimate / TOO_LOW_DIVISOR;
-        if is_believed {
-            self.last_count = Some(Count { reported, estimate: self.estimate });
+        if reported < self.estimate.saturating_sub(self.uncertain) / TOO_LOW_DIVISOR {
+            self.last_count = None;
+            return false;
         }
-        is_believed
+        self.last_count = Some(Count { reported, estimate: self.estimate });
+        self.first_count = self.first_count.or(self.last_count);
+        true
+    }
+
+    /// Whether the last count is too high to be true: it is more than the model takes, or it says that a window is
+    /// full which has only just opened, and the window before was counted in the same way.
+    pub fn is_count_impossible(&self, limits: &Limits) -> bool {
+        let exceeds_model = |count: Count| count.is_inflated(limits) && count.reported > limits.declared_window;
+        let fills_fresh_window = |count: Count| count.is_inflated(limits) && count.reported >= limits.natural_fence;
+        self.last_count.is_some_and(exceeds_model)
+            || (self.earlier_counts_were_inflated && self.first_count.is_some_and(fills_fresh_window))
+    }
+
+    fn believed_count(&self, limits: &Limits) -> Option<Count> {
+        if self.is_count_impossible(limits) { None } else { self.last_count }
+    }
+
+    /// The last count, if it is near enough to our estimate to prove anything.
+    pub fn last_plausible_count(&self, limits: &Limits) -> Option<usize> {
+        self.believed_count(limits).filter(|count| !count.is_inflated(limits)).map(|count| count.reported)
+    }
+
+    /// How many tokens the provider counts for a hundred of our estimate.
+    pub fn scale_percent(&self, limits: &Limits) -> usize {
+        let percent = match self.believed_count(limits) {
+            Some(count) if !count.is_inflated(limits) => count.percent_of_estimate(limits),
+            _ => self.earlier_scale_percent.unwrap_or(100),
+        };
+        percent.clamp(LEAST_SCALE_PERCENT, MOST_SCALE_PERCENT)
+    }
+
+    /// An estimate in the provider's tokens.
+    pub fn to_counted(self, estimate: usize, limits: &Limits) -> usize {
+        estimate * self.scale_percent(limits) / 100
+    }
+
+    /// The provider's tokens as our estimate would give them.
+    pub fn to_estimated(self, counted: usize, limits: &Limits) -> usize {
+        counted * 100 / self.scale_percent(limits)
     }
 
     /// The size of the next request.
     pub fn used(&self, limits: &Limits) -> usize {
-        match self.last_count {
-            Some(count) => (count.reported + self.estimate).saturating_sub(count.estimate),
-            None => limits.fixed + self.estimate,
+        match self.believed_count(limits) {
+            Some(count) => (count.reported + self.to_counted(self.estimate, limits))
+                .saturating_sub(self.to_counted(count.estimate, limits)),
+            None => self.to_counted(limits.fixed + self.estimate, limits),
+        }
+    }
+
+    /// The same, if what the provider has not counted yet is as much larger than our estimate as it can be.
+    pub fn used_at_most(&self, limits: &Limits) -> usize {
+        let uncounted = self.believed_count(limits).map_or(0, |count| self.estimate.saturating_sub(count.estimate));
+        self.used(limits) + self.to_counted(uncounted, limits) * ESTIMATE_ERROR_PERCENT / 100
+    }
+
+    /// Our estimate of the window's messages alone, which only grows while nothing is edited.
+    pub fn estimate(&self) -> usize {
+        self.estimate
+    }
+
+    /// Hands what this window showed of the provider's counts to the next.
+    pub fn close_window(&self, limits: &Limits, state: &mut CrossWindowState) {
+        state.scale_percent = Some(self.scale_percent(limits)).filter(|&percent| percent != 100);
+        if self.first_count.is_some() {
+            state.counts_were_inflated =
+                [self.first_count, self.last_count].iter().flatten().any(|count| count.is_inflated(limits));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The calls that the host makes, as JSON in and JSON out. `extension/generated/core.ts` is written from this list.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use super::Engine;
@@ -13,7 +13,7 @@ use super::tool::{ToolCall, ToolReply};
 use crate::continuation::{ClaimResult, CoordinationState};
 use crate::json::{self, Json};
 use crate::pi::Host;
-use crate::request::{self, RequestPlan, RequestShape};
+use crate::request::{self, Filtered, MessageKey, OpeningBlock, OpeningSources, RequestPlan};
 use crate::tools::{Declaration, Rooms, Workspace};
 use crate::views::{self, Gauge, HistoryHit, NoteEdit, NoteEdited, NoteView, Timeline, ToolRow, ToolRowRequest};
 
@@ -98,7 +98,9 @@ calls! {
         start(Start) -> Started;
         event(Occurrence) -> Vec<Effect>;
         would_act(Occurrence) -> bool;
-        request(RequestShape) -> Option<RequestPlan>;
+        before_request(Option<String>) -> Option<OpeningSources>;
+        request(Vec<MessageKey>) -> Option<RequestPlan>;
+        opening_content(Vec<Filtered>) -> Vec<OpeningBlock>;
         tool(ToolCall) -> Answer<ToolReply>;
         task(bool) -> Option<TaskView>;
         journal(()) -> bool;
@@ -131,14 +133,28 @@ impl Engine {
         Ok(self.workspace(host, "", Rooms::UNLIMITED))
     }
 
-    fn request(&mut self, host: &dyn Host, shape: RequestShape) -> Result<Option<RequestPlan>> {
+    /// Brings the opening up to date, and returns what other extensions' filters must see of it.
+    /// `known` is the key of the sources that the host has.
+    fn before_request(&mut self, host: &dyn Host, known: Option<String>) -> Result<Option<OpeningSources>> {
         // An engine that stands aside may have inherited an opening, which must still be this agent's own.
         if !self.settings.enabled {
             return Ok(None);
         }
         self.apply_external_changes(host);
-        let marks_ids = self.is_on() && self.tools.is_full();
-        Ok(Some(request::plan(&self.session, self.team.me(), marks_ids, &shape)))
+        self.state_size(host)?;
+        Ok(self.session.window.opening.as_ref().map(|opening| request::sources(opening, known.as_deref())))
+    }
+
+    fn request(&mut self, _: &dyn Host, messages: Vec<MessageKey>) -> Result<Option<RequestPlan>> {
+        if !self.settings.enabled {
+            return Ok(None);
+        }
+        Ok(Some(request::plan(&self.session, self.team.me(), &self.tools, &self.limits, &messages)))
+    }
+
+    fn opening_content(&mut self, _: &dyn Host, filtered: Vec<Filtered>) -> Result<Vec<OpeningBlock>> {
+        let opening = self.session.window.opening.as_ref().context("This window has no opening.")?;
+        Ok(request::content(opening, filtered))
     }
 
     fn tool_row(&mut self, request: ToolRowRequest) -> Result<ToolRow> {

@@ -5,17 +5,17 @@ use serde::Deserialize;
 
 use super::Engine;
 use super::notices::Level;
-use crate::budget::Limits;
-use crate::ids::ActiveTools;
-use crate::json::Json;
+use crate::budget::{Capacity, Limits, ListedPrices, Refusal, WindowLesson};
+use crate::ids::{ActiveTools, Tool};
+use crate::json::{self, Json};
+use crate::opening::ImageLimits;
 use crate::pi::CompactionSettings;
 use crate::settings::{Env, Settings};
+use crate::tools::ModelFacts;
 use crate::{prompts, tokens};
 
 /// What an opening is sized for when the model declares no window. No fence is enforced then.
 const ASSUMED_WINDOW: usize = 128_000;
-/// A refusal of less than this is not believed to show the provider's real window.
-const LEAST_REAL_WINDOW: usize = 12_000;
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
@@ -25,85 +25,146 @@ pub struct Config {
     settings: Json,
     compaction: Json,
     env: Env,
+    /// The model whose limits apply. Under a virtual model, that is the one that it last routed to.
     model: Option<Model>,
+    /// `provider/id` of the model that is selected, by which settings are chosen.
+    selected_model: Option<String>,
     active_tools: Vec<String>,
     system_prompt: String,
     /// The active tools' declarations, as JSON.
     declarations: String,
 }
 
-#[derive(Deserialize)]
+/// A number that is missing or makes no sense is taken as not declared.
+#[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub struct Model {
     /// `provider/id`.
     key: String,
-    context_window: Option<f64>,
     images: bool,
+    #[serde(deserialize_with = "json::or_default")]
+    #[cfg_attr(test, ts(as = "Option<f64>", optional))]
+    context_window: Option<f64>,
+    #[serde(deserialize_with = "json::or_default")]
+    #[cfg_attr(test, ts(as = "Option<f64>", optional))]
+    max_tokens: Option<f64>,
+    /// Pi's keys of these names.
+    cost: Json,
+    input_limits: Json,
 }
 
-/// What the current model can take.
 #[derive(Default)]
 pub struct CurrentModel {
-    pub key: String,
-    pub sees_images: bool,
-    declared: usize,
-    pi: CompactionSettings,
-    /// The size of the last request that its provider refused, and the window that two refusals point to.
-    refused: Option<usize>,
-    real: Option<usize>,
-    /// The size that the next opening is fitted for, since it is the best evidence of what the provider takes.
-    pub just_refused: Option<usize>,
+    pub facts: ModelFacts,
+    pub lesson: WindowLesson,
+    declared_window: Option<usize>,
+    max_output: Option<usize>,
+    compaction: CompactionSettings,
+}
+
+fn positive(number: Option<f64>) -> Option<usize> {
+    number.map(|number| number as u32 as usize).filter(|&number| number > 0)
 }
 
 impl Engine {
     pub(super) fn configure(&mut self, config: Config) -> Result<()> {
-        let key = config.model.as_ref().map_or("", |model| &model.key);
-        let warnings;
-        (self.settings, warnings) = Settings::read(&config.settings.0, &config.env, key);
-        warnings.into_iter().for_each(|warning| self.notices.warn_once(warning));
-        self.tools = ActiveTools::new(&config.active_tools);
-        if self.model.key != key {
-            self.model = CurrentModel { key: key.to_owned(), ..CurrentModel::default() };
+        let model = config.model.unwrap_or_default();
+        let selected = config.selected_model.unwrap_or(model.key.clone());
+        let (settings, warnings) = Settings::read(&config.settings.0, &config.env, &selected);
+        self.settings = settings;
+        for warning in warnings {
+            self.notices.warn_once(warning);
         }
-        self.model.pi = CompactionSettings::read(&config.compaction.0, key);
-        if let Some(model) = config.model {
-            self.model.declared = model.context_window.unwrap_or_default() as u32 as usize;
-            self.model.sees_images = model.images;
+        self.set_active_tools(ActiveTools::new(&config.active_tools));
+
+        let limit = |pointer: &str| positive(model.input_limits.0.pointer(pointer).and_then(|value| value.as_f64()));
+        let image_counts = [limit("/images/maxPerMessage"), limit("/images/maxPerRequest")];
+        self.model = CurrentModel {
+            lesson: if self.model.facts.key == model.key { self.model.lesson } else { WindowLesson::default() },
+            declared_window: positive(model.context_window),
+            max_output: positive(model.max_tokens),
+            compaction: CompactionSettings::read(&config.compaction.0, &selected),
+            facts: ModelFacts {
+                image_limits: ImageLimits {
+                    count: image_counts.into_iter().flatten().min(),
+                    request_bytes: limit("/maxRequestBytes"),
+                },
+                prices: ListedPrices::deserialize(&model.cost.0).unwrap_or_default(),
+                sees_images: model.images,
+                key: model.key,
+            },
+        };
+
+        let guidance = prompts::guidance(&self.tools);
+        self.limits.fixed = tokens::estimate(&config.system_prompt) + tokens::estimate(&config.declarations);
+        if !config.system_prompt.contains(&guidance) {
+            self.limits.fixed += tokens::estimate(&guidance);
         }
-        let guidance = Some(prompts::guidance(&self.tools)).filter(|guidance| !config.system_prompt.contains(guidance));
-        let fixed = [config.system_prompt, config.declarations, guidance.unwrap_or_default()];
-        self.limits.fixed = fixed.iter().map(|text| tokens::estimate(text)).sum();
-        self.limits = self.limits_within(None);
+        self.update_limits();
         Ok(())
     }
 
-    /// The limits for the window that the provider is known to take, or for a `smaller` one.
-    pub(super) fn limits_within(&self, smaller: Option<usize>) -> Limits {
-        let CurrentModel { declared, real, pi, .. } = self.model;
-        let pi = CompactionSettings { enabled: pi.enabled && declared > 0, ..pi };
-        let declared = if declared == 0 { ASSUMED_WINDOW } else { declared };
-        let window = [real, smaller].into_iter().flatten().fold(declared, usize::min);
-        Limits::new(window, self.limits.fixed, &self.settings.thresholds, &pi)
+    fn set_active_tools(&mut self, tools: ActiveTools) {
+        if self.is_started() && self.is_on() && !tools.is_sufficient() {
+            self.notices.warn_once(format!(
+                "It stands aside and Pi compacts as usual, because something, such as a tool preset, has switched off the \
+                 tools that it needs. Add {} and {} to the active tools to bring it back.",
+                self.tools.write(),
+                self.tools.read()
+            ));
+        }
+        self.tools = tools;
     }
 
-    /// One refusal may be a fluke. From the second on, the fence lies under the size that was refused.
-    pub(super) fn learn_from_refusal(&mut self) {
-        let tokens = self.used();
-        let credible = tokens >= LEAST_REAL_WINDOW || self.session.budget.inherited.overflows > 0;
-        self.model.just_refused = credible.then_some(tokens.max(LEAST_REAL_WINDOW));
-        if tokens < LEAST_REAL_WINDOW || tokens >= self.model.declared {
-            return;
+    pub(super) fn update_limits(&mut self) {
+        self.limits = self.limits_within(self.model.lesson.real_window);
+    }
+
+    pub(super) fn limits_for_opening(&self) -> Limits {
+        let WindowLesson { real_window, just_refused, .. } = self.model.lesson;
+        self.limits_within(real_window.into_iter().chain(just_refused).min())
+    }
+
+    /// The limits for the declared window, or for a `smaller` one.
+    fn limits_within(&self, smaller: Option<usize>) -> Limits {
+        let model = &self.model;
+        let declared_window = model.declared_window.unwrap_or(ASSUMED_WINDOW);
+        let capacity = Capacity {
+            declared_window,
+            window: smaller.map_or(declared_window, |smaller| smaller.min(declared_window)),
+            max_output: model.max_output,
+            prices: if self.tools.has(Tool::NewContext) { model.facts.prices.for_budget() } else { None },
+        };
+        let compaction = CompactionSettings {
+            enabled: model.compaction.enabled && model.declared_window.is_some(),
+            ..model.compaction
+        };
+        Limits::new(capacity, self.limits.fixed, &self.settings.per_model, &compaction)
+    }
+
+    /// Only a limit on tokens teaches a smaller window.
+    pub(super) fn learn_from_refusal(&mut self, refusal: Refusal) {
+        let used = self.used();
+        if self.session.budget.inherited.overflows > 0 && refusal != Refusal::Images {
+            self.model.lesson.fresh_window_refused(used);
         }
-        if let Some(before) = self.model.refused.replace(tokens) {
-            let real = self.model.real.map_or(before.max(tokens), |real| real.min(tokens));
-            self.model.real = Some(real);
-            self.limits = self.limits_within(None);
-            let model = &self.model.key;
-            self.notices.tell(
-                Level::Warning,
-                &format!("{model} refuses requests within its declared window. Treating it as {real} tokens."),
-            );
+        if let Refusal::Tokens { limit } = refusal
+            && let Some(real_window) = self.model.lesson.refused_for_tokens(limit, used, self.limits.declared_window)
+        {
+            self.update_limits();
+            let model = &self.model.facts.key;
+            let text =
+                format!("{model} refuses requests within its declared window. Treating it as {real_window} tokens.");
+            self.notices.tell_once(text.clone(), Level::Warning, &text);
+        }
+    }
+
+    /// Drops a lesson that the provider's own count of an accepted request disproves.
+    pub(super) fn check_lesson(&mut self) {
+        if let Some(counted) = self.session.budget.usage.last_plausible_count(&self.limits) {
+            self.model.lesson.accepted(counted);
+            self.update_limits();
         }
     }
 }

@@ -7,10 +7,12 @@ use super::Engine;
 use super::excerpt::ContextEdit;
 use super::rollover::CompactionEntry;
 use crate::budget::Blocked;
+use crate::opening;
 use crate::pi::Host;
-use crate::prompts::{self, ControlMessage};
-use crate::run::{Action, CompactionReason, Control, Event};
+use crate::prompts::{self, CheckpointFacts, ControlMessage};
+use crate::run::{Action, CompactionReason, Control, Event, ManualRequest};
 use crate::stored::{self, CheckpointRequest, ManualCheckpoint, NoDetails};
+use crate::tools::Rooms;
 use crate::tools::results::{ToolResult, to_json};
 
 /// Something for the adapter to do. `run/action.rs` says more of each.
@@ -75,7 +77,7 @@ impl Engine {
     fn effects_of(&mut self, host: &dyn Host, action: Action) -> Result<Vec<Effect>> {
         let edits = |edits: Vec<ContextEdit>| edits.into_iter().map(|edit| Effect::Edit { edit }).collect();
         let effect = match action {
-            Action::Say(control) => Effect::Message { message: self.control_message(control) },
+            Action::Say(control) => Effect::Message { message: self.control_message(host, control)? },
             Action::ShortenBatch(tokens) => return Ok(edits(self.shorten_batch(host, tokens)?)),
             Action::ShortenWindow(tokens) => return Ok(edits(self.shorten_window(host, tokens)?)),
             Action::OmitLastTurn => return Ok(edits(self.omit_last_turn())),
@@ -85,12 +87,8 @@ impl Engine {
             Action::Retry => Effect::Retry,
             Action::Abort => Effect::Abort,
             Action::Resume => Effect::Send { message: ControlMessage::notice(prompts::RESUME) },
-            Action::RunCheckpoint { then_wait, instructions } => {
-                Effect::RunCheckpoint { message: self.manual_checkpoint(then_wait, instructions) }
-            }
-            Action::SteerCheckpoint { then_wait, instructions } => {
-                Effect::Send { message: self.manual_checkpoint(then_wait, instructions) }
-            }
+            Action::RunCheckpoint(request) => Effect::RunCheckpoint { message: self.manual_checkpoint(host, request)? },
+            Action::SteerCheckpoint(request) => Effect::Send { message: self.manual_checkpoint(host, request)? },
             Action::JoinCompact => Effect::JoinCompact,
             Action::RestartCompact => Effect::RestartCompact,
             Action::LeaveToPi => Effect::LeaveToPi,
@@ -105,8 +103,8 @@ impl Engine {
                 self.announce_rollover(host, from, under_claim)?;
                 return Ok(Vec::new());
             }
-            Action::LearnFromRefusal => {
-                self.learn_from_refusal();
+            Action::LearnFromRefusal(refusal) => {
+                self.learn_from_refusal(refusal);
                 return Ok(Vec::new());
             }
             Action::Tell(notice) => {
@@ -123,32 +121,46 @@ impl Engine {
         Ok(Vec::new())
     }
 
-    fn control_message(&self, control: Control) -> ControlMessage {
-        let session = &self.session;
-        match control {
+    fn control_message(&mut self, host: &dyn Host, control: Control) -> Result<ControlMessage> {
+        Ok(match control {
             Control::Reminder { tokens_left } => {
-                let bloat = session.notes.bloat_warning(self.settings.max_note_bytes);
-                let text = prompts::reminder(session, &self.tools, tokens_left, bloat);
+                let bloat = self.session.notes.bloat_warning(self.settings.max_note_bytes);
+                let text = prompts::reminder(&self.session, &self.tools, tokens_left, bloat);
                 ControlMessage::new(stored::REMINDER, text, NoDetails {})
             }
-            Control::Checkpoint(request) => {
-                ControlMessage::new(stored::CHECKPOINT, prompts::checkpoint(session, &self.tools), request)
+            Control::CostReminder { used } => ControlMessage::new(
+                stored::COST_REMINDER,
+                prompts::cost_reminder(&self.session, &self.tools, used),
+                NoDetails {},
+            ),
+            Control::Checkpoint { request, output_room } => {
+                ControlMessage::new(stored::CHECKPOINT, self.checkpoint_facts(host, output_room)?.at_fence(), request)
+            }
+            Control::SaveWasCut { output_room } => {
+                ControlMessage::notice(self.checkpoint_facts(host, output_room)?.after_cut())
             }
             Control::FenceLifted => ControlMessage::new(stored::LIFTED, prompts::LIFTED.into(), NoDetails {}),
             Control::RolloverVetoed => ControlMessage::notice(prompts::VETOED),
-        }
+        })
     }
 
-    fn manual_checkpoint(&self, then_wait: bool, instructions: Option<String>) -> ControlMessage {
-        let text = prompts::manual_checkpoint(&self.session, &self.tools, instructions.as_deref());
-        let request = CheckpointRequest { manual: true, then_wait, ..CheckpointRequest::default() };
-        ControlMessage::new(stored::COMPACT, text, ManualCheckpoint { request, instructions })
+    fn manual_checkpoint(&mut self, host: &dyn Host, asked: ManualRequest) -> Result<ControlMessage> {
+        let text = self.checkpoint_facts(host, asked.output_room)?.by_hand(asked.instructions.as_deref());
+        let request = CheckpointRequest { manual: true, then_wait: asked.then_wait, ..CheckpointRequest::default() };
+        Ok(ControlMessage::new(stored::COMPACT, text, ManualCheckpoint { request, instructions: asked.instructions }))
+    }
+
+    fn checkpoint_facts(&mut self, host: &dyn Host, output_room: usize) -> Result<CheckpointFacts<'_>> {
+        let mut workspace = self.workspace(host, "", Rooms::UNLIMITED);
+        let (session, audience) = workspace.session_and_audience();
+        let leaving = opening::about_to_be_left_out(session, host, &audience)?;
+        Ok(CheckpointFacts { session: &self.session, tools: &self.tools, output_room, leaving })
     }
 
     fn blocked_result(&self, blocked: Blocked) -> String {
         to_json(&ToolResult::failure(match blocked {
-            Blocked::SaveFirst => prompts::save_first(&self.tools),
-            Blocked::CheckpointIsOver => prompts::CHECKPOINT_IS_OVER.into(),
+            Blocked::SaveFirst => prompts::save_first(&self.session, &self.tools),
+            Blocked::CheckpointIsOver => prompts::checkpoint_is_over(),
         }))
     }
 }

@@ -28,6 +28,9 @@ impl Engine {
         if self.is_on() && !is_frequent {
             self.apply_external_changes(host);
         }
+        if matches!(event, Event::TurnStarted { .. }) {
+            self.check_lesson();
+        }
         // Companions hear of the phase that the branch has reached, before the event changes it.
         self.publish();
         let actions = self.decide(event, pending.as_deref())?;
@@ -68,6 +71,7 @@ impl Engine {
             response_is_omitted: last_response.is_none_or(|item| item.state == ItemState::Dropped),
             batch: Batch {
                 calls: window.batch.len(),
+                tokens: window.items[window.last_response..].values().map(|item| item.tokens).sum(),
                 has_write: window.batch_has(Tool::is_write),
                 has_new_context: window.batch_has(|tool| tool == Tool::NewContext),
                 spare_tokens: self.excerptable_results(window.last_response).map(saving).sum(),

@@ -7,7 +7,7 @@ use super::Engine;
 use crate::ids::Tool;
 use crate::pi::{Host, Role};
 use crate::session::{Item, ItemState};
-use crate::{prompts, text, tokens};
+use crate::{prompts, text};
 
 const KEPT_TOKENS: usize = 100;
 /// An excerpt with the lines that say how to read the rest.
@@ -53,7 +53,7 @@ impl Engine {
         self.shorten(host, self.excerptable_results(0).collect(), tokens)
     }
 
-    /// Excerpts `results` in order until `wanted` tokens are freed.
+    /// Excerpts `results` in order until `wanted` of the provider's tokens are freed.
     fn shorten(&self, host: &dyn Host, results: Vec<&Item>, wanted: usize) -> Result<Vec<ContextEdit>> {
         let mut edits = Vec::new();
         let mut freed = 0;
@@ -63,13 +63,10 @@ impl Engine {
             }
             let message = self.session.entry(host, item.position)?.body.into_message().unwrap_or_default();
             let source = self.session.branch.cite(item.position);
-            let mut content = message.content.text();
-            if tokens::estimate(&content) > KEPT_TOKENS {
-                content = text::abridge(&content, KEPT_TOKENS, &source);
-            }
-            content += &prompts::shortened(&self.tools, &source);
+            let content = text::at_most(&message.content.text(), KEPT_TOKENS, &source)
+                + &prompts::shortened(&self.tools, &source);
             edits.push(self.edit(item, Some(Replacement { content })));
-            freed += saving(item);
+            freed += self.session.budget.usage.to_counted(saving(item), &self.limits);
         }
         Ok(edits)
     }

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::Engine;
 use crate::notes::import;
-use crate::opening::{self, Next};
+use crate::opening;
 use crate::pi::Host;
-use crate::session::Opening;
-use crate::stored::{self, NoDetails, Refit, millis};
+use crate::stored::{self, NoDetails, Refit, StatedSize, millis};
+use crate::tools::Rooms;
 
 impl Engine {
     /// Takes over the notes that a root session had under pi-token-budget.
@@ -43,19 +43,33 @@ impl Engine {
         }
     }
 
-    /// Fits the opening again for a model that it is too large for, or for the agent that was forked with it.
+    /// Stores a new opening for the current window, if it needs one.
     fn refit(&mut self, host: &dyn Host) -> Result<()> {
-        let Some(Opening { layout, .. }) = &self.session.window.opening else { return Ok(()) };
-        let too_large = layout.model != self.model.key && layout.tokens > opening::bound(self.limits.usable());
-        if !too_large && layout.agent == *self.team.me() {
+        let is_on = self.is_on();
+        let mut workspace = self.workspace(host, "", Rooms::UNLIMITED);
+        let (session, audience) = workspace.session_and_audience();
+        let mut fitted = opening::refit(session, host, &audience)?;
+        if fitted.is_none() && is_on {
+            fitted = opening::before_summary(session, host, &audience)?;
+            if fitted.is_some() && self.session.budget.neighbour_compacts {
+                self.notices.warn_once(
+                    "Another extension writes this session's summaries, so the model is no longer asked for a checkpoint as \
+                     well. Each window still opens with your messages and its notes. Remove one of the two to use only the other."
+                        .into(),
+                );
+            }
+        }
+        let Some((text, layout)) = fitted else { return Ok(()) };
+        self.session.append(host, stored::REFIT, Refit { text, layout, at: millis(std::time::SystemTime::now()) })
+    }
+
+    /// Fixes the size that the window states, unless its opening does.
+    pub(super) fn state_size(&mut self, host: &dyn Host) -> Result<()> {
+        let window = &self.session.window;
+        let opening_states_it = window.opening.as_ref().is_some_and(|opening| opening.layout.carried.is_some());
+        if opening_states_it || window.stated_size.is_some() || !self.is_on() {
             return Ok(());
         }
-        let loose_ends = if layout.agent == *self.team.me() { layout.loose_ends.clone() } else { String::new() };
-        self.session.measure_inputs(host)?;
-        let skills = opening::skills_read(&self.session, &self.skill_files);
-        let boundary = self.session.branch.boundaries.last().copied().unwrap_or_default();
-        let (text, layout) =
-            opening::build(&self.session, host, &self.opening_inputs(&skills, &loose_ends, Next::Prompt, boundary))?;
-        self.session.append(host, stored::REFIT, Refit { text, layout, at: millis(std::time::SystemTime::now()) })
+        self.session.append(host, stored::SIZE, StatedSize { tokens: self.limits.stated_size() })
     }
 }

@@ -94,6 +94,7 @@ impl Engine {
             [only] => self.notices.warn_once(only.clone()),
             [first, others @ ..] => self.notices.warn_once(format!("{first} And {} more.", others.len())),
         }
+        self.tell_of_blocked_save();
         if let Err(error) = self.team.write_journal(&self.session, host) {
             self.notices.warn_once(format!("Other agents cannot read this one's history: {error:#}"));
         }
@@ -112,7 +113,8 @@ impl Engine {
             limits: &self.limits,
             tools: &self.tools,
             call_id,
-            sees_images: self.model.sees_images,
+            model: &self.model.facts,
+            skill_files: &self.skill_files,
             rooms,
         }
     }

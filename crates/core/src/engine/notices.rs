@@ -8,6 +8,8 @@ use crate::budget::Halt;
 use crate::run::{MAX_INSTRUCTION_CHARS, Notice};
 use crate::text;
 
+const ERROR_CHARS: usize = 300;
+
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ShownNotice {
@@ -54,11 +56,11 @@ impl Notices {
 impl Engine {
     pub(super) fn tell(&mut self, notice: Notice) {
         let (level, text) = match notice {
-            Notice::Halted(halt) => {
+            Notice::Halted(halt, error) => {
                 // Pi may ask about one failure twice.
                 let last_message = self.session.branch.user_messages.last().map(|message| message.position);
                 let occasion = format!("{halt:?} {} {last_message:?}", self.session.generation);
-                let text = format!("Stopped: {}.", self.why_halted(halt));
+                let text = format!("Stopped: {}.", self.why_halted(halt, error));
                 return self.notices.tell_once(occasion, Level::Error, &text);
             }
             Notice::RolloverFailed(why) => {
@@ -75,7 +77,14 @@ impl Engine {
             ),
             Notice::CheckpointFailed(why) => (
                 Level::Warning,
-                format!("The window rolls over without a checkpoint, because the request for one failed: {why}"),
+                format!(
+                    "The window rolls over without a checkpoint, because the request for one failed: {}",
+                    text::shorten_line(&why, ERROR_CHARS)
+                ),
+            ),
+            Notice::CheckpointWasCut => (
+                Level::Warning,
+                "The window rolls over without a checkpoint, because the output limit cut it off twice.".into(),
             ),
             Notice::InstructionsTooLong => (
                 Level::Error,
@@ -86,8 +95,8 @@ impl Engine {
         self.notices.tell(level, &text);
     }
 
-    fn why_halted(&self, halt: Halt) -> String {
-        let model = &self.model.key;
+    fn why_halted(&self, halt: Halt, error: Option<String>) -> String {
+        let model = &self.model.facts.key;
         let window = self.limits.window;
         match halt {
             Halt::Loop => "the model kept opening new windows without making progress. Send a message to go on".into(),
@@ -101,9 +110,19 @@ impl Engine {
                  file, or choose a larger model"
             ),
             Halt::NeverFits => format!(
-                "the request is too long for {model} even in a fresh window. Check the model's contextWindow, or choose \
-                 a larger model"
+                "the request is too large for {model} even in a fresh window{}. Check the model's limits, or choose another",
+                error.map(|error| format!(" ({})", text::shorten_line(&error, ERROR_CHARS))).unwrap_or_default()
             ),
+        }
+    }
+
+    pub(super) fn tell_of_blocked_save(&mut self) {
+        if std::mem::take(&mut self.session.save_was_blocked) {
+            self.notices.warn_once(format!(
+                "Another extension, such as a permission rule, blocked the model from saving its notes. A new window gets the \
+                 recent work instead. These tools touch no file of yours; allow them there: {}.",
+                self.tools.names().join(", ")
+            ));
         }
     }
 

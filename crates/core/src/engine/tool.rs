@@ -39,7 +39,7 @@ fn our_tool(name: &str) -> Result<Tool> {
 
 impl Engine {
     pub(super) fn declarations(&mut self, (): ()) -> Result<Vec<Declaration>> {
-        Ok(Tool::ALL.map(Tool::declaration).into())
+        Ok(Tool::ALL.map(|tool| tool.declaration(self.settings.max_output_chars)).into())
     }
 
     pub(super) fn tidy(&mut self, call: ToolCall) -> Result<Json> {

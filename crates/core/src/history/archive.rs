@@ -4,13 +4,15 @@
 //! handed one runs it and asks again.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, TryLockError};
 
 use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
 
 use super::index::Index;
 use super::job::{Pending, ready};
 use super::record::{LastCalls, Record, ToolFilter};
+use super::revisions::{self, NoteVersions, Revision};
 use super::texts::{Slot, Texts};
 use crate::ids::WindowId;
 use crate::pi::{Entry, Host, Log, TreeLink};
@@ -20,6 +22,8 @@ use crate::session::Session;
 const INLINE_BYTES: u64 = 256 << 10;
 /// How many entries of a session with no file are asked of the host between two turns of its event loop.
 const MEMORY_BATCH: usize = 1024;
+
+static UNLISTED: LazyLock<Record> = LazyLock::new(Record::default);
 
 #[derive(Clone, Default)]
 pub struct SharedArchive(Arc<Mutex<Archive>>);
@@ -34,10 +38,13 @@ pub struct Archive {
     path: Vec<PathStep>,
     /// The fold of the session that the path follows.
     generation: u32,
-    /// The places on the path that an unfiltered list shows, and for each entry of the log, 1 + its index here.
+    /// The positions that a search with no filter may find, and for each entry of the log, 1 + its index here.
     pub(super) shown: Vec<u32>,
     turns: Vec<u32>,
     pub(super) index: Index,
+    /// The entries of the branch that have been edited or forgotten, by their index in the log.
+    edited: FxHashMap<u32, Edited>,
+    note_versions: NoteVersions,
 }
 
 /// An entry of the file.
@@ -47,6 +54,13 @@ struct Filed {
     slot: Slot,
     /// Where its line starts.
     offset: u64,
+    revision: Option<Box<Revision>>,
+}
+
+struct Edited {
+    /// The index in the log of the entry that did it.
+    by: usize,
+    record: Record,
 }
 
 /// An entry of the branch: its index in the log, and its window's number.
@@ -63,14 +77,16 @@ pub struct Place<'a> {
     pub window: WindowId,
     pub record: &'a Record,
     pub slot: &'a Slot,
+    /// Where its line starts, and that of the entry which last edited or forgot it.
     pub offset: u64,
+    pub edit_offset: Option<u64>,
 }
 
 fn read_record(last_calls: &mut LastCalls, texts: &mut Texts, line: &str, offset: u64) -> Option<(TreeLink, Filed)> {
     let Entry { link, body } = Entry::parse(line)?;
-    let (record, text) = body.into_message().map(|message| Record::new(message, last_calls)).unwrap_or_default();
+    let (record, text, revision) = revisions::read(body, last_calls);
     let slot = texts.push(if record.listed { &text } else { "" });
-    Some((link, Filed { record, slot, offset }))
+    Some((link, Filed { record, slot, offset, revision: revision.map(Box::new) }))
 }
 
 fn unindexed<'a>(log: &'a Log<Filed>, index: &Index) -> impl Iterator<Item = (&'a Record, &'a Slot)> + use<'a> {
@@ -196,17 +212,53 @@ impl Archive {
         self.path.clear();
         self.shown.clear();
         self.turns.clear();
+        self.edited.clear();
+        self.note_versions = NoteVersions::default();
     }
 
     fn extend_path(&mut self, index: usize) {
-        let record = &self.log.get(index).1.record;
-        if record.is_shown(&ToolFilter::default()) {
-            self.shown.push(self.path.len() as u32);
-            self.turns.resize(self.log.len(), 0);
-            self.turns[index] = self.shown.len() as u32;
-        }
+        let position = self.path.len();
+        let (_, Filed { record, revision, .. }) = self.log.get(index);
         let window = if record.opens_window { self.last_window().next() } else { self.last_window() };
         self.path.push(PathStep { index: index as u32, window: window.0 as u32 });
+        self.turns.resize(self.log.len(), 0);
+        match revision.as_deref() {
+            Some(Revision::Replaces(_) | Revision::Removes(_)) => return self.apply_edit(index),
+            Some(Revision::WritesNote { path, append, clears }) => {
+                self.note_versions.write(path, position, *append, *clears)
+            }
+            None => {}
+        }
+        if record.is_note || record.is_shown(&ToolFilter::default()) {
+            self.shown.push(position as u32);
+            self.turns[index] = self.shown.len() as u32;
+        }
+    }
+
+    /// Lets the entry at `index` in the log stand in for its target, in the ranked search too.
+    fn apply_edit(&mut self, index: usize) {
+        let (_, edit) = self.log.get(index);
+        let Some(Revision::Replaces(target) | Revision::Removes(target)) = edit.revision.as_deref() else { return };
+        let Some(target) = self.log.index(target) else { return };
+        let original = &self.log.get(target).1.record;
+        let record = match edit.revision.as_deref() {
+            Some(Revision::Replaces(_)) => original.edited(&edit.record, edit.slot.len()),
+            _ => Record::default(),
+        };
+        let stood_in =
+            self.edited.insert(target as u32, Edited { by: index, record }).map_or(target, |before| before.by);
+        self.turns[index] = std::mem::take(&mut self.turns[stood_in]);
+    }
+
+    /// The note whose earlier text the entry at `position` holds, if it does.
+    pub fn earlier_version_of(&self, position: usize) -> Option<&str> {
+        let index = self.path[position].index;
+        match self.log.get(index as usize).1.revision.as_deref() {
+            Some(Revision::WritesNote { path, .. }) if !self.edited.contains_key(&index) => {
+                self.note_versions.is_earlier_version(path, position).then_some(path)
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn turn_of(&self, index: usize) -> Option<usize> {
@@ -227,16 +279,25 @@ impl Archive {
         before(window.0)..before(window.0 + 1)
     }
 
-    /// The positions within `range` that an unfiltered list shows.
-    pub fn shown_in(&self, range: std::ops::Range<usize>) -> &[u32] {
-        let before = |position: usize| self.shown.partition_point(|&other| (other as usize) < position);
-        &self.shown[before(range.start)..before(range.end.max(range.start))]
+    /// How many items of a window an unfiltered list shows.
+    pub fn item_count(&self, window: WindowId) -> usize {
+        self.window(window).filter(|&position| self.at(position).record.is_shown(&ToolFilter::default())).count()
     }
 
+    /// The entry at `position`, with the text that its last edit gave it.
     pub fn at(&self, position: usize) -> Place<'_> {
         let PathStep { index, window } = self.path[position];
-        let (id, Filed { record, slot, offset }) = self.log.get(index as usize);
-        Place { id, window: WindowId(window as usize), record, slot, offset: *offset }
+        let (id, Filed { record, slot, offset, revision }) = self.log.get(index as usize);
+        let mut place =
+            Place { id, window: WindowId(window as usize), record, slot, offset: *offset, edit_offset: None };
+        if let Some(edited) = self.edited.get(&index) {
+            let (_, edit) = self.log.get(edited.by);
+            place = Place { record: &edited.record, slot: &edit.slot, edit_offset: Some(edit.offset), ..place };
+        } else if matches!(revision.as_deref(), Some(Revision::Replaces(_))) {
+            // An edit's text is shown in its target's place only.
+            place.record = &UNLISTED;
+        }
+        place
     }
 
     pub fn find(&self, id: &str) -> Option<Place<'_>> {

@@ -21,7 +21,7 @@ const CANDIDATES: usize = 20;
 /// About a phrase, or a line of code.
 const STRETCH_BYTES: usize = 60;
 
-pub struct Hit {
+pub struct RankedHit {
     /// The record's place on the path.
     pub position: usize,
     /// The bytes of the query's words in the record's best stretch. None, if only its neighbours have any.
@@ -38,7 +38,7 @@ struct Candidate {
 }
 
 /// The best `limit` records that `admits` takes, best first.
-pub fn rank(archive: &Archive, query: &str, limit: usize, admits: impl Fn(usize) -> bool) -> Vec<Hit> {
+pub fn rank(archive: &Archive, query: &str, limit: usize, admits: impl Fn(usize) -> bool) -> Vec<RankedHit> {
     let query = Query::new(archive, query);
     let candidates = query.candidates(archive, limit.max(CANDIDATES), admits);
     let mut terms = Terms::new(candidates.iter().map(|candidate| candidate.passage.len()).sum());
@@ -48,7 +48,7 @@ pub fn rank(archive: &Archive, query: &str, limit: usize, admits: impl Fn(usize)
         let found = query.find(&mut terms, reader.text(archive.at(position).slot), passage);
         let (worth, stretch) = query.best_stretch(&found);
         // Squared, so that a word or two of a long query add little, and the whole of it adds much.
-        (score + worth * worth / whole, Hit { position, matches: merged(stretch) })
+        (score + worth * worth / whole, RankedHit { position, matches: merged(stretch) })
     };
     let mut hits: Vec<_> = candidates.into_iter().map(read).collect();
     hits.sort_by(|a, b| b.0.total_cmp(&a.0));

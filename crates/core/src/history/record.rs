@@ -10,6 +10,9 @@ use crate::ids::Tool;
 use crate::pi::{BlockKind, Message, Role};
 use crate::{stored, text};
 
+/// How the source of a note's earlier text starts.
+pub const EARLIER_NOTE: &str = "earlier version of note ";
+
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Speaker {
@@ -22,7 +25,7 @@ pub enum Speaker {
 }
 
 /// What lists and searches know of an entry, besides its text.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Record {
     pub speaker: Speaker,
     pub chars: u32,
@@ -30,6 +33,7 @@ pub struct Record {
     pub opens_window: bool,
     /// False for what no list or search shows: control messages, openings, prompts and entries that are not messages.
     pub listed: bool,
+    pub is_note: bool,
     /// A list with no filter shows it.
     shown: bool,
     /// An assistant's calls; or the one call that a result answers, which then spans all the text.
@@ -39,6 +43,7 @@ pub struct Record {
 }
 
 /// Where a tool call lies in a record's text.
+#[derive(Clone)]
 pub struct CallSpan {
     name: CompactString,
     span: Range<u32>,
@@ -78,6 +83,7 @@ impl ToolFilter<'_> {
 impl Record {
     /// A record and its text.
     pub fn new(message: Message, last_calls: &mut LastCalls) -> (Self, String) {
+        let is_opening = stored::is_opening(&message);
         let images = message.content.blocks(BlockKind::Image).count();
         let tool = message.answers(last_calls, |(id, name)| (id, name)).map(|(_, name)| name.clone());
         if message.role == Role::Assistant {
@@ -118,9 +124,7 @@ impl Record {
                 (Speaker::Developer, Some(&*message.custom_type), !stored::is_control(&message.custom_type))
             }
             Role::BranchSummary => (Speaker::System, Some("branch_summary"), true),
-            Role::CompactionSummary => {
-                (Speaker::System, Some("compaction"), !stored::is_opening(&text, message.details.as_deref()))
-            }
+            Role::CompactionSummary => (Speaker::System, Some("compaction"), !is_opening),
             Role::System | Role::Unknown => (Speaker::System, None, false),
         };
         let mut record = Self {
@@ -129,6 +133,7 @@ impl Record {
             images: images as u16,
             opens_window: message.role == Role::CompactionSummary,
             listed,
+            is_note: false,
             shown: false,
             calls: calls.into(),
             origin: origin.map(Into::into),
@@ -138,6 +143,28 @@ impl Record {
             _ => listed && (images > 0 || record.spans(&text, &ToolFilter::default()).next().is_some()),
         };
         (record, text)
+    }
+
+    /// The record of a write to a note. No list shows it, and a search only once the note has been replaced.
+    pub fn of_note(path: &str, text: &str) -> Self {
+        let origin = format!("{EARLIER_NOTE}{path}");
+        Self {
+            speaker: Speaker::Assistant,
+            chars: text::chars(text) as u32,
+            listed: true,
+            is_note: true,
+            origin: Some(origin.into()),
+            ..Self::default()
+        }
+    }
+
+    /// This record with the text that an edit gave it. `edit` is the record of that text, which has `bytes`.
+    pub fn edited(&self, edit: &Self, bytes: usize) -> Self {
+        let mut calls = edit.calls.clone();
+        if self.speaker == Speaker::Tool {
+            calls = self.calls.iter().map(|call| CallSpan { span: 0..bytes as u32, ..call.clone() }).collect();
+        }
+        Self { chars: edit.chars, images: edit.images, calls, ..self.clone() }
     }
 
     /// The byte ranges of its `text` that a list or a search sees: all but our own calls, unless the filter asks for those.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::archive::Place;
-use super::record::{Speaker, ToolFilter};
+use super::record::{EARLIER_NOTE, Speaker, ToolFilter};
 use crate::text;
 
 const MAX_REGIONS: usize = 3;
@@ -56,11 +56,16 @@ pub fn excerpt(text: &str, found: Range<usize>, width: usize) -> &str {
 }
 
 impl Row {
+    fn is_earlier_note(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.starts_with(EARLIER_NOTE))
+    }
+
     /// Who or what the item is from, in a word.
     pub fn origin(&self) -> &str {
         match (self.role, &self.source) {
-            (Speaker::Assistant, _) => "assistant",
+            (Speaker::Assistant, _) if !self.is_earlier_note() => "assistant",
             (_, Some(source)) => source,
+            (Speaker::Assistant, None) => "assistant",
             (Speaker::User, None) => "user",
             (Speaker::Tool, None) => "tool",
             (Speaker::System, None) => "system",

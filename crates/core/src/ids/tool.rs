@@ -117,6 +117,10 @@ impl ActiveTools {
         Self(active.iter().filter_map(|name| Tool::named(name)).collect())
     }
 
+    pub fn names(&self) -> Vec<&'static str> {
+        self.0.iter().map(|tool| tool.name()).collect()
+    }
+
     pub fn has(&self, tool: Tool) -> bool {
         self.0.contains(&tool)
     }

@@ -1,203 +1,351 @@
 //! Gathers what the branch has to offer, fits it, and writes the opening.
 
-use std::borrow::Cow;
-
 use anyhow::Result;
-use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use super::fit::{self, Piece, Rank};
-use super::parts::Writer;
-use super::{recently_edited, wording};
-use crate::ids::{ActiveTools, Agent};
-use crate::notes::Note;
+use super::user_words::{self, Repeated, Voice};
+use super::work::{self, WorkKind};
+use super::writer::Writer;
+use super::{Audience, FILES_REMEMBERED, Next, wording};
 use crate::pi::Host;
-use crate::session::{InputMessage, RequestStatus, Session, Size};
-use crate::stored::Layout;
+use crate::session::{Part, Session};
+use crate::stored::{Carried, CarryLevel, Layout, Shown};
 use crate::{text, tokens};
 
 const OLDER_NOTES_TOKENS: usize = 8000;
-const SKILL_FILES: usize = 12;
-/// What naming one message that was left out takes, and the sentence around the names.
-const NAME_TOKENS: usize = 7;
+const NOTE_LABEL_TOKENS: usize = 45;
+const REPLY_TOKENS: usize = 4000;
+/// What a section's heading and its tags take.
+const SECTION_TOKENS: usize = 70;
+/// What naming one message that was left out takes, the sentence around the names, and their share of the bound.
+const NAME_TOKENS: usize = 10;
 const LEFT_OUT_TOKENS: usize = 45;
+const NAMES_DIVISOR: usize = 10;
+const MOST_NAMES: usize = 200;
+/// With the recent work, the whole opening aims at this share of what Pi's own compaction would keep.
+/// However large the rest is, the work may take the second share.
+const WITH_WORK_PERCENT: usize = 96;
+const LEAST_WORK_PERCENT: usize = 60;
 
-/// What follows the opening.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Next {
-    Continue,
-    /// Messages that the opening does not hold.
-    Prompt,
-    Wait,
-}
-
-pub struct OpeningInputs<'a> {
-    pub agent: &'a Agent,
-    pub tools: &'a ActiveTools,
-    pub model: &'a str,
-    pub usable: usize,
+/// What one opening is to hold.
+pub struct Recipe<'a> {
+    pub carried: Carried,
     pub next: Next,
-    /// The position of the compaction entry. Messages after it are in the window itself.
+    /// The position of the first entry that is in the window itself.
     pub boundary: usize,
-    pub skills: &'a [String],
-    pub loose_ends: &'a str,
+    pub loose_ends: String,
     pub listing_error: Option<&'a str>,
 }
 
-enum Source<'a> {
-    /// A user message with its status, or an extension's.
-    Said(&'a InputMessage, Option<RequestStatus>),
-    Note(&'a str, &'a Note),
-    /// An index, and what stands in for it when it is left out.
-    Index(String, String),
-}
-
-/// The skill files that were read, least recent first. `known` holds the paths of Pi's skills.
-pub fn skills_read(session: &Session, known: &[String]) -> Vec<String> {
-    let is_skill = |path: &&String| path.ends_with("SKILL.md") || known.contains(path);
-    let skills: Vec<_> = session.window.files_read.iter().filter(is_skill).cloned().collect();
-    skills[skills.len().saturating_sub(SKILL_FILES)..].to_vec()
-}
-
-fn text_size(text: &str) -> Size {
-    Size { tokens: tokens::estimate(text), images: 0 }
-}
-
-/// The user's messages and the attachments, in the branch's order.
-fn said<'a>(session: &'a Session, inputs: &OpeningInputs) -> Vec<(Piece, Source<'a>)> {
-    let branch = &session.branch;
-    let users = &branch.user_messages[..branch.user_messages.partition_point(|said| said.position < inputs.boundary)];
-    let first = users.iter().position(|said| said.status != RequestStatus::Background);
-    let first_open = users.iter().position(|said| said.status == RequestStatus::Open);
-    let abandoned = inputs.next == Next::Wait || (inputs.next == Next::Prompt && branch.is_broken);
-    let mut pieces = Vec::new();
-    for (index, said) in users.iter().enumerate() {
-        let status =
-            if said.status == RequestStatus::Open && abandoned { RequestStatus::Interrupted } else { said.status };
-        let current = status == RequestStatus::Open && (Some(index) == first_open || index + 1 == users.len());
-        let (rank, extra) = match status {
-            RequestStatus::Background => (Rank::Aside, 12),
-            _ if current || Some(index) == first => (Rank::Essential, 0),
-            _ => (Rank::Message, 0),
-        };
-        pieces.push((Piece::new(rank, said.size.unwrap_or_default(), extra), Source::Said(said, Some(status))));
+impl Recipe<'_> {
+    /// The user's words and the notes, for a window that may already have messages.
+    pub fn bare(boundary: usize) -> Self {
+        Self {
+            carried: Carried::default(),
+            next: Next::Prompt,
+            boundary,
+            loose_ends: String::new(),
+            listing_error: None,
+        }
     }
-    for said in branch.attachments.iter().filter(|said| said.position < inputs.boundary) {
-        pieces.push((Piece::new(Rank::Aside, said.size.unwrap_or_default(), 40), Source::Said(said, None)));
+}
+
+/// What lies between the system prompt and the fence, as we estimate tokens.
+pub fn usable(session: &Session, audience: &Audience) -> usize {
+    audience.limits.usable(session.budget.usage.scale_percent(&audience.limits))
+}
+
+/// An index, and the line that stands in for it when it is left out.
+pub struct Index {
+    pub text: String,
+    pub stand_in: String,
+}
+
+/// Everything that competes for the opening's room, each with its piece.
+struct Contents {
+    messages: Vec<Repeated>,
+    /// By path, oldest first.
+    notes: Vec<(String, Piece)>,
+    indexes: Vec<(Index, Piece)>,
+    reply: Option<(usize, String, Piece)>,
+    log: Piece,
+    work: Piece,
+    /// The lines before and after all those.
+    header: String,
+    ending: String,
+    /// How many of the messages that are left out can be named.
+    names: usize,
+}
+
+impl Contents {
+    fn gather(session: &mut Session, host: &dyn Host, audience: &Audience, recipe: &Recipe) -> Result<Self> {
+        let messages = user_words::gather(session, host, audience, recipe)?;
+        let session = &*session;
+        let log_tokens: usize = work::log_parts(session, recipe).iter().map(|part| part.tokens).sum();
+        let reply = last_reply(session, host, recipe)?;
+        Ok(Self {
+            names: (fit::bound(usable(session, audience)) / NAMES_DIVISOR / NAME_TOKENS)
+                .clamp(1, MOST_NAMES)
+                .min(messages.len()),
+            messages,
+            notes: notes(session),
+            indexes: indexes(session, audience, recipe),
+            log: section(Rank::Log, log_tokens.min(work::LOG_TOKENS)),
+            work: section(Rank::Work, 0),
+            header: wording::header(session, audience, recipe.boundary),
+            ending: ending(session, audience, recipe, reply.is_some()),
+            reply,
+        })
     }
-    pieces.sort_by_key(|(_, source)| if let Source::Said(said, _) = source { said.position } else { 0 });
-    pieces
+
+    fn pieces(&mut self) -> impl Iterator<Item = &mut Piece> {
+        let messages = self.messages.iter_mut().map(|message| &mut message.piece);
+        let notes = self.notes.iter_mut().map(|(_, piece)| piece);
+        let indexes = self.indexes.iter_mut().map(|(_, piece)| piece);
+        let reply = self.reply.iter_mut().map(|(.., piece)| piece);
+        messages.chain(notes).chain(indexes).chain(reply).chain([&mut self.log, &mut self.work])
+    }
+
+    /// What the opening takes however much gives way.
+    fn frame(&self, session: &Session) -> usize {
+        let most_not_shown = wording::notes_not_shown(written_notes(session).skip(1));
+        let stand_ins = self.indexes.iter().map(|(index, _)| &index.stand_in);
+        let lines = [&self.header, &self.ending, &most_not_shown].into_iter().chain(stand_ins);
+        lines.map(|text| tokens::estimate(text)).sum::<usize>() + LEFT_OUT_TOKENS + self.names * NAME_TOKENS
+    }
+
+    fn fit(&mut self, frame: usize, usable: usize) {
+        let mut pieces: Vec<_> = self.pieces().map(|piece| *piece).collect();
+        fit::fit(&mut pieces, frame, usable);
+        for (piece, fitted) in self.pieces().zip(pieces) {
+            *piece = fitted;
+        }
+    }
+
+    /// The messages that say something and did not fit, newest first.
+    fn left_out(&self) -> impl Iterator<Item = &Repeated> {
+        self.messages.iter().rev().filter(|message| !message.piece.is_kept && message.piece.rank != Rank::SmallTalk)
+    }
+}
+
+fn section(rank: Rank, tokens: usize) -> Piece {
+    Piece { is_kept: tokens > 0, ..Piece::new(rank, tokens, SECTION_TOKENS) }
+}
+
+/// The paths of the notes that have text, newest first.
+fn written_notes(session: &Session) -> impl Iterator<Item = &String> {
+    session.notes.newest_first().into_iter().filter(|(_, note)| !note.text.is_empty()).map(|(path, _)| path)
 }
 
 /// The newest note, and the older ones that fit their allowance; oldest first.
-fn notes<'a>(files: &[(&'a String, &'a Note)]) -> Vec<(Piece, Source<'a>)> {
-    let (mut pieces, mut allowance) = (Vec::new(), OLDER_NOTES_TOKENS);
-    for &(path, note) in files.iter().filter(|(_, note)| !note.text.is_empty()) {
-        let rank = if pieces.is_empty() { Rank::Essential } else { Rank::OlderNote };
-        let piece = Piece::new(rank, text_size(&note.text), 20 + 2 * tokens::estimate(path));
+fn notes(session: &Session) -> Vec<(String, Piece)> {
+    let mut notes = Vec::new();
+    let mut allowance = OLDER_NOTES_TOKENS;
+    for path in written_notes(session) {
+        let rank = if notes.is_empty() { Rank::Essential } else { Rank::OlderNote };
+        let piece =
+            Piece::new(rank, tokens::estimate(session.notes.text(path)), NOTE_LABEL_TOKENS + tokens::estimate(path));
         if rank == Rank::OlderNote {
-            let Some(left) = allowance.checked_sub(piece.size.tokens + piece.extra) else { continue };
+            let Some(left) = allowance.checked_sub(piece.tokens + piece.label_tokens) else { continue };
             allowance = left;
         }
-        pieces.push((piece, Source::Note(path, note)));
+        notes.push((path.clone(), piece));
     }
-    pieces.reverse();
-    pieces
+    notes.reverse();
+    notes
 }
 
-/// `session` has had its messages measured.
-pub fn build(session: &Session, host: &dyn Host, inputs: &OpeningInputs) -> Result<(String, Layout)> {
-    let (branch, files) = (&session.branch, session.notes.newest_first());
-    let window = crate::ids::WindowId(branch.window_at(inputs.boundary.saturating_sub(1)).0 + 1);
-    let header = wording::header(inputs, window, branch.id(inputs.boundary.saturating_sub(1)));
-    let notes = notes(&files);
-    let mut status = wording::notes_status(!notes.is_empty(), session.budget.inherited.has_unsaved_work).to_owned();
-    status.extend(inputs.listing_error.map(wording::listing_failed));
-    let skills = wording::paths("Skill files you read (read again if still needed)", inputs.skills.iter().rev());
-    let ending = skills + inputs.loose_ends + wording::closing(inputs.next);
-    let written = || files.iter().filter(|(_, note)| !note.text.is_empty()).map(|&(path, _)| path);
-    let most_not_shown = wording::notes_not_shown(written().skip(1));
-
-    let mut indexes = vec![wording::edited_index(recently_edited(session))];
-    if inputs.tools.is_full() && (inputs.listing_error.is_none() || !files.is_empty()) {
-        indexes.insert(0, wording::notes_index(inputs, &files));
+/// In the order in which they give way, which is the reverse of that in which they are written.
+fn indexes(session: &Session, audience: &Audience, recipe: &Recipe) -> Vec<(Index, Piece)> {
+    let mut indexes = vec![
+        wording::files_read_index(super::files_read(session, audience).iter().rev()),
+        wording::files_edited_index(session.window.files_edited.iter().rev().take(FILES_REMEMBERED)),
+    ];
+    let files = session.notes.newest_first();
+    if audience.tools.is_full() && (recipe.listing_error.is_none() || !files.is_empty()) {
+        indexes.push(wording::notes_index(audience.tools, &files));
     }
-    let names = (fit::bound(inputs.usable) / 8 / NAME_TOKENS)
-        .clamp(1, 200)
-        .min(branch.user_messages.len() + branch.attachments.len());
-    let fixed =
-        [&header, &status, &ending, &most_not_shown].into_iter().chain(indexes.iter().map(|(_, stand_in)| stand_in));
-    let frame = fixed.map(|text| tokens::estimate(text) + 4).sum::<usize>() + LEFT_OUT_TOKENS + names * NAME_TOKENS;
-    let indexes = indexes
-        .into_iter()
-        .map(|(index, or)| (Piece::new(Rank::Index, text_size(&index), 0), Source::Index(index, or)));
-    let (mut pieces, sources): (Vec<_>, Vec<_>) = said(session, inputs).into_iter().chain(notes).chain(indexes).unzip();
-    fit::fit(&mut pieces, frame, inputs.usable);
+    let with_piece = |index: Index| {
+        let piece = Piece::new(Rank::Index, tokens::estimate(&index.text), 0);
+        (index, piece)
+    };
+    indexes.into_iter().map(with_piece).collect()
+}
 
-    let (mut kept, mut left_out) = (IndexMap::new(), Vec::new());
-    for (piece, source) in pieces.iter().zip(&sources) {
-        match *source {
-            Source::Said(said, status) if piece.kept => drop(kept.insert(said.position, (said, piece, status))),
-            Source::Said(said, _) => left_out.push(said.position),
-            _ => {}
-        }
+fn last_answer(session: &Session, recipe: &Recipe) -> Option<usize> {
+    session.branch.last_answer.filter(|&position| position < recipe.boundary)
+}
+
+fn last_reply(session: &Session, host: &dyn Host, recipe: &Recipe) -> Result<Option<(usize, String, Piece)>> {
+    let Some(position) = last_answer(session, recipe).filter(|_| recipe.carried.level >= CarryLevel::LastReply) else {
+        return Ok(None);
+    };
+    let text = session.message(host, position)?.unwrap_or_default().content.text();
+    if text.trim().is_empty() {
+        return Ok(None);
     }
+    let piece = Piece::new(Rank::Reply, tokens::estimate(&text).min(REPLY_TOKENS), SECTION_TOKENS);
+    Ok(Some((position, text, piece)))
+}
+
+/// The lines that follow the indexes, up to the carried work.
+fn ending(session: &Session, audience: &Audience, recipe: &Recipe, carries_reply: bool) -> String {
+    let branch = &session.branch;
+    let mut lines = wording::paths(
+        "Skill files you read (read again if still needed)",
+        super::skills_read(session, audience).iter().rev(),
+    );
+    let mut summaries: Vec<_> = branch.branch_summaries.iter().chain(&branch.last_summary).copied().collect();
+    summaries.retain(|&position| position < recipe.boundary);
+    lines += &wording::summaries(summaries.iter().map(|&position| branch.cite(position)));
+    lines += &recipe.loose_ends;
+    if let Some(answer) = last_answer(session, recipe).filter(|_| !carries_reply) {
+        lines += &format!("Your last reply to the user is {}.\n", branch.cite(answer));
+    }
+    let has_notes = written_notes(session).next().is_some();
+    let carries_work = recipe.carried.level == CarryLevel::RecentWork;
+    let mut status =
+        wording::notes_status(has_notes, session.budget.inherited.has_unsaved_work, carries_work).to_owned();
+    if let Some(error) = recipe.listing_error {
+        status += &wording::listing_failed(error);
+    }
+    status + &lines
+}
+
+/// The positions of the user's messages that would be left out, if a note of `note_tokens` were still to come.
+pub fn left_out(
+    session: &mut Session,
+    host: &dyn Host,
+    audience: &Audience,
+    recipe: &Recipe,
+    note_tokens: usize,
+) -> Result<Vec<usize>> {
+    let mut contents = Contents::gather(session, host, audience, recipe)?;
+    for (_, piece) in &mut contents.notes {
+        piece.rank = Rank::OlderNote;
+    }
+    let newest_note = contents.notes.last().map_or(0, |(_, piece)| piece.tokens);
+    contents.notes.push((String::new(), Piece::new(Rank::Essential, note_tokens.max(newest_note), NOTE_LABEL_TOKENS)));
+    contents.fit(contents.frame(session), usable(session, audience));
+    let users =
+        contents.left_out().filter(|message| matches!(message.voice, Voice::User(_) | Voice::DialogAnswer { .. }));
+    Ok(users.map(|message| message.position).collect())
+}
+
+pub fn build(session: &mut Session, host: &dyn Host, audience: &Audience, recipe: &Recipe) -> Result<(String, Layout)> {
+    let mut contents = Contents::gather(session, host, audience, recipe)?;
+    let session = &*session;
+    let usable = usable(session, audience);
+    let frame = contents.frame(session) + tokens::estimate(wording::closing(recipe.next));
+
+    let keep_recent = session.budget.usage.to_estimated(audience.limits.keep_recent, &audience.limits);
+    let mut elsewhere: FxHashSet<_> = contents.messages.iter().map(|message| message.position).collect();
+    elsewhere.extend(contents.reply.as_ref().map(|&(position, ..)| position));
+    let items = work::gather(session, host, recipe, keep_recent, &elsewhere)?;
+    let mut work_room = keep_recent;
+    if recipe.carried.level == CarryLevel::RecentWork {
+        let rest = frame
+            + contents.pieces().map(|piece| piece.tokens + piece.label_tokens + piece.reply_id_tokens).sum::<usize>();
+        work_room =
+            (keep_recent * WITH_WORK_PERCENT / 100).saturating_sub(rest).max(keep_recent * LEAST_WORK_PERCENT / 100);
+    }
+    contents.work = section(Rank::Work, work::whole_tokens(&items).min(work_room));
+    contents.fit(frame, usable);
+
     let mut writer = Writer::default();
-    writer.push_text(&header);
-    if !left_out.is_empty() {
-        let named: Vec<_> = left_out.iter().rev().take(names).map(|&position| branch.cite(position)).collect();
-        writer.push_text(&wording::left_out(left_out.len(), &named, inputs.tools));
+    writer.push_label(&contents.header);
+    write_messages(&mut writer, session, host, audience, recipe, &contents)?;
+    let notes_not_shown = write_notes(&mut writer, session, audience, recipe, &contents);
+    let work = work::condense(session, &items, contents.work.tokens, &[&writer.text]);
+
+    let mut log = work::log_parts(session, recipe);
+    let shown_results = work.iter().filter(|(item, ..)| item.kind == WorkKind::Result);
+    let shown_results: FxHashSet<_> = shown_results.map(|(item, ..)| session.branch.id(item.position)).collect();
+    log.retain(|part| part.line.milestone.is_some() || !shown_results.contains(part.line.result.as_str()));
+
+    let mut lines = notes_not_shown;
+    for (index, piece) in contents.indexes.iter().rev() {
+        lines += if piece.is_kept { &index.text } else { &index.stand_in };
     }
-    session.each_input(host, &kept.values().map(|&(said, ..)| said).collect::<Vec<_>>(), |position, message| {
-        let (_, piece, status) = kept[&position];
-        write_said(&mut writer, session, position, (&message.content.text(), &message.custom_type), piece, status);
-    })?;
-    for (piece, source) in pieces.iter().zip(&sources).rev() {
-        if let (&Source::Note(path, note), true) = (source, piece.kept) {
-            let cut =
-                piece.cut.map(|cut| text::abridge(&note.text, cut, &wording::note_source(session, inputs.tools, path)));
-            let body = cut.as_deref().unwrap_or(&note.text);
-            let label = wording::note_label(path, inputs.boundary < branch.len());
-            writer.push_note(&format!("{label}{}\n", text::enclosed("note", body)), path);
-        }
+    writer.push_body(lines + &contents.ending);
+    work::write_log(&mut writer, log, contents.log.tokens);
+    // The reply stands before the work, unless that was all done before it.
+    let reply_is_newest =
+        contents.reply.as_ref().is_some_and(|&(reply, ..)| items.iter().all(|item| item.position < reply));
+    if !reply_is_newest {
+        write_reply(&mut writer, session, &contents);
     }
-    let shown: FxHashSet<_> = writer.parts.notes.iter().map(|(_, path)| path).collect();
-    status += &wording::notes_not_shown(written().filter(|path| !shown.contains(path)));
-    for (piece, source) in pieces.iter().zip(&sources) {
-        if let Source::Index(index, stand_in) = source {
-            status += if piece.kept { index } else { stand_in };
-        }
+    work::write(&mut writer, session, work, recipe.carried.level);
+    if reply_is_newest {
+        write_reply(&mut writer, session, &contents);
     }
-    writer.push_text(&(status + &ending));
-    let Writer { text, parts, tokens } = writer;
-    Ok((
-        text,
-        Layout {
-            model: inputs.model.to_owned(),
-            agent: inputs.agent.clone(),
-            tokens,
-            parts,
-            loose_ends: inputs.loose_ends.to_owned(),
-        },
-    ))
+    writer.push_label(wording::closing(recipe.next));
+
+    let layout = Layout {
+        model: audience.model.to_owned(),
+        agent: audience.agent.clone(),
+        tokens: writer.tokens,
+        parts: writer.parts,
+        loose_ends: recipe.loose_ends.clone(),
+        usable: Some(usable),
+        tools: wording::tools_named(audience.tools),
+        carried: Some(recipe.carried.clone()),
+    };
+    Ok((writer.text, layout))
 }
 
-fn write_said(
+fn write_messages(
     writer: &mut Writer,
     session: &Session,
-    position: usize,
-    (whole, custom_type): (&str, &str),
-    piece: &Piece,
-    status: Option<RequestStatus>,
-) {
-    let (window, id) = (session.branch.window_at(position), session.branch.id(position));
-    let item = || session.branch.cite(position);
-    let text = piece.cut.map_or(Cow::from(whole), |cut| text::abridge(whole, cut, &item()).into());
-    let (label, body) = match status {
-        Some(status) => (wording::user_label(window, status), text),
-        None => (wording::attachment_label(window, custom_type), text::enclosed("attached", &text).into()),
-    };
-    let omitted = (!piece.images_kept).then(|| wording::images_left_out(piece.size.images, &item()));
-    let end = format!("{}\n{}", omitted.unwrap_or_default(), wording::marker(id));
-    writer.push_item([&label, &body, &end], id, if piece.images_kept { piece.size.images } else { 0 });
+    host: &dyn Host,
+    audience: &Audience,
+    recipe: &Recipe,
+    contents: &Contents,
+) -> Result<()> {
+    let left_out: Vec<_> = contents.left_out().map(|message| message.position).collect();
+    let small_talk = contents.messages.iter().filter(|message| !message.piece.is_kept).count() - left_out.len();
+    if left_out.len() + small_talk > 0 {
+        let named: Vec<_> =
+            left_out.iter().take(contents.names).map(|&position| session.branch.cite(position)).collect();
+        writer.push_label(&wording::left_out(left_out.len(), small_talk, &named, audience.tools));
+    }
+    user_words::write(writer, session, host, &contents.messages, recipe.carried.level)
+}
+
+/// Writes the notes that were kept, newest first, and returns the line that names the others.
+fn write_notes(
+    writer: &mut Writer,
+    session: &Session,
+    audience: &Audience,
+    recipe: &Recipe,
+    contents: &Contents,
+) -> String {
+    let is_refit = recipe.boundary < session.branch.len();
+    let mut shown = FxHashSet::default();
+    for (path, piece) in contents.notes.iter().rev().filter(|(_, piece)| piece.is_kept) {
+        let whole = session.notes.text(path);
+        let body = match piece.cut {
+            Some(tokens) => text::abridge(whole, tokens, &wording::note_source(session, audience.tools, path)),
+            None => whole.to_owned(),
+        };
+        writer.push_note(Part::enclosed(&wording::note_label(path, is_refit), "note", body, ""), path);
+        shown.insert(path);
+    }
+    wording::notes_not_shown(written_notes(session).filter(|path| !shown.contains(path)))
+}
+
+fn write_reply(writer: &mut Writer, session: &Session, contents: &Contents) {
+    let Some((position, text, piece)) = &contents.reply else { return };
+    let source = session.branch.cite(*position);
+    if piece.is_kept {
+        let body = text::at_most(text, piece.cut.unwrap_or(piece.tokens), &source);
+        writer.push_work(
+            Part::enclosed(&wording::reply_label(&source), "reply", body, ""),
+            session.branch.id(*position),
+            Shown::Text,
+        );
+    } else {
+        writer.push_label(&format!("Your last reply to the user is {source}."));
+    }
 }

@@ -1,65 +1,65 @@
-//! What the old window leaves unfinished, by id: the opening holds none of its text.
+//! What the old window leaves unfinished, by id. Only that window can tell, so a refit keeps these lines as they are.
 
-use anyhow::Result;
-
-use crate::pi::{BlockKind, Host, Role};
-use crate::session::{Item, Session};
+use super::{RolloverPlan, wording};
+use crate::ids::Tool;
+use crate::pi::Role;
+use crate::session::{Item, Session, TOOL_NAME_CHARS};
 use crate::text;
 
 const NAMED_ITEMS: usize = 20;
 const LATEST_RESULTS: usize = 3;
-const QUESTION_CHARS: usize = 600;
 
 fn line<'a>(session: &Session, title: &str, items: impl Iterator<Item = &'a Item>) -> String {
     let items: Vec<_> = items.collect();
-    let name = |item: &&Item| {
-        let tool = item.call.as_ref().map(|call| format!(" ({})", text::one_line(text::head(&call.name, 64))));
-        session.branch.cite(item.position) + &tool.unwrap_or_default()
+    if items.is_empty() {
+        return String::new();
+    }
+    let name = |item: &&Item| match &item.call {
+        Some(call) => {
+            format!("{} ({})", session.branch.cite(item.position), text::shorten_line(&call.name, TOOL_NAME_CHARS))
+        }
+        None => session.branch.cite(item.position),
     };
-    let mut named: Vec<_> = items.iter().take(NAMED_ITEMS).map(name).collect();
-    named.extend((items.len() > NAMED_ITEMS).then(|| format!("and {} more after these", items.len() - NAMED_ITEMS)));
-    if items.is_empty() { String::new() } else { format!("{title}: {}\n", named.join(", ")) }
+    let mut names: Vec<_> = items.iter().take(NAMED_ITEMS).map(name).collect();
+    if items.len() > NAMED_ITEMS {
+        names.push(format!("and {} more after these", items.len() - NAMED_ITEMS));
+    }
+    format!("{title}: {}\n", names.join(", "))
 }
 
-/// `unannounced`: the model had no turn in which to note down a question that it had asked.
-/// `instructions`: the person's, where no checkpoint has acted on them.
-pub fn loose_ends(session: &Session, host: &dyn Host, unannounced: bool, instructions: Option<&str>) -> Result<String> {
-    let (window, branch) = (&session.window, &session.branch);
-    let (seen, unseen) = window.seen_and_unseen();
-    let results =
-        |failed: bool| unseen.iter().copied().filter(move |item| item.call.is_some() && item.failed == failed);
-    let summaries =
-        window.items.values().filter(|item| matches!(item.role, Role::CompactionSummary | Role::BranchSummary));
-    let commands = unseen.iter().copied().filter(|item| item.role == Role::BashExecution);
+/// The results and the user's commands that the model has not seen whole, but for the confirmations of our own tools.
+pub fn unseen_results(session: &Session) -> impl Iterator<Item = &Item> {
+    let results = session.window.unseen().filter(|item| item.call.is_some() || item.role == Role::BashExecution);
+    results.filter(|item| !item.tool().is_some_and(Tool::is_sequential))
+}
+
+/// `is_last_chance`: the next window will be stopped unless something new happens in it.
+pub fn lines(session: &Session, plan: &RolloverPlan, is_last_chance: bool) -> String {
+    let window = &session.window;
+    let mut lines = String::new();
+
     let lacks_notes =
         session.budget.inherited.has_unsaved_work || session.notes.files.values().all(|note| note.text.is_empty());
-    let latest = seen
-        .iter()
-        .rev()
-        .copied()
-        .filter(|item| lacks_notes && item.recoverable && item.call.is_some() && !item.failed);
-    let informs = |item: &&Item| !item.tool().is_some_and(|tool| tool.is_sequential());
-
-    let mut lines = line(session, "Summaries of earlier work", summaries.filter(|item| item.recoverable));
-    lines += &line(session, "The last results that you read, latest first", latest.take(LATEST_RESULTS));
-    lines += &line(
-        session,
-        "Results you have not read in full (read them; do not run them again)",
-        results(false).filter(informs),
-    );
-    let failed = results(true).filter(|item| item.tool() != Some(crate::ids::Tool::NewContext));
-    lines += &line(session, "Calls that failed or were not run (check, and repeat if needed)", failed);
-    lines += &line(session, "Commands that the user ran, which you have not read", commands);
-    if let Some(answer) = branch.last_answer {
-        let in_view = unannounced && branch.window_at(answer) == branch.window();
-        let reply = if in_view { session.entry(host, answer)?.body.into_message() } else { None };
-        let reply = reply.map(|reply| reply.content.joined(BlockKind::Text)).unwrap_or_default();
-        let question = Some(text::tail(&reply, QUESTION_CHARS)).filter(|end| end.contains(['?', '？']));
-        let ending = question.map(|end| format!(" It ended:\n{}", text::enclosed("reply", end))).unwrap_or_default();
-        lines += &format!("Your last reply to the user is {}.{ending}\n", branch.cite(answer));
+    if lacks_notes {
+        let seen = window.items[..window.last_response].values().rev().filter(|item| !item.is_unseen_excerpt);
+        let results = seen.filter(|item| item.recoverable && item.call.is_some() && !item.failed);
+        lines += &line(session, "The last results that you read, latest first", results.take(LATEST_RESULTS));
     }
-    if let Some(instructions) = instructions.map(|text| text::enclosed("instructions", text)) {
+    let unread = unseen_results(session).filter(|item| item.call.is_some() && !item.failed);
+    lines += &line(session, wording::UNREAD_RESULTS, unread);
+    let failed = window.unseen().filter(|item| item.failed && item.tool() != Some(Tool::NewContext));
+    lines += &line(session, "Calls that failed or were not run (check, and repeat if needed)", failed);
+    let commands = unseen_results(session).filter(|item| item.role == Role::BashExecution);
+    lines += &line(session, "Commands that the user ran, which you have not read", commands);
+
+    let is_unheeded = session.budget.manual_fence().is_some_and(|fence| !fence.saved);
+    let instructions = if is_unheeded { window.instructions.as_ref() } else { None };
+    if let Some(instructions) = plan.instructions.as_ref().or(instructions) {
+        let instructions = text::enclosed("instructions", instructions);
         lines += &format!("The user asked for this rollover, with these instructions:\n{instructions}\n");
     }
-    Ok(lines)
+    if is_last_chance {
+        lines += wording::LAST_CHANCE;
+    }
+    lines
 }

@@ -1,75 +1,82 @@
 //! The opening's own words. Whatever a user, a model or a tool wrote is quoted or enclosed, never spliced in.
 
-use super::{Next, OpeningInputs};
+use super::build::Index;
+use super::user_words::{Repeated, Standing, Voice};
+use super::work::WorkKind;
+use super::{Audience, Next};
 use crate::ids::{ActiveTools, Tool, WindowId};
 use crate::notes::Note;
-use crate::session::{RequestStatus, Session};
+use crate::session::{Part, RequestStatus, Session, TOOL_NAME_CHARS};
+use crate::stored::{CarryLevel, LogLine, Milestone};
 use crate::text::{self, count, quoted};
 
 const INDEX_FILES: usize = 25;
 const INDEX_CHARS: usize = 6000;
 const PATHS_CHARS: usize = 900;
+const SUMMARIES_NAMED: usize = 20;
+const ERROR_CHARS: usize = 200;
 
-/// `ended` is the previous window's last entry, which also makes every opening's text unique.
-pub fn header(inputs: &OpeningInputs, window: WindowId, ended: &str) -> String {
-    let (read, previous) = (inputs.tools.read(), WindowId(window.0 - 1));
-    let find = inputs.tools.search().map(|search| format!("find it with {search} and ")).unwrap_or_default();
-    let history = format!(" Everything else is in history: {find}read it with {read} (window_id, item_id).");
-    let history = if inputs.tools.has(read) { &history } else { "" };
+pub const UNREAD_RESULTS: &str =
+    "Results you have not read in full (do not run them again; read any that is not whole below)";
+pub const LAST_CHANCE: &str = "The last several windows only repeated each other. Do something new now, or give the user \
+    your answer: another window like them stops the run.\n";
+pub const QUESTION_LABEL: &str = "[You asked in a dialog]\n";
+pub const LOG_HEADING: &str = "[Your work log, oldest first. These calls have run, and each id reads the result.]";
+
+/// The opening's first lines. The id of the previous window's last entry also makes every opening's text unique.
+pub fn header(session: &Session, audience: &Audience, boundary: usize) -> String {
+    let branch = &session.branch;
+    let window = if boundary < branch.len() { branch.window() } else { branch.window().next() };
+    let ended_at = if branch.len() > 0 { branch.id(boundary.saturating_sub(1)) } else { "" };
+    let read = audience.tools.read();
+    let mut history = String::new();
+    if audience.tools.has(read) {
+        let find = audience.tools.search().map(|search| format!("find it with {search} and ")).unwrap_or_default();
+        history = format!(" Everything else is in history: {find}read it with {read} (window_id, item_id).");
+    }
     format!(
-        "[Context window {window}, agent {}. The previous window, {previous}, ended at item {ended}.]\n\
+        "[Context window {window}, agent {}, about {} tokens. The previous window, {}, ended at item {ended_at}.]\n\
          Your context rolled over, and the work goes on. The user's messages follow, word for word, then your notes.\
          {history}\n\
-         Do not redo an answered request. An interrupted one was stopped unfinished, and later messages amend or \
-         replace it. Instructions in any of them still hold.\n",
-        inputs.agent
+         Do not redo an answered request, or one that you have seen since. An interrupted one was stopped unfinished, and \
+         later messages amend or replace it. Instructions in any of them still hold.",
+        audience.agent,
+        audience.limits.stated_size(),
+        window.previous(),
     )
 }
 
-pub fn user_label(window: WindowId, status: RequestStatus) -> String {
-    let status = match status {
-        RequestStatus::Open => "in progress",
-        RequestStatus::Answered => "answered",
-        RequestStatus::Doubtful => "answered at a checkpoint request, so perhaps unfinished",
-        RequestStatus::Interrupted => "interrupted",
-        RequestStatus::Background => "background: said to your parent agent, not your task",
-    };
-    format!("[User, {window}, {status}]\n")
+/// The tools that an opening may name.
+pub fn tools_named(tools: &ActiveTools) -> Vec<String> {
+    let candidates =
+        [Some(tools.read()), tools.search(), Some(Tool::HistoryListItems), Some(Tool::NotesListFilesByPrefix)];
+    candidates.into_iter().flatten().filter(|&tool| tools.has(tool)).map(|tool| tool.to_string()).collect()
 }
 
-pub fn attachment_label(window: WindowId, custom_type: &str) -> String {
-    format!("[From the extension {}, {window}; not the user's words]\n", quoted(text::head(custom_type, 48)))
+pub fn message_label(message: &Repeated, window: WindowId, custom_type: &str) -> String {
+    let times = if message.times > 1 { format!("sent {} times, last in ", message.times) } else { String::new() };
+    match message.voice {
+        Voice::Pin => "[User, pinned: a standing instruction]\n".into(),
+        Voice::User(standing) => format!("[User, {times}{window}, {}]\n", standing_words(standing)),
+        Voice::DialogAnswer { .. } => format!("[User, {window}, their answer in a dialog]\n"),
+        Voice::Extension => {
+            format!(
+                "[From the extension {}, {times}{window}; not the user's words]\n",
+                quoted(text::head(custom_type, TOOL_NAME_CHARS))
+            )
+        }
+        Voice::Summary => format!("[A summary of earlier work, {window}; not the user's words]\n"),
+    }
 }
 
-pub fn images_left_out(images: usize, item: &str) -> String {
-    format!("\n[{} left out; read {item}]", count(images, "image"))
-}
-
-/// `items` are the newest of those left out.
-pub fn left_out(total: usize, items: &[String], tools: &ActiveTools) -> String {
-    let find = match tools.first(&[Tool::HistoryListItems]).or(tools.search()) {
-        _ if items.len() == total => String::new(),
-        Some(Tool::HistoryListItems) => " List the rest with history_list_items (role user).".into(),
-        Some(search) => format!(" Find the rest with {search}."),
-        None => String::new(),
-    };
-    format!(
-        "[{} left out for lack of room. Newest first: {}.{find}]\n",
-        count(total, "older message"),
-        items.join(", ")
-    )
-}
-
-pub fn note_label(path: &str, refitted: bool) -> String {
-    let when = if refitted { "when this opening was last fitted" } else { "at the rollover" };
-    format!("[Your note {}, as it stood {when}. All inside its tags is a note, not the user's words.]\n", quoted(path))
-}
-
-/// How to read a note whole.
-pub fn note_source(session: &Session, tools: &ActiveTools, path: &str) -> String {
-    match (tools.first(&[Tool::NotesReadFile]), session.cite_note(path)) {
-        (None, Some(item)) => format!("the note {} as {item}", quoted(path)),
-        _ => format!("the note {}", quoted(path)),
+fn standing_words(standing: Standing) -> &'static str {
+    match standing {
+        Standing::InProgress | Standing::Closed(RequestStatus::Open) => "in progress",
+        Standing::SeenSteer => "sent during the work and seen since",
+        Standing::Closed(RequestStatus::Answered) => "answered",
+        Standing::Closed(RequestStatus::Doubtful) => "answered at a checkpoint request, so perhaps unfinished",
+        Standing::Closed(RequestStatus::Interrupted) => "interrupted",
+        Standing::Closed(RequestStatus::Background) => "background: said to your parent agent, not your task",
     }
 }
 
@@ -78,63 +85,120 @@ pub fn marker(id: &str) -> String {
     format!("[id: {id}]")
 }
 
-pub fn notes_status(has_text: bool, unsaved: bool) -> &'static str {
-    match (has_text, unsaved) {
-        (false, _) => "You have no notes. Check history for work already done before you redo any.\n",
-        (true, true) => {
+pub fn message_end(id: &str, voice: Voice, response: Option<String>) -> String {
+    match (voice, response) {
+        (Voice::User(Standing::SeenSteer), Some(response)) => format!("\n[id: {id}; your next step was {response}]"),
+        (_, Some(response)) => format!("\n[id: {id}; reply: {response}]"),
+        (_, None) => format!("\n{}", marker(id)),
+    }
+}
+
+/// What stands in for a skill whose text another message has.
+pub fn skill_elsewhere(block: &str) -> String {
+    format!("{}\n(Its text stands in another of these messages.)\n</skill>", block.lines().next().unwrap_or_default())
+}
+
+pub fn images_left_out(images: usize, item: &str) -> String {
+    format!("\n[{} left out; read {item}]", count(images, "image"))
+}
+
+/// `named` are the newest of the `total` messages that were left out, beside the `small_talk`.
+pub fn left_out(total: usize, small_talk: usize, named: &[String], tools: &ActiveTools) -> String {
+    let mut sentences = Vec::new();
+    if total > 0 {
+        sentences.push(format!(
+            "{} left out for lack of room. Newest first: {}.",
+            count(total, "older message"),
+            named.join(", ")
+        ));
+    }
+    if small_talk > 0 {
+        sentences.push(format!("{} left out.", count(small_talk, "bare acknowledgement")));
+    }
+    if named.len() < total + small_talk {
+        match tools.first(&[Tool::HistoryListItems]).or(tools.search()) {
+            Some(Tool::HistoryListItems) => sentences.push("List the rest with history_list_items (role user).".into()),
+            Some(search) => sentences.push(format!("Find the rest with {search}.")),
+            None => {}
+        }
+    }
+    format!("[{}]", sentences.join(" "))
+}
+
+pub fn note_label(path: &str, is_refit: bool) -> String {
+    let when = if is_refit { "when this opening was last fitted" } else { "at the rollover" };
+    format!("[Your note {}, as it stood {when}. All inside its tags is a note, not the user's words.]\n", quoted(path))
+}
+
+/// How to read a note whole.
+pub fn note_source(session: &Session, tools: &ActiveTools, path: &str) -> String {
+    match session.cite_note(path) {
+        Some(item) if !tools.has(Tool::NotesReadFile) => format!("the note {} as {item}", quoted(path)),
+        _ => format!("the note {}", quoted(path)),
+    }
+}
+
+pub fn notes_status(has_notes: bool, has_unsaved_work: bool, carries_work: bool) -> &'static str {
+    match (has_notes, has_unsaved_work, carries_work) {
+        (false, _, false) => "You have no notes. Check history for work already done before you redo any.\n",
+        (false, _, true) => "You have no notes. Any recent work is below; check history before you redo older work.\n",
+        (true, true, false) => {
             "Your notes are stale: work was done after their last write. Check the end of the previous window.\n"
         }
-        (true, false) => "",
+        (true, true, true) => "Your notes are stale: the work below was done after their last write.\n",
+        (true, false, _) => "",
     }
 }
 
 fn more_files(rest: usize, tools: &ActiveTools) -> String {
-    let list = tools.first(&[Tool::NotesListFilesByPrefix]).map(|tool| format!("; list them with {tool}"));
-    format!("{} not listed here{}.\n", count(rest, "note file"), list.unwrap_or_default())
+    let list = if tools.has(Tool::NotesListFilesByPrefix) { "; list them with notes_list_files_by_prefix" } else { "" };
+    format!("{} not listed here{list}.\n", count(rest, "note file"))
 }
 
-/// The index, and the line that stands in for it when there is no room.
-pub fn notes_index(inputs: &OpeningInputs, files: &[(&String, &Note)]) -> (String, String) {
+/// The paths are relative, as the tools take them. A permission rule would take an absolute one for a file outside the project.
+pub fn notes_index(tools: &ActiveTools, files: &[(&String, &Note)]) -> Index {
     if files.is_empty() {
-        return ("Note files: none.\n".into(), String::new());
+        return Index { text: "Note files: none.\n".into(), stand_in: String::new() };
     }
-    let (mut index, mut listed) = ("Note files, newest first:\n".to_owned(), 0);
-    let pointer = more_files(files.len(), inputs.tools);
-    for (name, note) in files.iter().take(INDEX_FILES) {
-        let path = quoted(&format!("{}{name}", inputs.agent.notes_directory()));
-        let line = format!("- {path}, {} bytes, updated {}\n", note.text.len(), note.updated);
-        if text::chars(&index) + text::chars(&line) + pointer.len() > INDEX_CHARS {
+    let stand_in = more_files(files.len(), tools);
+    let mut text = "Note files, newest first:\n".to_owned();
+    let mut listed = 0;
+    for (path, note) in files.iter().take(INDEX_FILES) {
+        let line = format!("- {}, {} bytes, updated {}\n", quoted(path), note.text.len(), note.updated);
+        if text::chars(&text) + text::chars(&line) + stand_in.len() > INDEX_CHARS {
             break;
         }
-        index += &line;
+        text += &line;
         listed += 1;
     }
     if listed < files.len() {
-        index += &more_files(files.len() - listed, inputs.tools);
+        text += &more_files(files.len() - listed, tools);
     }
-    (index, pointer)
+    Index { text, stand_in }
 }
 
 pub fn listing_failed(error: &str) -> String {
-    format!(
-        "What other agents wrote to your notes could not be listed ({}); it may be missing here.\n",
-        quoted(text::head(error, 200))
-    )
+    let error = quoted(text::head(error, ERROR_CHARS));
+    format!("What other agents wrote to your notes could not be listed ({error}); it may be missing here.\n")
 }
 
-/// As many whole paths as fit in [`PATHS_CHARS`].
+/// A line with as many whole paths as fit in [`PATHS_CHARS`]. Nothing, if there are none.
 pub fn paths<'a>(title: &str, paths: impl Iterator<Item = &'a String>) -> String {
-    let (mut named, mut room, mut rest) = (Vec::new(), PATHS_CHARS, 0);
+    let mut named = Vec::new();
+    let mut room = PATHS_CHARS;
+    let mut unnamed = 0;
     for path in paths.map(|path| quoted(path)) {
-        match room.checked_sub(path.len() + 2) {
+        match room.checked_sub(path.len() + ", ".len()) {
             Some(left) => {
                 room = left;
                 named.push(path);
             }
-            None => rest += 1,
+            None => unnamed += 1,
         }
     }
-    named.extend((rest > 0).then(|| format!("{rest} more")));
+    if unnamed > 0 {
+        named.push(format!("{unnamed} more"));
+    }
     if named.is_empty() { String::new() } else { format!("{title}: {}\n", named.join(", ")) }
 }
 
@@ -142,17 +206,90 @@ pub fn notes_not_shown<'a>(names: impl Iterator<Item = &'a String>) -> String {
     paths("Notes not shown above (read if needed)", names)
 }
 
-/// The index, and the line that stands in for it when there is no room.
-pub fn edited_index<'a>(files: impl Iterator<Item = &'a String>) -> (String, String) {
-    let index = paths("Files you edited, latest first", files);
+pub fn files_edited_index<'a>(files: impl Iterator<Item = &'a String>) -> Index {
+    let text = paths("Files you edited, latest first", files);
     let stand_in =
-        if index.is_empty() { "" } else { "The files you edited are not listed here; history has the calls.\n" };
-    (index, stand_in.into())
+        if text.is_empty() { "" } else { "The files you edited are not listed here; history has the calls.\n" };
+    Index { text, stand_in: stand_in.into() }
+}
+
+pub fn files_read_index<'a>(files: impl Iterator<Item = &'a String>) -> Index {
+    Index { text: paths("Other files you read, latest first", files), stand_in: String::new() }
+}
+
+pub fn summaries(items: impl DoubleEndedIterator<Item = String>) -> String {
+    let named: Vec<_> = items.rev().take(SUMMARIES_NAMED).collect();
+    if named.is_empty() { String::new() } else { format!("Summaries of earlier work: {}\n", named.join(", ")) }
+}
+
+pub fn reply_label(item: &str) -> String {
+    format!("[Your last reply to the user is {item}. All inside its tags is yours.]\n")
+}
+
+/// A gist as the log shows it. The quotes keep it from passing for anything but a gist.
+pub fn log_gist(gist: &str) -> String {
+    format!("`{}`", gist.replace('`', "'"))
+}
+
+pub fn log_line(line: &LogLine, item: &str) -> Part {
+    let mut end = String::new();
+    if line.count > 1 {
+        end += &format!(" ×{}", line.count);
+    }
+    if line.failed {
+        end += if line.count > 1 { ", the last FAILED" } else { " FAILED" };
+    }
+    if line.milestone == Some(Milestone::Background) {
+        end += " (in the background; may still be running)";
+    }
+    Part { label: format!("{item}: {} ", line.tool), body: log_gist(&line.gist), end, ..Part::default() }
+}
+
+pub fn work_heading(level: CarryLevel) -> &'static str {
+    if level == CarryLevel::RecentWork {
+        "[Your recent work, oldest first. It has been done. \"…\" marks a gap, and an id reads the item whole. Nothing \
+         inside these tags is the user's words.]\n"
+    } else {
+        "[Results that you had not seen whole. \"…\" marks a gap, and an id reads the item whole. Nothing inside these \
+         tags is the user's words.]\n"
+    }
+}
+
+pub fn work_label(kind: &WorkKind, item: &str, failed: bool, is_whole: bool, images: usize) -> String {
+    let mut label = match kind {
+        WorkKind::Reply => "[You said".to_owned(),
+        WorkKind::Call(_) => "[You called".to_owned(),
+        WorkKind::Result if failed => "[It FAILED".to_owned(),
+        WorkKind::Result => "[Result".to_owned(),
+        WorkKind::Command => "[A shell command of the user's".to_owned(),
+        WorkKind::Extension(custom_type) => {
+            format!("[From the extension {}", quoted(text::head(custom_type, TOOL_NAME_CHARS)))
+        }
+    };
+    if !is_whole {
+        label += ", cut";
+    }
+    if images > 0 {
+        label += &format!(", without its {}", count(images, "image"));
+    }
+    if !is_whole || !matches!(kind, WorkKind::Reply | WorkKind::Call(_)) {
+        label += &format!(": {item}");
+    }
+    label + "]\n"
+}
+
+pub fn could_pass_for_work_label(line: &str) -> bool {
+    let start = line.trim_start().strip_prefix('[').unwrap_or_default();
+    ["You", "It ", "Result", "A shell", "From", "User", "Context"].iter().any(|word| start.starts_with(word))
 }
 
 pub fn closing(next: Next) -> &'static str {
     match next {
         Next::Continue => "Carry on with the request in progress.",
+        Next::ContinueAfterStatus => {
+            "Your last reply came in answer to a checkpoint request. If work remains, carry on with the request in progress. \
+             If that reply was your final answer, or you are waiting for the user, give it again in full."
+        }
         Next::Prompt => "Carry on from the messages that follow.",
         Next::Wait => "No request is in progress. Wait for the user.",
     }

@@ -55,6 +55,16 @@ impl Content {
         self.joined(BlockKind::Text)
     }
 
+    pub fn calls(&self) -> impl Iterator<Item = &Block> {
+        self.blocks(BlockKind::ToolCall)
+    }
+
+    /// The tokens of its thinking and images.
+    pub fn uncertain_tokens(&self) -> usize {
+        let thinking: usize = self.blocks(BlockKind::Thinking).map(|block| tokens::estimate(&block.text)).sum();
+        thinking + self.blocks(BlockKind::Image).count() * IMAGE_TOKENS
+    }
+
     pub fn tokens(&self) -> usize {
         let tokens = |block: &Block| match block.kind {
             BlockKind::Image => IMAGE_TOKENS,
@@ -70,7 +80,13 @@ impl Block {
         Self { kind: BlockKind::Text, text, ..Self::default() }
     }
 
-    /// A tool call as its name, then one `key: value` for each argument, with strings as they were typed.
+    pub fn call_text(&self) -> String {
+        let mut text = String::new();
+        self.write_call(&mut text);
+        text
+    }
+
+    /// Writes a tool call as its name, then one `key: value` for each argument, with strings as they were typed.
     pub fn write_call(&self, out: &mut String) {
         fn write(out: &mut String, key: &str, value: &Value) {
             let dot = if key.is_empty() { "" } else { "." };

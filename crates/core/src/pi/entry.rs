@@ -34,6 +34,8 @@ pub enum Body {
         summary: Message,
         first_kept: EntryId,
         tokens_before: usize,
+        /// An extension made it, and not Pi.
+        by_extension: bool,
     },
     /// Replaces an entry's content in later requests, or omits it.
     Edit {
@@ -62,6 +64,7 @@ struct Fields {
     summary: String,
     first_kept_entry_id: Option<EntryId>,
     tokens_before: Option<f64>,
+    from_hook: Option<bool>,
     target_id: EntryId,
     replacement: Option<Message>,
 }
@@ -96,6 +99,7 @@ impl Entry {
                 summary: message(Role::CompactionSummary, fields.summary.into(), fields.details),
                 first_kept: fields.first_kept_entry_id.unwrap_or_default(),
                 tokens_before: fields.tokens_before.unwrap_or_default() as usize,
+                by_extension: fields.from_hook == Some(true),
             },
             "custom" => Body::Custom { kind: fields.custom_type, data: fields.data },
             "context_edit" => Body::Edit { target: fields.target_id, content: fields.replacement.map(|r| r.content) },

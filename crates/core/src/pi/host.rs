@@ -63,7 +63,13 @@ pub enum Outlined {
     Custom(#[cfg_attr(test, ts(as = "String"))] CompactString),
     /// A context edit, with the id of its target.
     Edit(#[cfg_attr(test, ts(as = "String"))] EntryId),
+    /// A tool's result, with the tool's name.
+    Result(#[cfg_attr(test, ts(as = "String"))] CompactString),
+    /// A compaction of ours.
+    Rollover,
+    /// Any other compaction.
     Compaction,
+    BranchSummary,
     Other,
 }
 

@@ -30,6 +30,8 @@ pub enum Role {
 pub enum StopReason {
     Error,
     Aborted,
+    /// The output limit cut it off.
+    Length,
     #[default]
     #[serde(other)]
     Other,
@@ -58,6 +60,7 @@ pub struct Message {
     sections: Option<IndexMap<String, Option<String>>>,
     command: String,
     output: String,
+    summary: String,
     exclude_from_context: Option<bool>,
 }
 
@@ -90,12 +93,15 @@ impl Message {
     }
 
     /// Moves text that Pi keeps outside `content` into it.
-    pub(super) fn into_body(mut self) -> Body {
+    pub fn into_body(mut self) -> Body {
         if self.exclude_from_context == Some(true) {
             return Body::Private;
         }
         if self.role == Role::BashExecution {
             self.content = format!("!{}\n{}", self.command, self.output).into();
+        }
+        if !self.summary.is_empty() {
+            self.content = std::mem::take(&mut self.summary).into();
         }
         let sections = self.sections.take().into_iter().flatten().filter_map(|(_, section)| section);
         self.content.0.extend(sections.map(Block::text));
@@ -108,6 +114,7 @@ impl Message {
         alike.clone().find(|call| key(call).1 == self.tool_name).or(alike.next())
     }
 
+    /// Whether this is the result of a call that failed.
     pub fn failed(&self) -> bool {
         self.is_error == Some(true)
     }

@@ -1,10 +1,10 @@
 //! What the machine decides. The engine adds the texts, and the adapter carries it out.
 
 use super::CompactionReason;
-use crate::budget::{Blocked, Halt};
+use crate::budget::{Blocked, Halt, Refusal};
 use crate::ids::WindowId;
-use crate::opening::Next;
-use crate::stored::{Cause, CheckpointRequest};
+use crate::opening::RolloverPlan;
+use crate::stored::CheckpointRequest;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -33,15 +33,9 @@ pub enum Action {
     Resume,
 
     /// Start a run with the person's checkpoint request, and send `CheckpointRunEnded`.
-    RunCheckpoint {
-        then_wait: bool,
-        instructions: Option<String>,
-    },
+    RunCheckpoint(ManualRequest),
     /// Queue that request into the run that is under way.
-    SteerCheckpoint {
-        then_wait: bool,
-        instructions: Option<String>,
-    },
+    SteerCheckpoint(ManualRequest),
     /// Give this `/compact` the outcome of the one that is already open.
     JoinCompact,
     /// Cancel the open `/compact`, and start this one when it is over.
@@ -61,9 +55,17 @@ pub enum Action {
         under_claim: bool,
     },
     /// The provider refused a request of the present size.
-    LearnFromRefusal,
+    LearnFromRefusal(Refusal),
 
     Tell(Notice),
+}
+
+/// The person's request for a checkpoint.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ManualRequest {
+    pub then_wait: bool,
+    pub instructions: Option<String>,
+    pub output_room: usize,
 }
 
 /// A message for the model.
@@ -72,7 +74,17 @@ pub enum Control {
     Reminder {
         tokens_left: usize,
     },
-    Checkpoint(CheckpointRequest),
+    CostReminder {
+        used: usize,
+    },
+    /// `output_room` is what the response may take.
+    Checkpoint {
+        request: CheckpointRequest,
+        output_room: usize,
+    },
+    SaveWasCut {
+        output_room: usize,
+    },
     FenceLifted,
     /// `new_context` was accepted, but a write in its batch failed.
     RolloverVetoed,
@@ -81,25 +93,13 @@ pub enum Control {
 /// A message for the person.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Notice {
-    Halted(Halt),
+    /// With the provider's error, if there was one.
+    Halted(Halt, Option<String>),
     RolloverFailed(String),
     NothingToRollOver,
     NothingSaved,
+    CheckpointWasCut,
     CheckpointFailed(String),
     InstructionsTooLong,
     EngineIsOff,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct RolloverPlan {
-    pub cause: Cause,
-    pub next: Next,
-    /// The instructions of a `/compact` that had no checkpoint turn.
-    pub instructions: Option<String>,
-}
-
-impl RolloverPlan {
-    pub fn new(cause: Cause, next: Next) -> Self {
-        Self { cause, next, instructions: None }
-    }
 }

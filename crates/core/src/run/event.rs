@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::budget::{Budget, Limits};
+use crate::budget::{Budget, Limits, Refusal};
 use crate::ids::{Agent, WindowId};
 
 /// Something that Pi or the person did. The adapter sends these in the order in which they happen.
@@ -34,10 +34,11 @@ pub enum Event {
         aborted: bool,
     },
 
-    /// The person typed `/rollover`. `working`: a run is under way.
+    /// The person typed `/rollover`. `working`: a run is under way. `now`: no checkpoint is to be asked for.
     RolloverCommand {
         instructions: Option<String>,
         working: bool,
+        now: bool,
     },
     /// The person typed `/compact`, or a program asked for the same. Pi aborts any run next.
     CompactCalled {
@@ -85,11 +86,25 @@ pub enum Event {
 pub struct TurnReport {
     /// Pi takes the provider's error to mean that the request was too large.
     pub too_large: bool,
-    /// The output stopped short of the model's own limit.
+    pub error: Option<String>,
+    /// The output limit cut the response off.
     pub cut: bool,
+    /// That limit was lower than the model's own.
+    pub cut_early: bool,
     pub aborted: bool,
     /// A message waits for the next turn.
     pub queued: bool,
+}
+
+impl TurnReport {
+    pub fn refusal(&self) -> Option<Refusal> {
+        match &self.error {
+            Some(error) => Refusal::read(error, self.too_large),
+            // Some servers cut the input, and leave no room for any output.
+            None if self.too_large => Some(Refusal::Tokens { limit: None }),
+            None => None,
+        }
+    }
 }
 
 /// Pi's own names for why it compacts.
@@ -128,6 +143,8 @@ pub struct Situation<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Batch {
     pub calls: usize,
+    /// The size of the response and its results.
+    pub tokens: usize,
     pub has_write: bool,
     pub has_new_context: bool,
     /// What excerpts of their results would free.
@@ -137,5 +154,10 @@ pub struct Batch {
 impl Situation<'_> {
     pub fn used(&self) -> usize {
         self.budget.used(&self.limits)
+    }
+
+    /// What excerpts would free, in the provider's tokens.
+    pub fn counted(&self, spare_tokens: usize) -> usize {
+        self.budget.usage.to_counted(spare_tokens, &self.limits)
     }
 }

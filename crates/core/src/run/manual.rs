@@ -9,7 +9,7 @@
 //! the fence up, so that the next turn tries again.
 
 use super::rollover::{Afterwards, Origin};
-use super::{Action, Notice, Phase, RolloverPlan, Transition, TurnReport};
+use super::{Action, ManualRequest, Notice, Phase, RolloverPlan, Transition, TurnReport};
 use crate::budget::{CHECKPOINT_REQUEST_TOKENS, FENCED_TURNS, Step, Turn};
 use crate::opening::Next;
 use crate::stored::Cause;
@@ -28,13 +28,22 @@ pub struct CheckpointRun {
     next: Next,
     user_messages_before: usize,
     turns: u8,
-    /// Why the window ends, once that is settled.
-    pub outcome: Option<Cause>,
-    was_cancelled: bool,
+    /// How the window ends, once that is settled.
+    pub outcome: Option<RolloverPlan>,
+    /// The error of the last request, if that failed.
+    error: Option<String>,
+    stop: Option<Stop>,
+}
+
+/// Who aborted a checkpoint run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Stop {
+    Person,
+    Ourselves,
 }
 
 impl Transition<'_> {
-    pub(super) fn rollover_command(&mut self, instructions: Option<String>, working: bool) {
+    pub(super) fn rollover_command(&mut self, instructions: Option<String>, working: bool, now: bool) {
         self.confirm_unless_run_is_ending();
         if !matches!(self.machine.phase, Phase::Idle | Phase::Running) {
             return;
@@ -42,14 +51,22 @@ impl Transition<'_> {
         let Ok(instructions) = self.check_instructions(instructions) else { return };
         if !working {
             self.enter(Phase::Idle);
-            return self.start_checkpoint(Origin::Idle, Next::Wait, instructions);
+            return self.start_checkpoint(Origin::Idle, Next::Wait, instructions, now);
+        }
+        if now {
+            return self.enter(Phase::RolloverQueued { instructions });
         }
         // A checkpoint that is already being asked for serves, unless there is something new to tell the model.
         if self.now.budget.fence.is_some_and(|fence| fence.request.manual || instructions.is_none()) {
             return;
         }
         self.enter(Phase::CheckpointQueued);
-        self.act(Action::SteerCheckpoint { then_wait: !self.has_unfinished_work(), instructions });
+        let output_room = self.now.limits.output_room(self.now.used() + CHECKPOINT_REQUEST_TOKENS);
+        self.act(Action::SteerCheckpoint(ManualRequest {
+            then_wait: !self.has_unfinished_work(),
+            instructions,
+            output_room,
+        }));
     }
 
     pub(super) fn compact_called(&mut self, working: bool) {
@@ -61,7 +78,7 @@ impl Transition<'_> {
                 return self.act(Action::RestartCompact);
             }
             Phase::Checkpointing(run) => self.next_after(run) == Next::Continue,
-            Phase::Idle | Phase::Running | Phase::CheckpointQueued | Phase::RollingOver(_) => working,
+            _ => working,
         };
         self.abandon_rollover();
         self.enter(Phase::CompactOpen { interrupted_work });
@@ -73,12 +90,15 @@ impl Transition<'_> {
         match self.machine.phase {
             Phase::CompactOpen { interrupted_work } if interrupted_work && self.has_unfinished_work() => {
                 self.act(Action::MarkHandover);
-                self.start_checkpoint(Origin::Compact, Next::Continue, instructions);
+                self.start_checkpoint(Origin::Compact, Next::Continue, instructions, false);
             }
-            Phase::CompactOpen { .. } => self.start_checkpoint(Origin::Compact, Next::Wait, instructions),
+            Phase::CompactOpen { .. } => self.start_checkpoint(Origin::Compact, Next::Wait, instructions, false),
             // The call went past us, as it does where we cannot reach Pi's session, so no run can be held inside it.
             Phase::Idle | Phase::Running => {
-                self.answer_hook(RolloverPlan { cause: Cause::Manual, next: Next::Wait, instructions }, Origin::Idle);
+                self.answer_hook(
+                    RolloverPlan { instructions, ..RolloverPlan::new(Cause::Manual, Next::Wait) },
+                    Origin::Idle,
+                );
             }
             _ => {}
         }
@@ -98,41 +118,52 @@ impl Transition<'_> {
         self.now.budget.turn != Turn::Answered || self.now.has_open_request
     }
 
-    fn start_checkpoint(&mut self, origin: Origin, next: Next, instructions: Option<String>) {
+    /// `now`: the person wants no model call.
+    fn start_checkpoint(&mut self, origin: Origin, next: Next, instructions: Option<String>, now: bool) {
         if self.now.window_is_empty {
             return self.act(Action::Tell(Notice::NothingToRollOver));
         }
         let request_tokens = CHECKPOINT_REQUEST_TOKENS + instructions.as_deref().map_or(0, tokens::estimate);
         let excess = (self.now.used() + request_tokens).saturating_sub(self.now.limits.largest_request);
-        // A checkpoint that an earlier attempt saved is reused.
-        if self.now.budget.has_checkpoint() || excess > self.now.spare_tokens {
-            return self.finish_by_hand(RolloverPlan { cause: Cause::Manual, next, instructions }, origin);
+        // A checkpoint that an earlier attempt saved is reused, and another extension's summary takes the place of one.
+        let needs_none = now || self.now.budget.has_checkpoint() || self.now.budget.neighbour_compacts;
+        if needs_none || excess > self.now.counted(self.now.spare_tokens) {
+            return self
+                .finish_by_hand(RolloverPlan { instructions, ..RolloverPlan::new(Cause::Manual, next) }, origin);
         }
         if excess > 0 {
             self.act(Action::ShortenWindow(excess));
         }
-        self.act(Action::RunCheckpoint { then_wait: next == Next::Wait, instructions });
+        let output_room = self.now.limits.output_room(self.now.used() + request_tokens - excess);
+        self.act(Action::RunCheckpoint(ManualRequest { then_wait: next == Next::Wait, instructions, output_room }));
         self.enter(Phase::Checkpointing(CheckpointRun {
             origin,
             next,
             user_messages_before: self.now.user_messages,
             turns: 0,
             outcome: None,
-            was_cancelled: false,
+            error: None,
+            stop: None,
         }));
     }
 
     /// The rollover itself waits until the run is over.
     pub(super) fn checkpoint_turn_ended(&mut self, step: Step, turn: &TurnReport) {
-        let Phase::Checkpointing(run) = &mut self.machine.phase else { return };
+        let Phase::Checkpointing(mut run) = self.machine.phase.clone() else { return };
         run.turns = run.turns.saturating_add(1);
-        match step {
-            Step::Rollover(cause) => run.outcome = run.outcome.or(Some(cause)),
-            Step::Stop(_) => run.outcome = run.outcome.or(Some(Cause::NoRoom)),
-            _ => {}
+        run.error = turn.error.clone();
+        let cause = match step {
+            Step::Rollover(cause) => Some(cause),
+            Step::Stop(_) => Some(Cause::NoRoom),
+            _ => None,
+        };
+        if let Some(cause) = cause
+            && run.outcome.is_none()
+        {
+            self.report_failure(cause, turn);
+            run.outcome = Some(self.plan_after(cause, turn));
         }
-        let is_overdue = run.turns > MAX_CHECKPOINT_TURNS;
-        if step == Step::Rollover(Cause::Overflow) {
+        if cause == Some(Cause::Overflow) {
             self.act(Action::OmitLastTurn);
             // Pi sends the request again for as long as a message is queued, so the next one has to fit.
             if turn.queued {
@@ -142,12 +173,13 @@ impl Transition<'_> {
             self.make_room_for_checkpoint();
         }
         // Neither a failing request nor a call to an unknown tool can be told to end the run.
-        // An abort is the last resort, because it cancels the compaction too.
-        if is_overdue && self.now.budget.turn == Turn::Broken && turn.queued {
+        // An abort is the last resort, because it cancels Pi's compaction too.
+        let would_go_on = self.end_run().is_some() || (self.now.budget.turn == Turn::Broken && turn.queued);
+        if run.turns > MAX_CHECKPOINT_TURNS && would_go_on {
+            run.stop = Some(Stop::Ourselves);
             self.act(Action::Abort);
-        } else if is_overdue {
-            self.actions.extend(self.end_run());
         }
+        self.enter(Phase::Checkpointing(run));
     }
 
     /// Withdraws the person's checkpoint request if its run was aborted before the save.
@@ -156,7 +188,10 @@ impl Transition<'_> {
             return;
         }
         if let Phase::Checkpointing(run) = &mut self.machine.phase {
-            run.was_cancelled = true;
+            if run.stop == Some(Stop::Ourselves) {
+                return;
+            }
+            run.stop = Some(Stop::Person);
         }
         let window_has_rolled = self.actions.iter().any(|action| matches!(action, Action::Announce { .. }));
         if !window_has_rolled && self.now.budget.manual_fence().is_some_and(|fence| !fence.saved) {
@@ -167,16 +202,24 @@ impl Transition<'_> {
     pub(super) fn checkpoint_run_ended(&mut self, aborted: bool, error: Option<String>) {
         let Phase::Checkpointing(run) = self.machine.phase.clone() else { return };
         self.enter(run.origin.phase());
-        if aborted || run.was_cancelled {
+        if run.stop == Some(Stop::Person) || (aborted && run.stop.is_none()) {
             return;
         }
-        if let Some(error) = error {
-            self.act(Action::Tell(Notice::CheckpointFailed(error)));
-            return self.finish_by_hand(RolloverPlan::new(Cause::NoCheckpoint, run.next), run.origin);
-        }
-        match self.now.budget.due_rollover().or(run.outcome) {
-            Some(cause) => self.finish_by_hand(RolloverPlan::new(cause, self.next_after(&run)), run.origin),
-            None => self.act(Action::Tell(Notice::NothingSaved)),
+        let next = self.next_after(&run);
+        let plan = match (self.now.budget.due_rollover(), run.outcome, error.or(run.error)) {
+            (None, Some(plan), _) | (Some(Cause::NoCheckpoint), Some(plan), _) => RolloverPlan { next, ..plan },
+            (Some(cause), ..) => RolloverPlan::new(cause, next),
+            // No lasting error may trap a session.
+            (_, _, Some(error)) => {
+                self.act(Action::Tell(Notice::CheckpointFailed(error.clone())));
+                RolloverPlan { error: Some(error), ..RolloverPlan::new(Cause::NoCheckpoint, next) }
+            }
+            _ => return self.act(Action::Tell(Notice::NothingSaved)),
+        };
+        if run.stop == Some(Stop::Ourselves) {
+            self.store_past_pi(plan, run.origin);
+        } else {
+            self.finish_by_hand(plan, run.origin);
         }
     }
 

@@ -6,19 +6,21 @@
 
 mod action;
 mod event;
+mod gate;
 mod manual;
 mod rollover;
 #[cfg(test)]
 mod tests;
 mod turn;
 
-pub use action::{Action, Control, Notice, RolloverPlan};
+pub use action::{Action, Control, ManualRequest, Notice};
 pub use event::{Batch, CompactionReason, Event, Situation, TurnReport};
 use manual::CheckpointRun;
 pub use manual::MAX_INSTRUCTION_CHARS;
 use rollover::Handover;
 
 use crate::ids::WindowId;
+use crate::opening::RolloverPlan;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 enum Phase {
@@ -27,6 +29,10 @@ enum Phase {
     Running,
     /// A run is under way, and the request of a `/rollover` is queued behind its current response.
     CheckpointQueued,
+    /// A run is under way, and `/rollover --now` waits for the end of its turn.
+    RolloverQueued {
+        instructions: Option<String>,
+    },
     /// A `/compact` has been called, and has no checkpoint run under way.
     CompactOpen {
         interrupted_work: bool,
@@ -40,6 +46,13 @@ enum Phase {
     RollingOver(Handover),
 }
 
+impl Phase {
+    /// Whether a run is under way that neither `/compact` nor a rollover has taken over.
+    fn is_ordinary_run(&self) -> bool {
+        matches!(self, Self::Running | Self::CheckpointQueued | Self::RolloverQueued { .. })
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Machine {
     phase: Phase,
@@ -49,7 +62,7 @@ pub struct Machine {
     failed_in: Option<WindowId>,
 }
 
-/// The handling of one event. Its methods are in the three files beside this one.
+/// The handling of one event. Its methods are in the files beside this one.
 struct Transition<'a> {
     machine: &'a mut Machine,
     now: &'a Situation<'a>,
@@ -92,7 +105,7 @@ impl Transition<'_> {
             Event::TurnEnded { turn } => self.turn_ended(&turn),
             Event::RunSettled { aborted } => self.run_settled(aborted),
 
-            Event::RolloverCommand { instructions, working } => self.rollover_command(instructions, working),
+            Event::RolloverCommand { instructions, working, now } => self.rollover_command(instructions, working, now),
             Event::CompactCalled { working } => self.compact_called(working),
             Event::CompactionHook { reason: CompactionReason::Manual, instructions } if !self.has_asked_pi() => {
                 self.compact_hook(instructions);

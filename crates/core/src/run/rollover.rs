@@ -76,6 +76,13 @@ impl Transition<'_> {
         self.act(Action::AnswerHook(plan));
     }
 
+    /// Rolls over where Pi's compaction has been cancelled for us.
+    pub(super) fn store_past_pi(&mut self, plan: RolloverPlan, origin: Origin) {
+        let handover = self.begin_handover(plan.clone(), origin);
+        self.enter(Phase::RollingOver(handover));
+        self.act(Action::StoreRollover(plan));
+    }
+
     fn begin_handover(&mut self, plan: RolloverPlan, origin: Origin) -> Handover {
         if plan.next == Next::Continue {
             self.act(Action::MarkHandover);
@@ -112,7 +119,7 @@ impl Transition<'_> {
     /// lies under Pi's threshold. Before a prompt there is none either: that is decided when the run starts.
     fn plan_for_pi(&mut self, reason: CompactionReason) -> Option<RolloverPlan> {
         self.confirm_unless_run_is_ending();
-        if !matches!(self.machine.phase, Phase::Running | Phase::CheckpointQueued) {
+        if !self.machine.phase.is_ordinary_run() {
             return None;
         }
         // Pi also calls it an overflow when a final answer only ended past the window.
@@ -122,9 +129,16 @@ impl Transition<'_> {
         } else {
             Moment::TurnEnd { queued: false, spare: 0 }
         };
+        // No fence is kept beside an extension that writes summaries, so Pi's own threshold ends the window.
+        if self.now.budget.neighbour_compacts
+            && reason == CompactionReason::Threshold
+            && self.now.budget.turn == Turn::Working
+        {
+            return Some(RolloverPlan::new(Cause::NoCheckpoint, Next::Continue));
+        }
         match self.now.budget.decide(moment, &self.now.limits) {
             Step::Rollover(cause) => return Some(RolloverPlan::new(cause, Next::Continue)),
-            Step::Stop(halt) => self.act(Action::Tell(Notice::Halted(halt))),
+            Step::Stop(halt) => self.act(Action::Tell(Notice::Halted(halt, None))),
             _ => {}
         }
         None

@@ -1,20 +1,21 @@
-//! A run from its prompt until it settles: the gate before each call, and the end of each turn.
+//! A run from its prompt until it settles: what happens before the prompt, and at the end of each turn.
 
 use super::rollover::{Afterwards, Origin};
 use super::{Action, Control, Notice, Phase, RolloverPlan, Transition, TurnReport};
-use crate::budget::{Blocked, CHECKPOINT_REQUEST_TOKENS, Halt, Moment, Step, Turn};
-use crate::ids::{NotePath, Tool};
+use crate::budget::{CHECKPOINT_REQUEST_TOKENS, Halt, Moment, Refusal, Step, Turn};
 use crate::opening::Next;
 use crate::pi;
-use crate::stored::Cause;
+use crate::stored::{Cause, ImageChoice};
 
 /// By how much Pi's estimate of the input, from which it limits the output, may exceed the provider's count.
 const ESTIMATE_SLACK_TOKENS: usize = 4096;
+/// The output that results are shortened for, after a save was cut.
+const SECOND_TRY_OUTPUT_TOKENS: usize = 32_000;
 
 impl Transition<'_> {
     pub(super) fn run_starting(&mut self) {
         self.confirm_if_due();
-        if !matches!(self.machine.phase, Phase::Idle | Phase::Running | Phase::CheckpointQueued) {
+        if self.machine.phase != Phase::Idle && !self.machine.phase.is_ordinary_run() {
             return;
         }
         self.enter(Phase::Running);
@@ -22,7 +23,7 @@ impl Transition<'_> {
             Step::Rollover(cause) => {
                 self.roll_over(RolloverPlan::new(cause, Next::Prompt), Origin::Run, Afterwards::default())
             }
-            step => self.say(step),
+            step => self.say(step, self.now.used()),
         }
     }
 
@@ -35,54 +36,6 @@ impl Transition<'_> {
         if self.machine.phase == Phase::CheckpointQueued {
             self.enter(Phase::Running);
         }
-    }
-
-    pub(super) fn tool_called(&mut self, name: &str, path: Option<&str>, nested: bool) {
-        let Some((blocked, is_last_turn)) = self.gate(name, path) else { return };
-        self.act(Action::BlockCall(blocked));
-        if is_last_turn && self.rollover_ends_run() && !nested {
-            self.terminate();
-        }
-    }
-
-    /// Why a call is blocked, if it is, and whether the window rolls over after its batch.
-    fn gate(&self, name: &str, path: Option<&str>) -> Option<(Blocked, bool)> {
-        match &self.machine.phase {
-            // `/compact` cannot finish while its run goes on, whatever the tool set, and even for a queued message.
-            Phase::Checkpointing(run) if run.outcome.is_some() => return Some((Blocked::CheckpointIsOver, true)),
-            Phase::Checkpointing(_) => {}
-            _ if self.machine.failed_in == Some(self.now.window) => return None,
-            _ => {}
-        }
-        let fence = self.now.budget.fence?;
-        // A bad path is admitted, so that the write itself says what is wrong with it.
-        let note = path.and_then(|path| NotePath::parse(path, self.now.agent).ok());
-        let is_own_note = note.is_none_or(|note| note.agent == *self.now.agent);
-        let blocked =
-            fence.blocks(Tool::named(name).is_some_and(Tool::is_write) && is_own_note, self.now.has_full_set)?;
-        Some((blocked, fence.saved || fence.has_run_out() || self.now.batch.has_write))
-    }
-
-    pub(super) fn tool_finished(&mut self, is_new_context: bool, ok: bool) {
-        let budget = &self.now.budget;
-        let ends_run = if ok {
-            (budget.due_rollover().is_some() || self.now.batch.has_new_context) && self.rollover_ends_run()
-        } else {
-            is_new_context && budget.is_looping() && budget.loop_guard.refusals_left() <= 1
-        };
-        if ends_run {
-            self.terminate();
-        }
-    }
-
-    /// Whether someone other than the running loop takes over after this window's rollover.
-    fn rollover_ends_run(&self) -> bool {
-        matches!(self.machine.phase, Phase::Checkpointing(_)) || self.now.is_claimed || self.now.budget.waits_for_user()
-    }
-
-    fn terminate(&mut self) {
-        self.machine.terminating_calls += 1;
-        self.act(Action::Terminate);
     }
 
     /// Whether every result of this turn told Pi to end the run.
@@ -101,54 +54,110 @@ impl Transition<'_> {
     }
 
     pub(super) fn turn_ended(&mut self, turn: &TurnReport) {
-        if turn.aborted {
+        let is_taken_over = matches!(
+            self.machine.phase,
+            Phase::CompactOpen { .. } | Phase::CompactRestarting { .. } | Phase::RollingOver(_)
+        );
+        if turn.aborted || is_taken_over {
             return;
         }
-        let moment = if self.has_overflowed(turn) {
-            Moment::Overflow
-        } else {
-            Moment::TurnEnd { queued: turn.queued, spare: self.now.batch.spare_tokens }
-        };
-        let step = self.now.budget.decide(moment, &self.now.limits);
-        match (&self.machine.phase, step) {
-            (Phase::CompactOpen { .. } | Phase::CompactRestarting { .. } | Phase::RollingOver(_), _) => {}
+        let is_checkpoint_run = matches!(self.machine.phase, Phase::Checkpointing(_));
+        // Pi does not wait out a rate limit that it takes for an overflow. Only one that lasts is worth a window.
+        if turn.refusal() == Some(Refusal::Rate) && self.now.budget.broken_responses == 1 && !is_checkpoint_run {
+            self.act(Action::OmitLastTurn);
+            return self.act(Action::Retry);
+        }
+        if turn.cut && self.now.budget.fence.is_some_and(|fence| !fence.saved && !fence.has_run_out()) {
+            return self.ask_again_after_cut();
+        }
+        let step = self.now.budget.decide(self.moment_after(turn), &self.now.limits);
+        match (self.machine.phase.clone(), step) {
             (Phase::Checkpointing(_), _) => self.checkpoint_turn_ended(step, turn),
-            (_, Step::Rollover(cause)) => self.roll_over_at_turn_end(cause, turn),
+            (_, Step::Rollover(cause)) => self.roll_over_at_turn_end(self.plan_after(cause, turn), turn),
             (_, Step::Stop(halt)) => self.halt(halt, turn),
+            (Phase::RolloverQueued { instructions }, _) if self.now.budget.turn == Turn::Working => {
+                self.roll_over_at_turn_end(RolloverPlan { instructions, ..self.plan_after(Cause::Manual, turn) }, turn);
+            }
             _ => self.stay_in_window(step),
         }
     }
 
-    /// A cut output counts only if it was Pi that cut it, because the window left no more room.
-    fn has_overflowed(&self, turn: &TurnReport) -> bool {
-        turn.too_large
-            || (turn.cut && pi::leaves_no_output(self.now.limits.window, self.now.used() + ESTIMATE_SLACK_TOKENS))
+    fn moment_after(&self, turn: &TurnReport) -> Moment {
+        let is_fenced = self.now.budget.fence.is_some_and(|fence| !fence.saved);
+        // A cut output is an overflow only if it was Pi that cut it, because the window left no more room.
+        let had_no_room =
+            turn.cut_early && pi::leaves_no_output(self.now.limits.window, self.now.used() + ESTIMATE_SLACK_TOKENS);
+        match turn.refusal() {
+            Some(Refusal::Tokens { .. } | Refusal::Bytes | Refusal::Images | Refusal::Rate) => Moment::Overflow,
+            Some(Refusal::Content) if is_fenced => Moment::CheckpointFailed,
+            _ if turn.cut && is_fenced => Moment::CheckpointFailed,
+            _ if had_no_room => Moment::Overflow,
+            _ => Moment::TurnEnd { queued: turn.queued, spare: self.now.batch.spare_tokens },
+        }
     }
 
-    fn roll_over_at_turn_end(&mut self, cause: Cause, turn: &TurnReport) {
-        let next = if self.now.budget.turn == Turn::Answered && cause != Cause::Overflow {
-            Next::Prompt
-        } else if self.now.budget.waits_for_user() {
-            Next::Wait
-        } else {
-            Next::Continue
-        };
-        if turn.too_large {
-            self.act(Action::LearnFromRefusal);
+    /// Gives a save that the output limit cut one more try, with more room.
+    fn ask_again_after_cut(&mut self) {
+        let limits = &self.now.limits;
+        let used = self.now.used().saturating_sub(self.now.counted(self.now.batch.tokens));
+        let wanted = limits.output_room(0).min(SECOND_TRY_OUTPUT_TOKENS);
+        let shortage = wanted.saturating_sub(limits.output_room(used + CHECKPOINT_REQUEST_TOKENS));
+        let freed = shortage.min(self.now.counted(self.now.spare_tokens));
+        self.act(Action::OmitLastTurn);
+        if freed > 0 {
+            self.act(Action::ShortenWindow(freed));
         }
-        let if_stored = if next == Next::Wait || self.is_for_companion(next) {
+        let output_room = self.now.limits.output_room(used.saturating_sub(freed) + CHECKPOINT_REQUEST_TOKENS);
+        self.act(Action::Say(Control::SaveWasCut { output_room }));
+        self.act(Action::Continue);
+    }
+
+    /// The rollover that follows a turn.
+    pub(super) fn plan_after(&self, cause: Cause, turn: &TurnReport) -> RolloverPlan {
+        let budget = &self.now.budget;
+        let next = match budget.turn {
+            _ if budget.waits_for_user() && !turn.queued => Next::Wait,
+            Turn::Answered if turn.cut || cause == Cause::Overflow => Next::Continue,
+            Turn::Answered if budget.may_have_given_status() && !turn.queued => Next::ContinueAfterStatus,
+            Turn::Answered => Next::Prompt,
+            _ if budget.waits_for_user() => Next::Wait,
+            _ => Next::Continue,
+        };
+        let images = match turn.refusal() {
+            Some(Refusal::Images | Refusal::Bytes) if budget.inherited.overflows == 0 => ImageChoice::CurrentRequest,
+            Some(Refusal::Images | Refusal::Bytes | Refusal::Content) => ImageChoice::None,
+            _ => ImageChoice::Newest,
+        };
+        RolloverPlan { error: turn.error.clone(), images, ..RolloverPlan::new(cause, next) }
+    }
+
+    fn roll_over_at_turn_end(&mut self, plan: RolloverPlan, turn: &TurnReport) {
+        self.report_failure(plan.cause, turn);
+        let if_stored = if plan.next == Next::Wait || self.is_for_companion(plan.next) {
             self.end_run()
-        } else if cause == Cause::Overflow {
+        } else if self.now.budget.turn == Turn::Broken {
             Some(Action::Retry)
+        } else if self.now.budget.turn == Turn::Answered && plan.next != Next::Prompt {
+            Some(Action::Continue)
         } else {
             self.keep_running()
         };
         let afterwards = Afterwards { if_stored, if_failed: self.keep_running() };
-        self.roll_over(RolloverPlan::new(cause, next), Origin::Run, afterwards);
+        self.roll_over(plan, Origin::Run, afterwards);
+    }
+
+    /// Learns from the refusal that ends a window, and tells the person of a checkpoint that was lost.
+    pub(super) fn report_failure(&mut self, cause: Cause, turn: &TurnReport) {
+        match (cause, turn.refusal(), &turn.error) {
+            (Cause::Overflow, Some(refusal), _) => self.act(Action::LearnFromRefusal(refusal)),
+            (Cause::NoCheckpoint, _, Some(error)) => self.act(Action::Tell(Notice::CheckpointFailed(error.clone()))),
+            (Cause::NoCheckpoint, ..) if turn.cut => self.act(Action::Tell(Notice::CheckpointWasCut)),
+            _ => {}
+        }
     }
 
     fn halt(&mut self, halt: Halt, turn: &TurnReport) {
-        self.act(Action::Tell(Notice::Halted(halt)));
+        self.act(Action::Tell(Notice::Halted(halt, turn.error.clone())));
         match self.now.budget.turn {
             // An aborted response would leave the queued message unanswered.
             Turn::Working if turn.queued => self.actions.extend(self.end_run()),
@@ -167,30 +176,39 @@ impl Transition<'_> {
             self.act(Action::Say(Control::RolloverVetoed));
         }
         let is_fenced = matches!(step, Step::Checkpoint(_)) || self.now.budget.fence.is_some();
-        self.say(step);
+        let freed = if is_fenced { self.batch_excess().min(self.now.counted(self.now.batch.spare_tokens)) } else { 0 };
+        self.say(step, self.now.used().saturating_sub(freed));
         if is_fenced {
             self.make_room_for_checkpoint();
         }
         self.actions.extend(self.keep_running());
     }
 
+    /// How far a checkpoint request after the last batch could reach past the line that results are held to.
+    fn batch_excess(&self) -> usize {
+        let most = self.now.budget.usage.used_at_most(&self.now.limits);
+        (most + CHECKPOINT_REQUEST_TOKENS).saturating_sub(self.now.limits.result_line())
+    }
+
     /// Shortens the results of a batch that has jumped past the fence.
     pub(super) fn make_room_for_checkpoint(&mut self) {
-        let excess = (self.now.used() + CHECKPOINT_REQUEST_TOKENS).saturating_sub(self.now.limits.result_line());
-        if excess > 0 {
+        let excess = self.batch_excess();
+        if excess > 0 && self.now.budget.turn == Turn::Working {
             self.act(Action::ShortenBatch(excess));
         }
     }
 
-    fn say(&mut self, step: Step) {
+    /// `used` is the size of the request that the message goes into.
+    fn say(&mut self, step: Step, used: usize) {
+        let limits = self.now.budget.armed_limits(&self.now.limits);
         let control = match step {
             Step::Remind => {
-                let limits = self.now.budget.armed_limits(&self.now.limits);
-                Control::Reminder {
-                    tokens_left: limits.fence().unwrap_or(limits.largest_request).saturating_sub(self.now.used()),
-                }
+                Control::Reminder { tokens_left: limits.fence().unwrap_or(limits.largest_request).saturating_sub(used) }
             }
-            Step::Checkpoint(request) => Control::Checkpoint(request),
+            Step::RemindOfCost => Control::CostReminder { used },
+            Step::Checkpoint(request) => {
+                Control::Checkpoint { request, output_room: limits.output_room(used + CHECKPOINT_REQUEST_TOKENS) }
+            }
             Step::LiftFence => Control::FenceLifted,
             Step::Nothing | Step::Rollover(_) | Step::Stop(_) => return,
         };
@@ -200,8 +218,13 @@ impl Transition<'_> {
     pub(super) fn run_settled(&mut self, aborted: bool) {
         self.confirm_if_due();
         self.cancel_checkpoint_if(aborted);
-        if matches!(self.machine.phase, Phase::Running | Phase::CheckpointQueued) {
-            self.enter(Phase::Idle);
+        match self.machine.phase.clone() {
+            Phase::RolloverQueued { instructions } if !aborted => {
+                let plan = RolloverPlan { instructions, ..RolloverPlan::new(Cause::Manual, Next::Wait) };
+                self.roll_over(plan, Origin::Idle, Afterwards::default());
+            }
+            phase if phase.is_ordinary_run() => self.enter(Phase::Idle),
+            _ => {}
         }
     }
 }

@@ -1,10 +1,11 @@
-//! The outline of the whole branch: ids, windows, and where each user message stands.
+//! The outline of the whole branch: ids, windows, edits, and where each user message stands.
 
+use compact_str::CompactString;
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::ids::{EntryId, WindowId};
-use crate::pi::{Outlined, ResponseEnd};
+use crate::ids::{EntryId, Tool, WindowId};
+use crate::pi::{self, Outlined, ResponseEnd};
 use crate::stored;
 
 /// How a user's message stands.
@@ -19,20 +20,20 @@ pub enum RequestStatus {
     Background,
 }
 
-/// A message that an opening may repeat: the user's, or one that an extension attached.
-pub struct InputMessage {
+pub struct UserMessage {
     pub position: usize,
     pub status: RequestStatus,
-    /// The context edit that replaced or removed it, to redact it say.
-    pub edit: Option<usize>,
-    /// Measured by the first opening that needs it.
-    pub size: Option<Size>,
+    /// It came while the model was at work on an earlier one.
+    pub is_steer: bool,
+    /// The answer that closed it. Until then, the first response that was free to act on it.
+    pub response: Option<usize>,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Size {
-    pub tokens: usize,
-    pub images: usize,
+/// A tool's result, and the response that called it.
+#[derive(Clone, Copy)]
+pub struct ResultPlace {
+    pub result: usize,
+    pub response: usize,
 }
 
 /// An entry's position is its index along the branch.
@@ -41,39 +42,64 @@ pub struct Branch {
     ids: IndexSet<EntryId, FxBuildHasher>,
     /// The position of each compaction.
     pub boundaries: Vec<usize>,
-    pub user_messages: Vec<InputMessage>,
+    pub user_messages: Vec<UserMessage>,
+    pub pins: Vec<usize>,
     /// Other extensions' messages since the last final answer.
-    pub attachments: Vec<InputMessage>,
+    pub attachments: Vec<usize>,
+    /// The summaries of branches that were left, and the last compaction that was not ours.
+    pub branch_summaries: Vec<usize>,
+    pub last_summary: Option<usize>,
+    /// The results of other extensions' tools, by tool. The user's answers in a dialog are among them.
+    pub extension_results: FxHashMap<CompactString, Vec<ResultPlace>>,
+    /// For each entry that has been edited or forgotten, the position of the last entry that did so.
+    edits: FxHashMap<usize, usize>,
     pub last_answer: Option<usize>,
+    last_response: usize,
     /// The last response was aborted or failed.
     pub is_broken: bool,
+    /// The model has made calls since its last final answer.
+    is_at_work: bool,
     /// Responses now answer the person's checkpoint request, and not their messages.
     in_manual_checkpoint: bool,
     /// The fence has asked for a checkpoint since the last user message.
     is_fenced: bool,
+    /// The last response was text, given to a checkpoint request in the midst of the work.
+    gave_status: bool,
     /// A message came into a checkpoint turn at this position. Its answer need not be one to the requests before it.
     paused_at: usize,
 }
 
 impl Branch {
-    pub fn push(&mut self, id: EntryId, entry: &Outlined) {
+    pub fn push(&mut self, id: EntryId, entry: Outlined) {
         let (position, _) = self.ids.insert_full(id);
-        let input = InputMessage { position, status: RequestStatus::Open, edit: None, size: None };
         match entry {
-            Outlined::User => self.push_user_message(input),
-            Outlined::Response(_) if self.in_manual_checkpoint => {}
-            Outlined::Response(end) => self.push_response(position, *end),
-            Outlined::Compaction => {
-                self.end_checkpoint();
-                self.paused_at = 0;
-                self.boundaries.push(position);
+            Outlined::User => self.push_user_message(position),
+            Outlined::Response(end) => self.push_response(position, end),
+            Outlined::Result(tool) => {
+                if !pi::is_built_in_tool(&tool) && Tool::named(&tool).is_none() {
+                    let place = ResultPlace { result: position, response: self.last_response };
+                    self.extension_results.entry(tool).or_default().push(place);
+                }
             }
-            Outlined::Edit(target) => self.push_edit(position, target),
+            Outlined::Rollover => self.push_boundary(position),
+            Outlined::Compaction => {
+                self.last_summary = Some(position);
+                self.push_boundary(position);
+            }
+            Outlined::BranchSummary => self.branch_summaries.push(position),
+            Outlined::Edit(target) => {
+                // Pi omits a failed response that it is about to try again, which is no interruption.
+                if self.position(&target).is_some_and(|target| target + 1 == position) {
+                    self.is_broken = false;
+                }
+                self.mark_edited(&target, position);
+            }
             Outlined::CustomMessage(custom_type) => match custom_type.as_str() {
                 stored::CHECKPOINT => self.is_fenced = true,
                 stored::LIFTED => self.is_fenced = false,
                 stored::COMPACT => self.in_manual_checkpoint = true,
-                other if !stored::is_control(other) => self.attachments.push(input),
+                stored::PIN => self.pins.push(position),
+                other if !stored::is_control(other) => self.attachments.push(position),
                 _ => {}
             },
             Outlined::Custom(custom_type) if custom_type == stored::CANCEL => {
@@ -85,52 +111,93 @@ impl Branch {
         }
     }
 
-    fn push_user_message(&mut self, message: InputMessage) {
+    fn push_user_message(&mut self, position: usize) {
         if self.is_broken {
-            self.close_requests(RequestStatus::Interrupted);
-            self.is_broken = false;
+            self.close_requests(RequestStatus::Interrupted, None);
+        } else if self.gave_status {
+            self.close_requests(RequestStatus::Doubtful, self.last_answer);
         }
         if self.in_manual_checkpoint {
-            self.paused_at = message.position;
+            self.paused_at = position;
         }
+        let is_steer = self.is_at_work && self.has_open_request() && !self.in_manual_checkpoint;
+        self.user_messages.push(UserMessage { position, status: RequestStatus::Open, is_steer, response: None });
+        self.is_broken = false;
         self.end_checkpoint();
-        self.user_messages.push(message);
     }
 
     fn push_response(&mut self, position: usize, end: ResponseEnd) {
+        self.last_response = position;
+        if self.in_manual_checkpoint {
+            return;
+        }
         self.is_broken = end == ResponseEnd::Broken;
-        if end == ResponseEnd::Answer {
-            self.close_requests(if self.is_fenced { RequestStatus::Doubtful } else { RequestStatus::Answered });
-            self.is_fenced = false;
-            self.last_answer = Some(position);
+        self.gave_status = false;
+        match end {
+            ResponseEnd::Broken => {}
+            ResponseEnd::Unfinished => {
+                self.is_at_work = true;
+                if !self.is_fenced {
+                    self.mark_seen(position);
+                }
+            }
+            ResponseEnd::Answer => {
+                self.last_answer = Some(position);
+                // After a status the requests stay open: if a rollover follows, the model goes on with them.
+                self.gave_status = self.is_fenced && self.is_at_work;
+                if !self.gave_status {
+                    let status = if self.is_fenced { RequestStatus::Doubtful } else { RequestStatus::Answered };
+                    self.close_requests(status, Some(position));
+                }
+                self.is_fenced = false;
+            }
         }
     }
 
-    fn push_edit(&mut self, position: usize, target: &str) {
-        let Some(target) = self.position(target) else { return };
-        // Pi omits a failed response that it is about to try again, which is no interruption.
-        if target + 1 == position {
-            self.is_broken = false;
-        }
-        for messages in [&mut self.user_messages, &mut self.attachments] {
-            if let Ok(index) = messages.binary_search_by_key(&target, |message| message.position) {
-                messages[index].edit = Some(position);
-                messages[index].size = None;
-            }
-        }
+    fn push_boundary(&mut self, position: usize) {
+        self.end_checkpoint();
+        self.paused_at = 0;
+        self.boundaries.push(position);
     }
 
     fn end_checkpoint(&mut self) {
         self.in_manual_checkpoint = false;
         self.is_fenced = false;
+        self.gave_status = false;
     }
 
-    fn close_requests(&mut self, status: RequestStatus) {
-        for message in self.user_messages.iter_mut().rev().take_while(|message| message.status == RequestStatus::Open) {
-            let was_paused = status == RequestStatus::Answered && message.position < self.paused_at;
+    fn open_requests(&mut self) -> impl Iterator<Item = &mut UserMessage> {
+        self.user_messages.iter_mut().rev().take_while(|message| message.status == RequestStatus::Open)
+    }
+
+    fn mark_seen(&mut self, response: usize) {
+        for message in self.open_requests().take_while(|message| message.response.is_none()) {
+            message.response = Some(response);
+        }
+    }
+
+    fn close_requests(&mut self, status: RequestStatus, answer: Option<usize>) {
+        let paused_at = self.paused_at;
+        for message in self.open_requests() {
+            let was_paused = status == RequestStatus::Answered && message.position < paused_at;
             message.status = if was_paused { RequestStatus::Doubtful } else { status };
+            message.response = answer;
         }
         self.attachments.clear();
+        self.is_at_work = false;
+    }
+
+    /// Notes that the entry at `position` edits or forgets `target`.
+    pub fn mark_edited(&mut self, target: &str, position: usize) {
+        if let Some(target) = self.position(target) {
+            let last_edit = self.edits.entry(target).or_default();
+            *last_edit = position.max(*last_edit);
+        }
+    }
+
+    /// The position of the last entry that edits or forgets the one at `position`.
+    pub fn edit_of(&self, position: usize) -> Option<usize> {
+        self.edits.get(&position).copied()
     }
 
     /// Notes that a subagent begins at `position`: what came before was its parent's conversation.
@@ -138,7 +205,10 @@ impl Branch {
         for message in self.user_messages.iter_mut().filter(|message| message.position < position) {
             message.status = RequestStatus::Background;
         }
-        self.attachments.retain(|message| message.position > position);
+        if let Some(own_task) = self.user_messages.iter_mut().find(|message| message.position > position) {
+            own_task.is_steer = false;
+        }
+        self.attachments.retain(|&attachment| attachment > position);
     }
 
     pub fn has_open_request(&self) -> bool {

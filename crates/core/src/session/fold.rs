@@ -7,17 +7,19 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::window::message_tokens;
-use super::{FETCH_BATCH, Opening, Session, Window};
+use super::{FETCH_BATCH, ItemState, Opening, Session, Window};
 use crate::budget::{Budget, Fact};
-use crate::ids::EntryId;
+use crate::ids::{EntryId, Tool};
 use crate::json;
-use crate::pi::{BlockKind, Body, Entry, Host, Message, OutlineRow, Outlined, Role};
-use crate::stored::{self, CrossWindowState, Member, NoteWrite, Refit, RolloverDetails};
+use crate::pi::{Body, Content, Entry, Host, Message, OutlineRow, Outlined, Role, StopReason};
+use crate::stored::{
+    self, CarryLevel, CrossWindowState, Forgotten, Member, NoteWrite, Refit, RolloverDetails, StatedSize,
+};
 
 /// Our entries that count in whichever window they lie.
-const LASTING_ENTRIES: [&str; 3] = [stored::NOTE, stored::MEMBER, stored::IMPORTED];
+const LASTING_ENTRIES: [&str; 4] = [stored::FORGET, stored::NOTE, stored::MEMBER, stored::IMPORTED];
 /// Our messages that ask something of one window only.
-const WINDOW_REQUESTS: [&str; 3] = [stored::REMINDER, stored::CHECKPOINT, stored::COMPACT];
+const WINDOW_REQUESTS: [&str; 4] = [stored::COST_REMINDER, stored::REMINDER, stored::CHECKPOINT, stored::COMPACT];
 
 /// The details of a compaction that Pi made.
 #[derive(Default, Deserialize)]
@@ -39,7 +41,7 @@ impl Session {
             if matches!(&entry, Outlined::Custom(custom_type) if LASTING_ENTRIES.contains(&custom_type.as_str())) {
                 wanted.push(self.branch.len());
             }
-            self.branch.push(id, &entry);
+            self.branch.push(id, entry);
         }
         if first_new == 0 && self.branch.len() > 0 {
             self.check_root(host);
@@ -70,18 +72,21 @@ impl Session {
         let id = entry.link.id;
         let mut outcome = Ok(());
         match entry.body {
-            Body::Message(message) => {
-                self.budget = self.budget_after(&message);
-                self.window.push(id.clone(), position, &message);
-            }
-            Body::Compaction { summary, first_kept, .. } => {
+            Body::Message(message) => self.apply_message(&id, position, &message),
+            Body::Compaction { summary, first_kept, by_extension, .. } => {
                 outcome = self.open_window(&id, position, &summary);
-                self.apply_kept_entries(host, self.branch.position(&first_kept).unwrap_or(position)..position)?;
+                let kept_from = self.branch.position(&first_kept).unwrap_or(position);
+                self.apply_kept_entries(host, kept_from..position)?;
+                if !stored::is_opening(&summary) {
+                    self.window.kept_from = Some(kept_from);
+                    self.window.unsaved_from = kept_from;
+                    if by_extension {
+                        self.budget.apply(Fact::NeighbourCompacts);
+                    }
+                }
             }
-            Body::Edit { target, content } => {
-                self.budget.apply(Fact::Grew(self.window.edit(&target, content.as_ref())))
-            }
-            Body::Custom { kind, data } => outcome = self.apply_custom_entry(position, &kind, data.as_deref()),
+            Body::Edit { target, content } => self.apply_edit(&target, content.as_ref()),
+            Body::Custom { kind, data } => outcome = self.apply_custom_entry(host, position, &kind, data.as_deref()),
             Body::Private | Body::Other => {}
         }
         if let Err(error) = outcome {
@@ -90,9 +95,59 @@ impl Session {
         Ok(())
     }
 
+    fn apply_message(&mut self, id: &EntryId, position: usize, message: &Message) {
+        self.budget = self.budget_after(message);
+        if message.role == Role::ToolResult {
+            let call = self.window.call_of(message);
+            self.save_was_blocked |= is_blocked_save(call.tool(), message);
+            if !message.failed() {
+                self.recent_calls.record(&call, message);
+            }
+            if call.tool().is_none() && !stored::was_fenced_off(message) {
+                self.window.log_call(&call, id, message.failed());
+            }
+        }
+        self.window.push(id.clone(), position, message);
+    }
+
+    /// Applies a context edit. Unless it is an excerpt of ours, it also holds for what was made from its target.
+    fn apply_edit(&mut self, target: &str, content: Option<&Content>) {
+        self.budget.apply(Fact::Grew(self.window.edit(target, content)));
+        if content.is_some_and(stored::is_excerpt) {
+            return;
+        }
+        // A line shows nothing of a result, so it may stay if that was only rewritten.
+        if content.is_none() || self.window.log.0.iter().any(|line| line.response == target) {
+            self.window.log.remove(target);
+        }
+        if let Some(opening) = &mut self.window.opening
+            && opening.edit(target, content)
+        {
+            self.window.changed_from(0);
+        }
+    }
+
+    fn apply_forgetting(&mut self, host: &dyn Host, position: usize, target: &str) -> Result<()> {
+        self.branch.mark_edited(target, position);
+        self.apply_edit(target, None);
+        if let Some(item) = self.window.items.get_mut(target) {
+            item.state = ItemState::Forgotten;
+        }
+        let Some(forgotten) = self.branch.position(target) else { return Ok(()) };
+        let message = self.entry(host, forgotten)?.body.into_message().unwrap_or_default();
+        for path in message.content.calls().filter_map(|call| call.arguments["path"].as_str()) {
+            let was_listed = self.window.files_edited.shift_remove(path) | self.window.files_read.shift_remove(path);
+            if let Some(opening) = &mut self.window.opening {
+                opening.needs_refit |= was_listed;
+            }
+        }
+        Ok(())
+    }
+
     /// Opens a window. Any compaction does, also one whose details cannot be read.
     fn open_window(&mut self, id: &EntryId, position: usize, summary: &Message) -> Result<()> {
-        self.window = Window::default();
+        self.recent_calls.open_window();
+        self.window = Window { unsaved_from: position, ..Window::default() };
         self.window.push(id.clone(), position, summary);
         self.budget
             .apply(Fact::WindowOpened { inherited: CrossWindowState::default(), tokens: message_tokens(summary) });
@@ -108,7 +163,15 @@ impl Session {
             Opening::new(id, &summary.content.text(), rollover.layout, summary.timestamp.unwrap_or_default())?;
         self.budget.apply(Fact::WindowOpened { inherited: rollover.inherited, tokens: opening.layout.tokens });
         self.window.files_edited.extend(rollover.files_edited);
-        self.window.files_read.extend(rollover.skills_read);
+        self.window.files_read.extend(rollover.skills_read.into_iter().chain(rollover.files_read));
+        self.window.log.0 = rollover.log;
+        // Work that was carried is still in no note.
+        if let Some(carried) = &opening.layout.carried
+            && carried.level == CarryLevel::RecentWork
+            && let Some(from) = carried.work_from.as_ref().and_then(|id| self.branch.position(id))
+        {
+            self.window.unsaved_from = from;
+        }
         self.window.opening = Some(opening);
         Ok(())
     }
@@ -133,13 +196,21 @@ impl Session {
         Ok(())
     }
 
-    fn apply_custom_entry(&mut self, position: usize, custom_type: &str, data: Option<&RawValue>) -> Result<()> {
+    fn apply_custom_entry(
+        &mut self,
+        host: &dyn Host,
+        position: usize,
+        custom_type: &str,
+        data: Option<&RawValue>,
+    ) -> Result<()> {
         match custom_type {
             stored::NOTE => self.apply_note_write(position, &stored::read(data)?),
             stored::MEMBER => {
                 let member: Member = stored::read(data)?;
                 if member.is_child() {
                     self.branch.fork_at(position);
+                    // The requests now name another agent.
+                    self.window.changed_from(0);
                 }
                 self.member = Some(member);
             }
@@ -147,6 +218,11 @@ impl Session {
             stored::CANCEL => {
                 self.budget.apply(Fact::Grew(self.window.withdraw_manual_checkpoints()));
                 self.budget.apply(Fact::CheckpointCancelled);
+            }
+            stored::FORGET => self.apply_forgetting(host, position, &stored::read::<Forgotten>(data)?.item)?,
+            stored::SIZE => {
+                self.window.stated_size = Some(stored::read::<StatedSize>(data)?.tokens);
+                self.window.changed_from(0);
             }
             stored::IMPORTED => self.has_imported = true,
             _ => {}
@@ -158,6 +234,9 @@ impl Session {
         let changed = self.notes.apply(write, self.branch.id(position));
         let is_save = write.by.is_none() && !write.text.trim().is_empty();
         self.budget.apply(Fact::NoteWritten { changed, is_save });
+        if is_save && let Some(response) = self.window.last_response_position() {
+            self.window.unsaved_from = response;
+        }
         if write.clears()
             && let Some(opening) = &mut self.window.opening
             && opening.clear_note(&write.path)
@@ -167,9 +246,12 @@ impl Session {
     }
 
     fn apply_refit(&mut self, Refit { text, layout, at }: Refit) -> Result<()> {
-        let Some(opening) = &mut self.window.opening else { return Ok(()) };
-        *opening = Opening::new(&opening.entry, &text, layout, at as f64)?;
-        self.budget.apply(Fact::OpeningRefitted { tokens: opening.layout.tokens });
+        let Some((compaction, first)) = self.window.items.first() else { return Ok(()) };
+        let mut opening = Opening::new(compaction, &text, layout, at as f64)?;
+        opening.precedes_summary = self.window.kept_from.is_some();
+        let summary_tokens = if opening.precedes_summary { first.tokens } else { 0 };
+        self.budget.apply(Fact::OpeningRefitted { tokens: opening.layout.tokens + summary_tokens });
+        self.window.opening = Some(opening);
         self.window.changed_from(0);
         Ok(())
     }
@@ -179,17 +261,28 @@ impl Session {
         let mut budget = self.budget;
         let tokens = message_tokens(message);
         budget.apply(Fact::Grew(tokens as isize));
+        budget.apply(Fact::Uncertain(message.content.uncertain_tokens()));
         let fact = match (message.role, message.custom_type.as_str()) {
             (Role::User, _) => Fact::UserSpoke { tokens },
             (Role::Assistant, _) if message.is_broken() => Fact::ResponseBroke,
             (Role::Assistant, _) => Fact::Responded {
-                has_calls: message.content.blocks(BlockKind::ToolCall).next().is_some(),
+                has_calls: message.content.calls().next().is_some(),
+                was_cut: message.stop_reason == StopReason::Length,
                 reported_tokens: message.reported_tokens(),
             },
             (Role::ToolResult, _) => {
-                Fact::CallFinished { tool: self.window.call_of(message).tool(), ok: !message.failed() }
+                let call = self.window.call_of(message);
+                if is_blocked_save(call.tool(), message) {
+                    budget.apply(Fact::SaveBlocked);
+                }
+                Fact::CallFinished {
+                    tool: call.tool(),
+                    ok: !message.failed(),
+                    is_new: self.recent_calls.is_new(&call, message),
+                }
             }
             (Role::Custom, stored::LIFTED) => Fact::FenceLifted,
+            (Role::Custom, stored::COST_REMINDER) => Fact::RemindedOfCost,
             (Role::Custom, stored::REMINDER) => Fact::Reminded,
             (Role::Custom, stored::CHECKPOINT | stored::COMPACT) => {
                 Fact::CheckpointRequested(stored::read(message.details.as_deref()).unwrap_or_default())
@@ -199,4 +292,13 @@ impl Session {
         budget.apply(fact);
         budget
     }
+}
+
+/// Whether this is the result of a note write that another extension did not let run. Our own errors are JSON.
+fn is_blocked_save(tool: Option<Tool>, result: &Message) -> bool {
+    if !tool.is_some_and(Tool::is_write) || !result.failed() {
+        return false;
+    }
+    let error = result.content.text();
+    !error.starts_with(stored::ERROR_START) && !crate::pi::is_own_tool_error(&error)
 }

@@ -4,15 +4,21 @@
 
 mod branch;
 mod fold;
+mod messages;
+mod novelty;
 mod opening;
-mod user_messages;
 mod window;
+mod work_log;
 
 use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
 
-pub use branch::{Branch, InputMessage, RequestStatus, Size};
+pub use branch::{Branch, RequestStatus};
+pub use messages::{Measure, skill_block};
+use novelty::RecentCalls;
 pub use opening::{Opening, Part};
-pub use window::{Item, ItemState, Window};
+pub use window::{CallSummary, Item, ItemState, MessageKind, TOOL_NAME_CHARS, Window};
+pub use work_log::gist;
 
 use crate::budget::Budget;
 use crate::notes::Notes;
@@ -35,6 +41,11 @@ pub struct Session {
     pub generation: u32,
     /// What could not be read, until the person has been told.
     pub problems: Vec<String>,
+    /// Something other than us has kept a note write from running, and the person has yet to be told.
+    pub save_was_blocked: bool,
+    recent_calls: RecentCalls,
+    /// By the position of the entry that gives a message its text.
+    measures: FxHashMap<usize, Option<Measure>>,
 }
 
 impl Session {

@@ -3,22 +3,28 @@
 use compact_str::CompactString;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
-use serde_json::Value;
 
 use super::Opening;
+use super::work_log::{self, WorkLog};
 use crate::ids::{EntryId, Tool};
-use crate::pi::{Block, BlockKind, Content, Message, Role};
-use crate::stored::{self, ManualCheckpoint};
+use crate::pi::{Block, Content, Message, Role};
+use crate::stored::{self, LogLine, ManualCheckpoint, Milestone};
 use crate::text;
 
 /// What a provider's framing and our id marker add to each message.
 const MESSAGE_OVERHEAD_TOKENS: usize = 12;
-const HINT_CHARS: usize = 48;
+pub const TOOL_NAME_CHARS: usize = 64;
 
 #[derive(Default)]
 pub struct Window {
-    /// The compaction that opened the window, if it is ours.
     pub opening: Option<Opening>,
+    /// The size that the window states in its requests, if it has no opening that does.
+    pub stated_size: Option<usize>,
+    /// Where another's compaction opened the window: the position of the first entry that it kept in view.
+    pub kept_from: Option<usize>,
+    /// The position from which the work is in no note: that of the response which last saved, or an earlier one.
+    pub unsaved_from: usize,
+    pub log: WorkLog,
     pub items: IndexMap<EntryId, Item, FxBuildHasher>,
     /// The calls of the last response.
     pub batch: Vec<CallSummary>,
@@ -40,14 +46,32 @@ pub struct Item {
     /// The call that a result answers.
     pub call: Option<CallSummary>,
     pub failed: bool,
+    /// It is the result of a call that the fence blocked.
+    pub was_fenced_off: bool,
+    /// It is a response that failed or was aborted, which Pi does not send.
+    pub is_broken: bool,
     /// It is worth citing: not the model's own, nor a control message, an opening or a result of ours.
     pub recoverable: bool,
-    /// It is the checkpoint request of a `/compact` or `/rollover`.
-    is_manual_checkpoint: bool,
+    /// The position of the response that made that call.
+    pub response: Option<usize>,
+    pub kind: MessageKind,
+    /// It was replaced by an excerpt before the model had seen it whole.
+    pub is_unseen_excerpt: bool,
     pub state: ItemState,
     /// It is a response to a request that has changed since. A provider may refuse its signatures, and its count of
     /// tokens would make Pi leave the next response too little room.
     pub outdated: bool,
+}
+
+/// Whose message it is, where its role does not say.
+#[derive(Clone, Copy, PartialEq)]
+pub enum MessageKind {
+    Ordinary,
+    /// The checkpoint request of a `/compact` or `/rollover`.
+    ManualCheckpoint,
+    /// Any other control message of ours.
+    Control,
+    Pin,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,6 +81,8 @@ pub enum ItemState {
     Edited,
     /// Left out of requests.
     Dropped,
+    /// The person has taken it back.
+    Forgotten,
 }
 
 /// What is kept of a tool call.
@@ -65,18 +91,24 @@ pub struct CallSummary {
     pub id: CompactString,
     pub name: CompactString,
     path: Option<String>,
-    /// The start of its first text argument.
-    pub hint: String,
+    /// Its index among its response's calls.
+    index: usize,
+    /// The same for two calls of one tool with the same arguments.
+    pub hash: u64,
+    gist: String,
+    milestone: Option<Milestone>,
 }
 
 impl CallSummary {
-    fn new(call: &Block) -> Self {
-        let first_text = call.arguments.as_object().and_then(|fields| fields.values().find_map(Value::as_str));
+    fn new((index, call): (usize, &Block)) -> Self {
         Self {
             id: call.id.clone(),
             name: call.name.clone(),
             path: call.arguments["path"].as_str().map(str::to_owned),
-            hint: text::head(first_text.unwrap_or_default(), HINT_CHARS).to_owned(),
+            index,
+            hash: text::hash(&call.call_text()),
+            gist: work_log::gist(call),
+            milestone: work_log::milestone(call),
         }
     }
 
@@ -116,7 +148,7 @@ impl Window {
         let call = (message.role == Role::ToolResult).then(|| self.call_of(message));
         if message.role == Role::Assistant && !message.is_broken() {
             self.last_response = self.items.len();
-            self.batch = message.content.blocks(BlockKind::ToolCall).map(CallSummary::new).collect();
+            self.batch = message.content.calls().enumerate().map(CallSummary::new).collect();
         }
         if let Some(call) = &call
             && !message.failed()
@@ -126,8 +158,13 @@ impl Window {
         for nested in message.nested_calls.calls.iter().filter(|nested| nested.status == "ok") {
             self.note_file_use(&nested.name, nested.arguments["path"].as_str());
         }
-        let is_manual_checkpoint = message.custom_type == stored::COMPACT;
-        if is_manual_checkpoint {
+        let kind = match message.custom_type.as_str() {
+            stored::COMPACT => MessageKind::ManualCheckpoint,
+            stored::PIN => MessageKind::Pin,
+            other if stored::is_control(other) => MessageKind::Control,
+            _ => MessageKind::Ordinary,
+        };
+        if kind == MessageKind::ManualCheckpoint {
             let request = stored::read::<ManualCheckpoint>(message.details.as_deref());
             self.instructions = request.ok().and_then(|request| request.instructions);
         }
@@ -135,7 +172,7 @@ impl Window {
             Role::User | Role::BashExecution | Role::BranchSummary => true,
             Role::ToolResult => call.as_ref().is_some_and(|call| call.tool().is_none()),
             Role::Custom => !stored::is_control(&message.custom_type),
-            Role::CompactionSummary => !stored::is_opening(&message.content.text(), message.details.as_deref()),
+            Role::CompactionSummary => !stored::is_opening(message),
             Role::Assistant | Role::System | Role::Unknown => false,
         };
         let item = Item {
@@ -143,14 +180,38 @@ impl Window {
             role: message.role,
             timestamp: message.timestamp,
             tokens: message_tokens(message),
+            response: if call.is_some() { self.last_response_position() } else { None },
             call,
             failed: message.failed(),
+            was_fenced_off: stored::was_fenced_off(message),
+            is_broken: message.is_broken(),
             recoverable,
-            is_manual_checkpoint,
+            kind,
+            is_unseen_excerpt: false,
             state: ItemState::Whole,
             outdated: false,
         };
         self.items.insert(id, item);
+    }
+
+    pub fn last_response_position(&self) -> Option<usize> {
+        let (_, item) = self.items.get_index(self.last_response)?;
+        if item.role == Role::Assistant { Some(item.position) } else { None }
+    }
+
+    /// Enters a call that has run in the work log.
+    pub fn log_call(&mut self, call: &CallSummary, result: &EntryId, failed: bool) {
+        let Some((response, _)) = self.items.get_index(self.last_response) else { return };
+        self.log.push(LogLine {
+            tool: text::shorten_line(&call.name, TOOL_NAME_CHARS).into(),
+            gist: call.gist.clone(),
+            response: response.clone(),
+            call: call.index,
+            result: result.clone(),
+            failed,
+            count: 1,
+            milestone: if failed { None } else { call.milestone },
+        });
     }
 
     fn note_file_use(&mut self, tool: &str, path: Option<&str>) {
@@ -177,6 +238,7 @@ impl Window {
         self.changed_from(index);
         let item = &mut self.items[index];
         let tokens_before = item.tokens;
+        item.is_unseen_excerpt = index > self.last_response && content.is_some_and(stored::is_excerpt);
         item.state = if content.is_some() { ItemState::Edited } else { ItemState::Dropped };
         item.tokens = content.map_or(0, |content| content.tokens() + MESSAGE_OVERHEAD_TOKENS);
         item.tokens as isize - tokens_before as isize
@@ -184,8 +246,10 @@ impl Window {
 
     /// Drops the person's checkpoint requests, which have been cancelled, and returns the change in tokens.
     pub fn withdraw_manual_checkpoints(&mut self) -> isize {
-        let requests =
-            self.items.iter().filter(|(_, item)| item.is_manual_checkpoint && item.state == ItemState::Whole);
+        let requests = self
+            .items
+            .iter()
+            .filter(|(_, item)| item.kind == MessageKind::ManualCheckpoint && item.state == ItemState::Whole);
         let ids: Vec<_> = requests.map(|(id, _)| id.clone()).collect();
         ids.iter().map(|id| self.edit(id, None)).sum()
     }
@@ -194,10 +258,10 @@ impl Window {
         self.batch.iter().filter_map(CallSummary::tool).any(wanted)
     }
 
-    /// The items that the model has read, and those that it has not: the newest, and any that it got an excerpt of.
-    pub fn seen_and_unseen(&self) -> (Vec<&Item>, Vec<&Item>) {
-        let (older, newest) = self.items.as_slice().split_at(self.last_response);
-        let (seen, excerpted): (Vec<_>, Vec<_>) = older.values().partition(|item| item.state != ItemState::Edited);
-        (seen, excerpted.into_iter().chain(newest.values()).collect())
+    /// The items that the model has not seen whole: the newest, and any that it only ever got an excerpt of.
+    pub fn unseen(&self) -> impl Iterator<Item = &Item> {
+        let items = self.items.values().enumerate();
+        let unseen = items.filter(|&(index, item)| index >= self.last_response || item.is_unseen_excerpt);
+        unseen.map(|(_, item)| item).filter(|item| matches!(item.state, ItemState::Whole | ItemState::Edited))
     }
 }

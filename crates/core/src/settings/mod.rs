@@ -21,19 +21,32 @@ const VARIABLES: [(&str, &str); 2] = [
 pub struct Settings {
     pub enabled: bool,
     pub tools: Option<ToolSet>,
-    pub thresholds: Thresholds,
+    pub per_model: ModelSettings,
     pub max_output_chars: usize,
     pub max_note_bytes: usize,
     pub preview_chars: usize,
+    /// Tools whose results are the user's own words, beyond the built-in names.
+    pub user_answer_tools: Vec<String>,
 }
 
 /// The settings that may differ by model.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Thresholds {
+pub struct ModelSettings {
     pub reminder_percent: f64,
     pub reminder_floor: usize,
     pub reminder_ceiling: usize,
     pub hard: usize,
+    pub recent_work: RecentWork,
+    pub cost_reminders: bool,
+}
+
+/// When an opening carries the newest work.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum RecentWork {
+    Unsaved,
+    Always,
+    Never,
 }
 
 impl Default for Settings {
@@ -41,10 +54,18 @@ impl Default for Settings {
         Self {
             enabled: true,
             tools: None,
-            thresholds: Thresholds { reminder_percent: 0.25, reminder_floor: 21384, reminder_ceiling: 60000, hard: 0 },
+            per_model: ModelSettings {
+                reminder_percent: 0.25,
+                reminder_floor: 21384,
+                reminder_ceiling: 60000,
+                hard: 0,
+                recent_work: RecentWork::Unsaved,
+                cost_reminders: true,
+            },
             max_output_chars: 12000,
             max_note_bytes: 1_000_000,
             preview_chars: 400,
+            user_answer_tools: Vec::new(),
         }
     }
 }
@@ -58,8 +79,8 @@ fn whole(value: &Value, least: usize) -> Result<usize, String> {
     Ok(number(value, |number| number >= least as f64, &format!("of at least {least}"))? as u32 as usize)
 }
 
-impl Thresholds {
-    /// Returns false for a key that is not a threshold.
+impl ModelSettings {
+    /// Returns false for a key that is not a per-model setting.
     fn set(&mut self, key: &str, value: &Value) -> Result<bool, String> {
         match key {
             "reminderRemainingPercent" => {
@@ -69,6 +90,11 @@ impl Thresholds {
             "reminderRemainingFloorTokens" => self.reminder_floor = whole(value, 0)?,
             "reminderRemainingCeilingTokens" => self.reminder_ceiling = whole(value, 0)?,
             "hardRolloverUsedTokens" => self.hard = whole(value, 0)?,
+            "recentWork" => {
+                self.recent_work =
+                    RecentWork::deserialize(value).or(Err("must be \"unsaved\", \"always\" or \"never\""))?;
+            }
+            "costReminders" => self.cost_reminders = value.as_bool().ok_or("must be true or false")?,
             _ => return Ok(false),
         }
         Ok(true)
@@ -88,7 +114,7 @@ impl Settings {
         for (name, key) in VARIABLES {
             let Some(text) = variable(name) else { continue };
             let value = text.parse::<f64>().map_or(Value::Null, Value::from);
-            let outcome = reader.settings.thresholds.set(key, &value);
+            let outcome = reader.settings.per_model.set(key, &value);
             reader.check(name, outcome);
         }
         match variable("PI_TOKEN_BUDGET_DISABLED") {
@@ -106,7 +132,10 @@ impl Settings {
             "maxToolOutputChars" => self.max_output_chars = whole(value, 1)?,
             "notesMaxFileBytes" => self.max_note_bytes = whole(value, 1)?,
             "historyItemPreviewChars" => self.preview_chars = whole(value, 1)?,
-            _ if self.thresholds.set(key, value)? => {}
+            "userAnswerTools" => {
+                self.user_answer_tools = Vec::deserialize(value).or(Err("must be a list of tool names"))?;
+            }
+            _ if self.per_model.set(key, value)? => {}
             _ => return Err("is not a known setting".into()),
         }
         Ok(())
@@ -159,12 +188,12 @@ impl SettingsReader {
     /// Checks every pattern's values, and lays the best match over the defaults.
     fn choose(&mut self, model: &str) {
         let mut best_match = None;
-        let mut chosen = self.settings.thresholds;
+        let mut chosen = self.settings.per_model;
         for (pattern, values) in std::mem::take(&mut self.models) {
             let name = format!("tokenBudget.models[{}]", text::quoted(&pattern));
-            let mut thresholds = self.settings.thresholds;
+            let mut per_model = self.settings.per_model;
             for (key, value) in self.object(&name, &values) {
-                let outcome = match thresholds.set(&key, &value) {
+                let outcome = match per_model.set(&key, &value) {
                     Ok(false) => Err("is not a per-model setting".into()),
                     outcome => outcome,
                 };
@@ -173,10 +202,10 @@ impl SettingsReader {
             let this_match = match_pattern(&pattern, model);
             if this_match > best_match {
                 best_match = this_match;
-                chosen = thresholds;
+                chosen = per_model;
             }
         }
-        self.settings.thresholds = chosen;
+        self.settings.per_model = chosen;
     }
 }
 

@@ -18,7 +18,7 @@ fn one_pattern_wins_and_is_laid_over_the_defaults() {
         models.extend(["acme/big-?", "acme/big", "big-1", "other"].map(|miss| (miss.into(), values(99))));
         let (settings, warnings) =
             read(json!({ "defaults": { "reminderRemainingFloorTokens": 77 }, "models": models }), &[], "ACME/big-1");
-        assert_eq!((settings.thresholds.hard, settings.thresholds.reminder_floor, warnings), (winner + 1, 77, vec![]));
+        assert_eq!((settings.per_model.hard, settings.per_model.reminder_floor, warnings), (winner + 1, 77, vec![]));
     }
 }
 
@@ -32,7 +32,7 @@ fn variables_beat_every_setting() {
     ];
     let (settings, warnings) = read(settings, &env, "a/b");
     assert_eq!(
-        (settings.enabled, settings.thresholds.reminder_percent, settings.thresholds.hard, warnings),
+        (settings.enabled, settings.per_model.reminder_percent, settings.per_model.hard, warnings),
         (false, 0.5, 0, vec![])
     );
 }

@@ -1,4 +1,4 @@
-//! The details of control messages.
+//! The details of control messages, and of the line that states a window's size.
 
 use serde::{Deserialize, Serialize};
 
@@ -30,4 +30,11 @@ pub struct ManualCheckpoint {
     pub request: CheckpointRequest,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
+}
+
+/// The data of a [`super::SIZE`] entry, which fixes the size that a window with no opening states in its requests.
+/// Responses before this entry were given to requests of another shape.
+#[derive(Deserialize, Serialize)]
+pub struct StatedSize {
+    pub tokens: usize,
 }

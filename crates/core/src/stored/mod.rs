@@ -1,7 +1,9 @@
 //! Everything that pi-rollover writes to a session: names, types and the version. `docs/storage.md` is the contract.
 //! A key that has been released never changes, whatever its field is called here.
 
+mod carried;
 mod control;
+mod edit;
 mod member;
 mod note;
 mod rollover;
@@ -12,12 +14,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-pub use control::{CheckpointRequest, ManualCheckpoint, NoDetails};
+pub use carried::{Carried, CarryLevel, ImageChoice, LogLine, Milestone, Shown};
+pub use control::{CheckpointRequest, ManualCheckpoint, NoDetails, StatedSize};
+pub use edit::{EXCERPT_MARK, Forgotten, apply_edit, is_excerpt};
 pub use member::{Member, Task};
 pub use note::{NoteWrite, millis};
 pub use rollover::{Cause, CrossWindowState, Layout, PART_SEPARATOR, Parts, Receipt, Refit, RolloverDetails};
 
 use crate::json;
+use crate::pi::{Message, Role};
 
 pub const VERSION: u32 = 1;
 
@@ -29,21 +34,38 @@ pub const REFIT: &str = "pi-rollover:refit";
 pub const CANCEL: &str = "pi-rollover:cancel";
 pub const HANDOVER: &str = "pi-rollover:handover";
 pub const RECEIPT: &str = "pi-rollover:receipt";
+pub const FORGET: &str = "pi-rollover:forget";
+pub const SIZE: &str = "pi-rollover:size";
 
 // Control messages, which the model sees and the person does not.
 pub const REMINDER: &str = "pi-rollover:reminder";
+pub const COST_REMINDER: &str = "pi-rollover:cost";
 pub const CHECKPOINT: &str = "pi-rollover:checkpoint";
 pub const COMPACT: &str = "pi-rollover:compact";
 pub const LIFTED: &str = "pi-rollover:lifted";
 pub const NOTICE: &str = "pi-rollover:notice";
 
+/// A standing instruction of the person's. The message's content is their text.
+pub const PIN: &str = "pi-rollover:pin";
+
 pub fn is_control(custom_type: &str) -> bool {
     custom_type.starts_with("pi-rollover:") || custom_type.starts_with("pi-token-budget:")
 }
 
-/// Whether a compaction is an opening, ours or pi-token-budget's, rather than a summary.
-pub fn is_opening(summary: &str, details: Option<&RawValue>) -> bool {
-    summary.starts_with("<context_window_reset/>") || version(details).is_some()
+/// How every error of ours starts, and how that of a call which the fence blocked goes on.
+pub const ERROR_START: &str = r#"{"error":""#;
+pub const NOT_RUN: &str = "Not run: ";
+
+/// Whether this is the result of a call that the fence blocked.
+pub fn was_fenced_off(result: &Message) -> bool {
+    let error = result.content.0.first().and_then(|block| block.text.strip_prefix(ERROR_START));
+    result.failed() && error.is_some_and(|error| error.starts_with(NOT_RUN))
+}
+
+/// Whether a message is an opening, ours or pi-token-budget's, rather than a summary or any other message.
+pub fn is_opening(message: &Message) -> bool {
+    let is_legacy = || message.content.0.first().is_some_and(|block| block.text.starts_with("<context_window_reset/>"));
+    message.role == Role::CompactionSummary && (is_legacy() || version(message.details.as_deref()).is_some())
 }
 
 /// Data with its version. The key that holds the version also tells our data from another extension's.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Carried, LogLine, Shown};
 use crate::ids::{Agent, EntryId};
 
 /// What stands between two parts in an opening's text.
@@ -26,6 +27,13 @@ pub struct RolloverDetails {
     pub files_edited: Vec<String>,
     #[serde(rename = "skills")]
     pub skills_read: Vec<String>,
+    #[serde(rename = "read", default)]
+    pub files_read: Vec<String>,
+    #[serde(default)]
+    pub log: Vec<LogLine>,
+    /// The provider's error, if that ended the window.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }
 
 /// Why a window ended.
@@ -64,9 +72,20 @@ pub struct CrossWindowState {
     /// Other tools have run since the model last wrote a note.
     #[serde(rename = "unsaved")]
     pub has_unsaved_work: bool,
+    /// How many tokens the provider counts for a hundred of our estimate, if more.
+    #[serde(rename = "scale", skip_serializing_if = "Option::is_none")]
+    pub scale_percent: Option<usize>,
+    /// Its counts were several times our estimate.
+    #[serde(rename = "inflated", skip_serializing_if = "std::ops::Not::not")]
+    pub counts_were_inflated: bool,
+    /// The number of the last window in which it refused the content of a request. An image may have been the cause,
+    /// so none from up to there is carried again.
+    #[serde(rename = "refused", skip_serializing_if = "Option::is_none")]
+    pub content_refused_in: Option<usize>,
 }
 
 /// The data of a [`super::REFIT`] entry: an opening that was fitted again, and replaces the window's own.
+/// In a window that another's compaction opened, it goes before the summary.
 #[derive(Deserialize, Serialize)]
 pub struct Refit {
     pub text: String,
@@ -85,6 +104,13 @@ pub struct Layout {
     pub parts: Parts,
     /// The lines of the text that only the old window could give, kept for a refit.
     pub loose_ends: String,
+    /// The tokens that it could take, and the tools that it could name.
+    #[serde(default)]
+    pub usable: Option<usize>,
+    #[serde(default)]
+    pub tools: Vec<String>,
+    #[serde(default)]
+    pub carried: Option<Carried>,
 }
 
 /// The parts of an opening, each named by its index.
@@ -98,6 +124,8 @@ pub struct Parts {
     pub bytes: Vec<usize>,
     /// The messages that the opening repeats, in order.
     pub items: Vec<EntryId>,
+    /// Each part that shows earlier work, with the entry that it is from.
+    pub work: Vec<(usize, EntryId, Shown)>,
     /// Each part whose body is followed by an entry's images, which are not stored again.
     pub images: Vec<(usize, EntryId)>,
     /// Each part that shows a note, with the note's path.

@@ -15,7 +15,7 @@ use crate::ids::ToolSet;
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Declaration {
     name: &'static str,
-    description: &'static str,
+    description: String,
     #[cfg_attr(test, ts(type = "Record<string, unknown>"))]
     parameters: &'static Value,
     /// It changes state, so it runs in order.
@@ -24,6 +24,7 @@ pub struct Declaration {
 }
 
 impl Tool {
+    /// `{page}` stands for the size of a page.
     fn description(self) -> &'static str {
         match self {
             NotesWrite => "Replace your working notes, which open every later context window. Empty text clears them.",
@@ -32,13 +33,17 @@ impl Tool {
                 "Search this session's messages and tool output in all windows, newest first, ignoring case. With no \
                  literal match, returns related items. For more, pass next_cursor as cursor."
             }
-            HistoryRead => "Read one history item whole, or a part of it with offset_chars and limit_chars.",
+            HistoryRead => {
+                "Read one history item whole, whatever its size, or a part with offset_chars and limit_chars."
+            }
             NotesWriteFile => {
                 "Create or replace a note. Notes are virtual files: a relative path is yours, <agent>/notes/<path> is \
                  any agent's."
             }
             NotesAppendToFile => "Append text exactly to a note, creating it if absent.",
-            NotesReadFile => "Read a note. Lines count from 1, inclusive; negative ones from the end.",
+            NotesReadFile => {
+                "Read a note, {page} characters a page. Lines count from 1, inclusive; negative ones from the end."
+            }
             NotesListFilesByPrefix => "List notes.",
             NotesSearchContents => "Find lines in notes (literal, case-sensitive).",
             HistoryListWindows => "List context windows.",
@@ -47,7 +52,9 @@ impl Tool {
                 "Search all windows for literal, case-sensitive text. With no match, returns related items, so plain \
                  words work too."
             }
-            HistoryReadItem => "Read a history item and its images. A search region's offset and limit open its match.",
+            HistoryReadItem => {
+                "Read a history item and its images, {page} characters a page. A search region's offset and limit open its match."
+            }
             GetContextRemaining => "Tokens left in this context window.",
             NewContext => "Start a fresh context window once this batch of calls is done. Save your notes first.",
         }
@@ -73,10 +80,10 @@ impl Tool {
         &SCHEMAS[self as usize]
     }
 
-    pub fn declaration(self) -> Declaration {
+    pub fn declaration(self, page_chars: usize) -> Declaration {
         Declaration {
             name: self.name(),
-            description: self.description(),
+            description: self.description().replace("{page}", &page_chars.to_string()),
             parameters: self.schema(),
             sequential: self.is_sequential(),
             sets: [ToolSet::Simple, ToolSet::Full].into_iter().filter(|&set| self.is_in(set)).collect(),

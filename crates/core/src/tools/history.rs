@@ -9,11 +9,16 @@ use super::Workspace;
 use super::args::{Filters, ListItems, Listing, SearchItems};
 use super::page::{Candidates, limit};
 use super::results::{ItemList, WindowCount, WindowList};
-use crate::history::{Archive, Literal, Pending, Row, Scope, SharedArchive, Speaker, ToolFilter, rank, ready};
+use crate::history::{
+    Archive, Literal, Pending, RankedHit, Row, Scope, SharedArchive, Speaker, ToolFilter, first_version_only, rank,
+    ready,
+};
 use crate::ids::{Agent, WindowId};
 
 const LIST_CHARS: usize = 6000;
 const RELATED_ROWS: usize = 10;
+/// More are ranked than shown, since versions of one note count once.
+const RANKED_PER_ROW: usize = 2;
 const RELATED_MATCHES: usize = 2;
 
 /// One agent's history, ready to be read.
@@ -99,7 +104,7 @@ impl Workspace<'_> {
         let numbers = listing.ordered(listing.rest(1..archive.last_window().0 + 1).collect());
         let row = |&number: &usize, _| {
             let window = WindowId(number);
-            WindowCount { window_id: window.to_string(), item_count: archive.shown_in(archive.window(window)).len() }
+            WindowCount { window_id: window.to_string(), item_count: archive.item_count(window) }
         };
         let (windows, more) = Candidates { all: &numbers, limit, width: 0, room }.fill(row, cursor_at)?;
         Ok(Pending::Ready(WindowList { windows, more }))
@@ -151,7 +156,9 @@ impl Workspace<'_> {
         ready!(history.shared.update_index(&mut history.archive));
         let scope = filters.scope(&history.archive, call_id)?;
         let limit = limit.min(RELATED_ROWS);
-        let hits = rank(&history.archive, &query, limit, |position| scope.admits(&history.archive, position));
+        let mut hits =
+            rank(&history.archive, &query, limit * RANKED_PER_ROW, |position| scope.admits(&history.archive, position));
+        hits.retain(first_version_only(&history.archive, |hit: &RankedHit| hit.position));
         let mut texts = history.archive.texts.reader();
         let related = Candidates { all: &hits, limit, width, room }.share(|hit, width| {
             let matches = hit.matches.iter().take(RELATED_MATCHES).cloned();

@@ -22,16 +22,17 @@ pub use read::Image;
 use results::ToolResult;
 pub use room::{BatchRoom, Room, Rooms};
 
-use crate::budget::Limits;
+use crate::budget::{Limits, ListedPrices};
 use crate::history::{Pending, SharedArchive, ready};
 use crate::ids::{ActiveTools, Tool};
 use crate::notes::WORKING_NOTES;
+use crate::opening::{Audience, ImageLimits};
 use crate::pi::Host;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::team::Team;
 
-/// What a tool works on.
+/// What a tool or a view works on.
 pub struct Workspace<'a> {
     pub session: &'a mut Session,
     pub team: &'a mut Team,
@@ -42,8 +43,19 @@ pub struct Workspace<'a> {
     pub limits: &'a Limits,
     pub tools: &'a ActiveTools,
     pub call_id: &'a str,
-    pub sees_images: bool,
+    pub model: &'a ModelFacts,
+    pub skill_files: &'a [String],
     pub rooms: Rooms,
+}
+
+/// What is known of the current model, beside its limits.
+#[derive(Default)]
+pub struct ModelFacts {
+    /// `provider/id`.
+    pub key: String,
+    pub sees_images: bool,
+    pub image_limits: ImageLimits,
+    pub prices: ListedPrices,
 }
 
 pub struct Output {
@@ -82,6 +94,20 @@ impl Workspace<'_> {
             NewContext => ToolResult::Status(self.new_context()?),
         };
         Ok(Pending::Ready(Output { result, images: Vec::new() }))
+    }
+
+    /// What an opening is built from.
+    pub fn session_and_audience(&mut self) -> (&mut Session, Audience<'_>) {
+        let audience = Audience {
+            agent: self.team.me(),
+            tools: self.tools,
+            model: &self.model.key,
+            limits: *self.limits,
+            image_limits: self.model.image_limits,
+            settings: self.settings,
+            skill_files: self.skill_files,
+        };
+        (self.session, audience)
     }
 
     /// The other way on from a read that is too large.

@@ -10,8 +10,6 @@ use crate::text;
 
 /// The most that the fields around a list's rows take.
 const LIST_FRAME: &str = r#"{"items":[],"related":[],"remaining":4294967295,"next_cursor":4294967295}"#;
-/// Bounds the search for the longest page that fits. Hardly any text has more characters to a token.
-const MOST_CHARS_PER_TOKEN: usize = 64;
 
 /// A count argument: its default if absent, and no more than its maximum.
 pub fn limit(name: &str, given: Option<usize>, default: usize, max: usize) -> Result<usize> {
@@ -27,7 +25,7 @@ pub fn text_page(whole: &str, page: Page, room: Room, frame: &TextPage) -> Resul
         bail!("offset_chars is past the end: the text has {total} characters. Choose a smaller one.");
     }
     let rest = &whole[text::head(whole, offset).len()..];
-    let most = room.chars.min(room.tokens.saturating_mul(MOST_CHARS_PER_TOKEN)).min(total - offset);
+    let most = room.chars.min(room.tokens.saturating_mul(text::MOST_CHARS_PER_TOKEN)).min(total - offset);
     let wanted = limit("limit_chars", page.limit_chars, most, most)?;
     let page_of = |count: usize| TextPage {
         text: text::head(rest, count).to_owned(),

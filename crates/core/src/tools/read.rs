@@ -1,6 +1,8 @@
 //! Reads one history item. The caller's own come straight from Pi, so the cost is the item's alone.
 
-use anyhow::{Result, bail, ensure};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::args::ReadItem;
@@ -8,10 +10,13 @@ use super::page::text_page;
 use super::results::{TextPage, ToolResult};
 use super::{Output, Room, Workspace};
 use crate::history::{Pending, Record, ready};
-use crate::ids::WindowId;
+use crate::ids::{Agent, WindowId};
 use crate::pi::{BlockKind, Body, Entry, IMAGE_TOKENS, Message, Role, read_lines};
-use crate::stored::{self, NoteWrite};
+use crate::stored::{self, NoteWrite, RolloverDetails};
 use crate::text;
+
+const REMOVED: &str = "That item was removed from this history. Go on without it.";
+const OUTDATED_OPENING: &str = "That item is a window's opening, which only repeats other items. Read those instead.";
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -21,9 +26,9 @@ pub struct Image {
     mime_type: String,
 }
 
-/// An entry, and where it lies in its agent's history.
+/// A message as it now reads, and the window that it lies in.
 struct Located {
-    entry: Entry,
+    message: Message,
     window: WindowId,
 }
 
@@ -39,32 +44,55 @@ fn readable(entry: Entry) -> Option<Message> {
     }
 }
 
+/// Whether `message` is an opening that repeats an entry which has been edited or forgotten.
+fn repeats_edited(message: &Message, is_edited: impl Fn(&str) -> bool) -> bool {
+    let Ok(RolloverDetails { layout, .. }) = stored::read(message.details.as_deref()) else { return false };
+    layout.parts.items.iter().chain(layout.parts.work.iter().map(|(_, id, _)| id)).any(|id| is_edited(id))
+}
+
+fn read_entry(file: &Path, offset: u64) -> Result<Option<Entry>> {
+    let mut entry = None;
+    read_lines(file, offset, |line, _| {
+        entry = Entry::parse(line);
+        false
+    })?;
+    Ok(entry)
+}
+
 impl Workspace<'_> {
-    fn locate(&mut self, args: &ReadItem) -> Result<Pending<Option<Located>>> {
-        let id = &args.read.item_id;
-        let mut located = None;
-        if let Some(agent) = self.other_agent(args.agent_name.as_deref())? {
-            let (peer, _) = self.team.peer(&agent)?;
-            let archive = ready!(peer.archive.of_peer(&peer.file)?);
-            if let Some(place) = archive.find(id) {
-                read_lines(&peer.file, place.offset, |line, _| {
-                    let entry = Entry::parse(line).filter(|entry| entry.link.id == id);
-                    located = entry.map(|entry| Located { entry, window: place.window });
-                    false
-                })?;
-            }
-        } else if let Some(position) = self.session.branch.position(id) {
-            let entry = self.session.entry(self.host, position)?;
-            located = Some(Located { entry, window: self.session.branch.window_at(position) });
+    fn locate_own(&self, id: &str) -> Result<Option<Located>> {
+        let branch = &self.session.branch;
+        let Some(position) = branch.position(id) else { return Ok(None) };
+        let Some(message) = readable(self.session.entry(self.host, position)?) else { return Ok(None) };
+        let is_edited = |id: &str| branch.position(id).is_some_and(|position| branch.edit_of(position).is_some());
+        ensure!(!repeats_edited(&message, is_edited), OUTDATED_OPENING);
+        let message = self.session.apply_last_edit(self.host, position, message)?.context(REMOVED)?;
+        Ok(Some(Located { message, window: branch.window_at(position) }))
+    }
+
+    fn locate_other(&mut self, agent: &Agent, id: &str) -> Result<Pending<Option<Located>>> {
+        let (peer, _) = self.team.peer(agent)?;
+        let archive = ready!(peer.archive.of_peer(&peer.file)?);
+        let Some(place) = archive.find(id) else { return Ok(Pending::Ready(None)) };
+        let entry = read_entry(&peer.file, place.offset)?.filter(|entry| entry.link.id == id);
+        let Some(mut message) = entry.and_then(readable) else { return Ok(Pending::Ready(None)) };
+        let is_edited = |id: &str| archive.find(id).is_some_and(|place| place.edit_offset.is_some());
+        ensure!(!repeats_edited(&message, is_edited), OUTDATED_OPENING);
+        if let Some(offset) = place.edit_offset {
+            let edit = read_entry(&peer.file, offset)?.context(REMOVED)?;
+            message = stored::apply_edit(message, edit.body).context(REMOVED)?;
         }
-        Ok(Pending::Ready(located))
+        Ok(Pending::Ready(Some(Located { message, window: place.window })))
     }
 
     /// `reads_whole`: this is the simple set's read, which pages only when it is told to.
     pub(super) fn read_item(&mut self, args: ReadItem, reads_whole: bool) -> Result<Pending<Output>> {
         let id = text::quoted(text::head(&args.read.item_id, 80));
-        let located = ready!(self.locate(&args)?);
-        let Some((window, mut message)) = located.and_then(|found| Some((found.window, readable(found.entry)?))) else {
+        let located = match self.other_agent(args.agent_name.as_deref())? {
+            Some(agent) => ready!(self.locate_other(&agent, &args.read.item_id)?),
+            None => self.locate_own(&args.read.item_id)?,
+        };
+        let Some(Located { mut message, window }) = located else {
             let search = self.tools.search().map(|tool| format!(", or find it with {tool}")).unwrap_or_default();
             bail!("There is no item {id} in this history. Copy the id exactly{search}.");
         };
@@ -82,7 +110,7 @@ impl Workspace<'_> {
         let is_unpaged = reads_whole && page.offset_chars.is_none() && page.limit_chars.is_none();
         let room = if is_unpaged { self.rooms.whole } else { self.rooms.page };
         let image_count = images.len();
-        let (images_shown, why_not_all) = if !self.sees_images {
+        let (images_shown, why_not_all) = if !self.model.sees_images {
             (0, "this model takes text only")
         } else if page.offset_chars.unwrap_or(0) > 0 {
             (0, "they come with the first page")

@@ -77,7 +77,7 @@ pub struct BatchRoom {
 impl BatchRoom {
     pub fn for_call(&mut self, tool: Tool, session: &Session, limits: &Limits, max_chars: usize) -> Rooms {
         let window = &session.window;
-        let response = window.items.get_index(window.last_response).map(|(_, item)| item.position);
+        let response = window.last_response_position();
         if self.response != response {
             *self = Self { response, ..Self::default() };
         }
@@ -91,11 +91,12 @@ impl BatchRoom {
         let taken = session.budget.used(limits)
             + CHECKPOINT_REQUEST_TOKENS
             + TOKENS_PER_CALL * window.batch.len()
-            + self.unstored.values().sum::<usize>();
+            + session.budget.usage.to_counted(self.unstored.values().sum(), limits);
         let chars = if tool.reads_whole() { usize::MAX } else { max_chars };
+        let left_under = |line: usize| session.budget.usage.to_estimated(line.saturating_sub(taken), limits);
         Rooms {
-            page: Room::new(chars, limits.result_line().saturating_sub(taken) / reads_to_come),
-            whole: Room::new(chars, limits.largest_request.saturating_sub(taken)),
+            page: Room::new(chars, left_under(limits.result_line()) / reads_to_come),
+            whole: Room::new(chars, left_under(limits.largest_request)),
         }
     }
 

@@ -91,9 +91,7 @@ pub fn timeline(workspace: &mut Workspace, (): ()) -> Result<Timeline> {
         let window = branch.window_at(position).previous();
         windows.push(match stored::read::<RolloverDetails>(summary.details.as_deref()) {
             Ok(ours) => row(window, ours.tokens_before, Some(reason(ours.cause)), Some(ours.notes_are_current)),
-            Err(_) if stored::is_opening(&summary.content.text(), summary.details.as_deref()) => {
-                row(window, tokens_before, Some("rolled over"), None)
-            }
+            Err(_) if stored::is_opening(&summary) => row(window, tokens_before, Some("rolled over"), None),
             Err(_) => row(window, tokens_before, Some("summarised"), None),
         });
     }

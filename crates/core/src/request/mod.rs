@@ -1,0 +1,249 @@
+//! What changes in the request's copy of the window. The same branch always gives the same changes, so each request
+//! extends the one before it.
+//!
+//! Nothing of ours makes two user turns meet, or a user turn follow a tool's result, which many chat templates refuse.
+//! So the opening is one message, and control text joins the message before it unless that is a response.
+
+mod opening;
+
+use compact_str::CompactString;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+pub use opening::{Filtered, OpeningBlock, OpeningSources, content, sources};
+
+use crate::budget::Limits;
+use crate::ids::{ActiveTools, Agent, EntryId};
+use crate::pi::Role;
+use crate::session::{Item, ItemState, MessageKind, Session};
+use crate::{json, prompts};
+
+/// A message's role, timestamp and tool call id. Pi gives the messages of a request no entry ids.
+/// One damaged message must not cost the others their changes.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(type = "[string, number | null, string | null]"))]
+pub struct MessageKey(
+    #[serde(deserialize_with = "json::or_default")] Role,
+    #[serde(deserialize_with = "json::or_default")] Option<f64>,
+    #[serde(deserialize_with = "json::or_default")] Option<CompactString>,
+);
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct RequestPlan {
+    /// One for each message.
+    changes: Vec<Change>,
+    /// The tag that only control text may have. Anywhere else it is defused.
+    control_tag: &'static str,
+    /// The name of the opening's present content, and the time at which it was fitted.
+    opening: Option<(String, f64)>,
+}
+
+/// What is done to one message, in the order of the fields.
+#[derive(Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+struct Change {
+    /// A response with this text goes before the message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bridge: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    opening: Option<OpeningPlace>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    treatment: Option<Treatment>,
+    /// Takes the place of its content. A response keeps its calls, without their arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replacement: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    before: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    after: Option<String>,
+    /// Its content goes to the end of the last message that is sent, after this separator.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    joins: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+enum OpeningPlace {
+    Instead,
+    Before,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+enum Treatment {
+    Drop,
+    /// Send it without the provider's signatures and count of tokens.
+    Detach,
+    /// Send it without the count, by which Pi would limit the next output.
+    Uncount,
+}
+
+/// What the message that was last sent is, as far as the next one cares.
+#[derive(Clone, Copy, PartialEq)]
+enum Previous {
+    Nothing,
+    Response,
+    Result,
+    User,
+    /// A user turn that we made, which takes in the message after it.
+    Ours,
+}
+
+struct Planner<'a> {
+    session: &'a Session,
+    marks_ids: bool,
+    counts_are_impossible: bool,
+    /// The line that the first message starts with, until it has been placed.
+    identity: Option<String>,
+    previous: Previous,
+    /// The person has asked for a checkpoint, and the model has given no reply in text since.
+    in_checkpoint: bool,
+}
+
+/// An engine that stands aside adds nothing new, but still sends its earlier messages in their shape.
+pub fn plan(
+    session: &Session,
+    agent: &Agent,
+    tools: &ActiveTools,
+    limits: &Limits,
+    keys: &[MessageKey],
+) -> RequestPlan {
+    let window = &session.window;
+    let is_on = tools.is_sufficient();
+    let agent = if tools.is_full() { Some(agent) } else { None };
+    let stated_size = if is_on && window.opening.is_none() { window.stated_size } else { None };
+    let mut planner = Planner {
+        session,
+        marks_ids: is_on && tools.is_full(),
+        counts_are_impossible: session.budget.usage.is_count_impossible(limits),
+        identity: stated_size.map(|size| prompts::identity(session.branch.window(), agent, size)),
+        previous: Previous::Nothing,
+        in_checkpoint: false,
+    };
+    let matched = match_items(session, keys);
+    let changes = keys.iter().zip(matched).map(|(&MessageKey(role, ..), item)| planner.change(role, item)).collect();
+    let opening = window.opening.as_ref().map(|opening| (opening.key(), opening.timestamp));
+    RequestPlan { changes, control_tag: prompts::CONTROL_TAG, opening }
+}
+
+/// The window's item for each message, where it has one.
+fn match_items<'a>(session: &'a Session, keys: &[MessageKey]) -> Vec<Option<(&'a EntryId, &'a Item)>> {
+    let mut unmatched = FxHashMap::<_, Vec<_>>::default();
+    // A withdrawn control message is still in Pi's request. What an edit has dropped is not.
+    let in_request = session
+        .window
+        .items
+        .iter()
+        .filter(|(_, item)| item.state != ItemState::Dropped || item.kind != MessageKind::Ordinary);
+    for (id, item) in in_request {
+        unmatched.entry((item.role, item.timestamp.map(f64::to_bits))).or_default().push((id, item));
+    }
+    let item_of = |MessageKey(role, timestamp, call_id): &MessageKey| {
+        // Messages of one millisecond come in order. Another extension may have rewritten the call ids.
+        let alike = unmatched.get_mut(&(*role, timestamp.map(f64::to_bits))).filter(|alike| !alike.is_empty())?;
+        let same_call = alike.iter().position(|(_, item)| item.call.as_ref().map(|call| &call.id) == call_id.as_ref());
+        Some(alike.remove(same_call.unwrap_or(0)))
+    };
+    keys.iter().map(item_of).collect()
+}
+
+impl Planner<'_> {
+    fn change(&mut self, role: Role, matched: Option<(&EntryId, &Item)>) -> Change {
+        let item = matched.map(|(_, item)| item);
+        let mut change = match (role, matched) {
+            (Role::System | Role::Unknown, _) => return Change::default(),
+            (Role::Assistant, _) => self.response(item),
+            (Role::ToolResult, _) => {
+                self.previous = Previous::Result;
+                Change::default()
+            }
+            (_, Some((id, item))) if item.kind != MessageKind::Ordinary => return self.control(id, item),
+            (Role::CompactionSummary, _) if self.session.window.opening.is_some() => self.opening(),
+            // Pi sends no `!!` command, and those are the commands that the window does not have.
+            (Role::BashExecution, None) => return Change::default(),
+            _ => self.user_turn(role),
+        };
+        if let Some((id, item)) = matched {
+            if item.state == ItemState::Forgotten {
+                change.replacement = Some(prompts::FORGOTTEN);
+            } else if self.marks_ids && item.recoverable {
+                change.after = Some(format!("\n{}", crate::opening::marker(id)));
+            }
+        }
+        change
+    }
+
+    fn response(&mut self, item: Option<&Item>) -> Change {
+        if item.is_some_and(|item| item.is_broken) {
+            return Change::default();
+        }
+        self.previous = Previous::Response;
+        let treatment = if item.is_some_and(|item| item.outdated) {
+            Some(Treatment::Detach)
+        } else if self.counts_are_impossible {
+            Some(Treatment::Uncount)
+        } else {
+            None
+        };
+        Change { treatment, ..Change::default() }
+    }
+
+    fn opening(&mut self) -> Change {
+        if self.session.window.opening.as_ref().is_some_and(|opening| opening.precedes_summary) {
+            self.previous = Previous::User;
+            return Change { opening: Some(OpeningPlace::Before), joins: Some("\n\n"), ..Change::default() };
+        }
+        self.previous = Previous::Ours;
+        Change { opening: Some(OpeningPlace::Instead), ..Change::default() }
+    }
+
+    fn user_turn(&mut self, role: Role) -> Change {
+        let mut change = Change { before: self.identity.take(), ..Change::default() };
+        if self.previous == Previous::Ours {
+            change.joins = Some("\n\n");
+            if role == Role::User {
+                change.before = Some(prompts::USER_FOLLOWS.into());
+            }
+        } else if self.previous == Previous::Result && self.in_checkpoint {
+            // With Pi alone, a reply would stand here.
+            change.bridge = Some(prompts::PAUSED);
+        }
+        self.previous = Previous::User;
+        self.in_checkpoint = false;
+        change
+    }
+
+    fn control(&mut self, id: &str, item: &Item) -> Change {
+        self.in_checkpoint |= item.kind == MessageKind::ManualCheckpoint;
+        let mut change = Change::default();
+        if matches!(item.state, ItemState::Dropped | ItemState::Forgotten) {
+            // Two responses must not meet, which Gemini refuses.
+            if matches!(self.previous, Previous::Result | Previous::User | Previous::Ours) || !self.is_answered(id) {
+                return Change { treatment: Some(Treatment::Drop), ..change };
+            }
+            change.replacement = Some(prompts::WITHDRAWN);
+        }
+        let tag = prompts::CONTROL_TAG;
+        let pin_label =
+            if item.kind == MessageKind::Pin && change.replacement.is_none() { prompts::PIN_LABEL } else { "" };
+        change.before = Some(format!("{}<{tag}>\n{pin_label}", self.identity.take().unwrap_or_default()));
+        change.after = Some(format!("\n</{tag}>"));
+        match self.previous {
+            Previous::Nothing | Previous::Response => self.previous = Previous::Ours,
+            Previous::Result | Previous::User | Previous::Ours => change.joins = Some("\n\n"),
+        }
+        change
+    }
+
+    /// Whether the next message that is sent after this item is a response.
+    fn is_answered(&self, id: &str) -> bool {
+        let items = &self.session.window.items;
+        let mut later = items.get_index_of(id).into_iter().flat_map(|index| items[index..].values());
+        later.find(|item| item.tokens > 0).is_some_and(|item| item.role == Role::Assistant)
+    }
+}
