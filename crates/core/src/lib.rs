@@ -13,6 +13,7 @@ mod session;
 mod settings;
 mod team;
 mod text;
+mod tokens;
 mod tools;
 
 pub use engine::Engine;

@@ -6,10 +6,9 @@ use fnv::FnvHasher;
 
 pub const IMAGE_TOKENS: usize = 1600;
 
-/// An estimate that errs high: 3.5 ASCII characters to a token, as Pi's output clamp counts, and one CJK character.
+/// About how many tokens `text` is.
 pub fn tokens(text: &str) -> usize {
-    let wide = if text.is_ascii() { 0 } else { text.bytes().filter(|byte| !byte.is_ascii()).count() };
-    (text.len() * 6 + wide).div_ceil(21)
+    crate::tokens::estimate(text)
 }
 
 pub fn chars(text: &str) -> usize {
