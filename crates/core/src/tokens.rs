@@ -75,7 +75,7 @@ const COMMON_FOLLOWERS: [&str; 26] = [
 
 /// About how many tokens `text` is. Only the empty text is 0.
 pub fn estimate(text: &str) -> usize {
-    let mut run = Run::default();
+    let mut run = CharRun::default();
     let mut cost = 0;
     for c in text.chars() {
         cost += run.push(c);
@@ -100,7 +100,7 @@ enum Class {
 
 /// The characters of one class that end the text read so far.
 #[derive(Default)]
-struct Run {
+struct CharRun {
     class: Class,
     chars: usize,
     last: char,
@@ -109,7 +109,7 @@ struct Run {
     follows_space: bool,
 }
 
-impl Run {
+impl CharRun {
     /// Reads the next character and returns its cost.
     fn push(&mut self, c: char) -> Cost {
         self.repeats = if c == self.last { self.repeats + 1 } else { 0 };
