@@ -5,127 +5,127 @@ use std::ops::Range;
 
 use super::parallel;
 use super::record::{Record, ToolFilter};
-use super::terms::{Term, Terms};
+use super::terms::{Term, TermScanner};
 use super::texts::{Slot, Texts};
 
-const PASSAGE_BYTES: usize = 3000;
-/// A posting has 12 bits for its passage and 4 for the term's count in it.
-const SEGMENT_PASSAGES: usize = 1 << 12;
-const MAX_COUNT: usize = 15;
-/// Few enough to sort within a processor's cache, and to count in 16 bits. A passage has about one to a byte at most.
+const MAX_PASSAGE_BYTES: usize = 3000;
+/// The widths of the two fields of a [`Posting`].
+const COUNT_BITS: u32 = 4;
+const PASSAGE_BITS: u32 = u16::BITS - COUNT_BITS;
+const MAX_COUNT: usize = (1 << COUNT_BITS) - 1;
+const MAX_SEGMENT_PASSAGES: usize = 1 << PASSAGE_BITS;
+/// The number of postings at which a segment is closed. It leaves room to spare in the 16 bits that count them.
 const SEGMENT_POSTINGS: usize = 1 << 15;
 
+/// Tells which passages hold a term.
 #[derive(Default)]
 pub struct Index {
     segments: Vec<Segment>,
     passages: Vec<Passage>,
-    /// How many of the log's records are indexed, and how many terms they hold.
+    /// How many of the log's records are indexed.
     pub records: usize,
-    terms: usize,
+    /// How many terms all passages hold, repeats included.
+    term_count: usize,
 }
 
+/// A part of a record's text, which is scored on its own.
 pub struct Passage {
+    /// The record's number in the log.
     pub record: u32,
     pub bytes: Range<u32>,
-    pub terms: u32,
+    /// How many terms it holds, repeats included.
+    pub term_count: u32,
 }
 
+/// The postings of some consecutive passages.
 struct Segment {
     first_passage: usize,
-    /// Each term once, in order, and where its postings start. The last start is the end.
+    /// Each term once, in order.
     terms: Box<[Term]>,
+    /// Where each term's postings start, and then where the last term's end.
     starts: Box<[u16]>,
-    postings: Box<[u16]>,
+    postings: Box<[Posting]>,
 }
 
-/// A record with its number in the log.
-type Source<'a> = (usize, (&'a Record, &'a Slot));
+/// A passage's number within its segment, and below that, how often a term occurs in it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Posting(u16);
 
-fn size((_, (_, slot)): &Source) -> usize {
-    slot.len()
+/// A segment that still takes passages.
+#[derive(Default)]
+struct OpenSegment {
+    first_passage: usize,
+    passage_count: usize,
+    postings: Vec<(Term, Posting)>,
 }
 
-/// Cuts at a line end, else at a space, else at any character.
-fn passages(whole: &str, mut span: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    std::iter::from_fn(move || {
-        let text = &whole[span.clone()];
-        let mut end = text.len();
-        if end > PASSAGE_BYTES {
-            let most = (0..=PASSAGE_BYTES).rev().find(|&at| text.is_char_boundary(at))?;
-            let late = |at: &usize| *at > PASSAGE_BYTES / 2;
-            end = ['\n', ' '].into_iter().find_map(|gap| text[..most].rfind(gap).filter(late)).unwrap_or(most);
-        }
-        span.start += end;
-        (end > 0).then_some(span.start - end..span.start)
-    })
+/// A record that is about to be indexed.
+struct UnindexedRecord<'a> {
+    /// Its number in the log.
+    number: usize,
+    record: &'a Record,
+    slot: &'a Slot,
 }
 
 impl Index {
     /// Indexes the records that follow those already indexed.
     pub fn extend<'a>(&mut self, records: impl Iterator<Item = (&'a Record, &'a Slot)>, texts: &Texts) {
-        let sources: Vec<Source> = (self.records..).zip(records).collect();
-        self.records += sources.len();
-        for part in parallel::map_runs(&sources, size, |sources| Self::build(sources, texts)) {
-            let base = self.passages.len();
-            self.segments
-                .extend(part.segments.into_iter().map(|s| Segment { first_passage: s.first_passage + base, ..s }));
-            self.passages.extend(part.passages);
-            self.terms += part.terms;
+        let mut unindexed = Vec::new();
+        for (record, slot) in records {
+            if record.listed {
+                unindexed.push(UnindexedRecord { number: self.records, record, slot });
+            }
+            self.records += 1;
+        }
+        for part in parallel::map_runs(&unindexed, |record| record.slot.len(), |run| Self::build(run, texts)) {
+            self.append(part);
         }
     }
 
-    fn build(sources: &[Source], texts: &Texts) -> Self {
-        let bytes: usize = sources.iter().map(size).sum();
-        let (mut index, mut terms, mut reader) = (Self::default(), Terms::new(bytes), texts.reader());
-        let (filter, mut first) = (ToolFilter::default(), 0);
-        let (mut words, mut found) = (Vec::new(), Vec::with_capacity(bytes.min(SEGMENT_POSTINGS)));
-        for &(number, (record, slot)) in sources.iter().filter(|(_, (record, _))| record.listed) {
+    /// An index of `records` alone.
+    fn build(records: &[UnindexedRecord], texts: &Texts) -> Self {
+        let mut index = Self::default();
+        let mut segment = OpenSegment::default();
+        let mut scanner = TermScanner::new();
+        let mut reader = texts.reader();
+        let no_filter = ToolFilter::default();
+        for &UnindexedRecord { number, record, slot } in records {
             let text = reader.text(slot);
-            for bytes in record.spans(text, &filter).flat_map(|span| passages(text, span)) {
-                if found.len() + bytes.len() > SEGMENT_POSTINGS || index.passages.len() - first == SEGMENT_PASSAGES {
-                    index.close_segment(first, &mut found);
-                    first = index.passages.len();
+            for bytes in record.spans(text, &no_filter).flat_map(|span| split_into_passages(text, span)) {
+                if !segment.has_room_for(bytes.len()) {
+                    index.segments.push(segment.close());
+                    segment = OpenSegment { first_passage: index.passages.len(), ..OpenSegment::default() };
                 }
-                words.clear();
-                terms.scan(&text[bytes.clone()], |term, _| words.push(term));
-                words.sort_unstable();
-                let passage = (index.passages.len() - first) as u64;
-                let posting = |run: &[Term]| u64::from(run[0]) << 16 | passage << 4 | run.len().min(MAX_COUNT) as u64;
-                found.extend(words.chunk_by(Term::eq).map(posting));
-                index.terms += words.len();
-                let (bytes, terms) = (bytes.start as u32..bytes.end as u32, words.len() as u32);
-                index.passages.push(Passage { record: number as u32, bytes, terms });
+                let mut terms = Vec::new();
+                scanner.scan(&text[bytes.clone()], |term, _| terms.push(term));
+                index.term_count += terms.len();
+                index.passages.push(Passage {
+                    record: number as u32,
+                    bytes: bytes.start as u32..bytes.end as u32,
+                    term_count: terms.len() as u32,
+                });
+                segment.add_passage(terms);
             }
         }
-        index.close_segment(first, &mut found);
+        index.segments.push(segment.close());
         index
     }
 
-    /// Empties `found`, which has each posting below its term.
-    fn close_segment(&mut self, first_passage: usize, found: &mut Vec<u64>) {
-        found.sort_unstable();
-        let runs = || found.chunk_by(|a, b| a >> 16 == b >> 16);
-        // Exact sizes, because growing or shrinking would leave holes that the allocator keeps.
-        let count = runs().count();
-        let (mut terms, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count + 1));
-        let mut end = 0;
-        starts.push(0);
-        for run in runs() {
-            end += run.len();
-            terms.push((run[0] >> 16) as Term);
-            starts.push(u16::try_from(end).expect("a segment is closed before it outgrows 16 bits"));
+    /// Adds the passages of `part` after our own.
+    fn append(&mut self, part: Self) {
+        for mut segment in part.segments {
+            segment.first_passage += self.passages.len();
+            self.segments.push(segment);
         }
-        let (terms, starts, postings) = (terms.into(), starts.into(), found.iter().map(|&both| both as u16).collect());
-        self.segments.push(Segment { first_passage, terms, starts, postings });
-        found.clear();
+        self.passages.extend(part.passages);
+        self.term_count += part.term_count;
     }
 
-    /// Each passage that holds `term`, in order, with the term's count in it.
-    pub fn postings(&self, term: Term) -> impl Iterator<Item = (usize, f32)> {
-        self.segments.iter().flat_map(move |Segment { first_passage, terms, starts, postings }| {
-            let range = terms.binary_search(&term).map_or(0..0, |at| starts[at].into()..starts[at + 1].into());
-            let unpack = move |&posting: &u16| (first_passage + usize::from(posting >> 4), f32::from(posting & 15));
-            postings[range].iter().map(unpack)
+    /// The number of each passage that holds `term`, in order, with the term's count in it.
+    pub fn postings(&self, term: Term) -> impl Iterator<Item = (usize, usize)> {
+        self.segments.iter().flat_map(move |segment| {
+            let postings = segment.postings_of(term).iter();
+            postings.map(|posting| (segment.first_passage + posting.passage(), posting.count()))
         })
     }
 
@@ -133,7 +133,98 @@ impl Index {
         &self.passages
     }
 
-    pub fn mean_terms(&self) -> f32 {
-        (self.terms as f32 / self.passages.len().max(1) as f32).max(1.0)
+    /// How many terms a passage holds on average, and at least 1.
+    pub fn mean_term_count(&self) -> f32 {
+        (self.term_count as f32 / self.passages.len().max(1) as f32).max(1.0)
     }
+}
+
+impl Segment {
+    fn postings_of(&self, term: Term) -> &[Posting] {
+        match self.terms.binary_search(&term) {
+            Ok(at) => &self.postings[usize::from(self.starts[at])..usize::from(self.starts[at + 1])],
+            Err(_) => &[],
+        }
+    }
+}
+
+impl Posting {
+    /// A count above [`MAX_COUNT`] is stored as that.
+    fn new(passage: usize, count: usize) -> Self {
+        Self(((passage << COUNT_BITS) | count.min(MAX_COUNT)) as u16)
+    }
+
+    fn passage(self) -> usize {
+        usize::from(self.0) >> COUNT_BITS
+    }
+
+    fn count(self) -> usize {
+        usize::from(self.0) & MAX_COUNT
+    }
+}
+
+impl OpenSegment {
+    /// Whether a passage of this size fits. At most, it has about one posting to a byte.
+    fn has_room_for(&self, passage_bytes: usize) -> bool {
+        self.passage_count < MAX_SEGMENT_PASSAGES && self.postings.len() + passage_bytes <= SEGMENT_POSTINGS
+    }
+
+    fn add_passage(&mut self, mut terms: Vec<Term>) {
+        terms.sort_unstable();
+        for repeats in terms.chunk_by(Term::eq) {
+            self.postings.push((repeats[0], Posting::new(self.passage_count, repeats.len())));
+        }
+        self.passage_count += 1;
+    }
+
+    fn close(mut self) -> Segment {
+        self.postings.sort_unstable();
+        let by_term = self.postings.chunk_by(|(term, _), (next_term, _)| term == next_term);
+        // Exact sizes, because growing or shrinking would leave holes that the allocator keeps.
+        let distinct_terms = by_term.clone().count();
+        let mut terms = Vec::with_capacity(distinct_terms);
+        let mut starts = Vec::with_capacity(distinct_terms + 1);
+        let mut end = 0;
+        starts.push(0);
+        for group in by_term {
+            let (term, _) = group[0];
+            terms.push(term);
+            end += group.len();
+            starts.push(u16::try_from(end).expect("a segment is closed before it outgrows 16 bits"));
+        }
+        let postings = self.postings.iter().map(|&(_, posting)| posting).collect();
+        Segment { first_passage: self.first_passage, terms: terms.into(), starts: starts.into(), postings }
+    }
+}
+
+/// The bytes of each passage in a `span` of `text`.
+fn split_into_passages(text: &str, span: Range<usize>) -> Vec<Range<usize>> {
+    let mut passages = Vec::new();
+    let mut start = span.start;
+    while start < span.end {
+        let end = start + first_passage_bytes(&text[start..span.end]);
+        passages.push(start..end);
+        start = end;
+    }
+    passages
+}
+
+/// The length of the first passage of `text`. A long text is cut in the second half of the room: at a line end, else
+/// at a space, else at any character.
+fn first_passage_bytes(text: &str) -> usize {
+    if text.len() <= MAX_PASSAGE_BYTES {
+        return text.len();
+    }
+    let mut longest = MAX_PASSAGE_BYTES;
+    while !text.is_char_boundary(longest) {
+        longest -= 1;
+    }
+    for separator in ['\n', ' '] {
+        if let Some(at) = text[..longest].rfind(separator)
+            && at > MAX_PASSAGE_BYTES / 2
+        {
+            return at;
+        }
+    }
+    longest
 }

@@ -4,24 +4,49 @@ use std::sync::LazyLock;
 use std::thread;
 
 const MAX_THREADS: usize = 4;
-/// Less than this does not repay starting a thread.
-const BYTES_PER_THREAD: usize = 128 << 10;
+/// The least work that repays starting a thread.
+const MIN_BYTES_PER_THREAD: usize = 128 << 10;
 
-/// Runs `work` on consecutive runs of `items` that have about as many `bytes` each, and returns the results in order.
-pub fn map_runs<T: Sync, R: Send>(items: &[T], bytes: impl Fn(&T) -> usize, work: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
-    static THREADS: LazyLock<usize> =
-        LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
-    let total: usize = items.iter().map(&bytes).sum();
-    let share = total.div_ceil((total / BYTES_PER_THREAD).clamp(1, *THREADS)).max(BYTES_PER_THREAD);
-    let mut taken = 0;
-    let mut runs = items.split_inclusive(|item| {
-        taken = if taken >= share { 0 } else { taken } + bytes(item);
-        taken >= share
-    });
+/// Runs `work` on consecutive runs of `items` that have about as many bytes each, and returns the results in order.
+/// The first run stays on the calling thread.
+pub fn map_runs<T: Sync, R: Send>(
+    items: &[T],
+    bytes_of: impl Fn(&T) -> usize,
+    work: impl Fn(&[T]) -> R + Sync,
+) -> Vec<R> {
+    let runs = split_evenly(items, bytes_of);
+    let Some((first_run, other_runs)) = runs.split_first() else { return Vec::new() };
     thread::scope(|scope| {
-        let first = runs.next();
-        let workers: Vec<_> = runs.map(|run| scope.spawn(|| work(run))).collect();
-        let others = workers.into_iter().map(|worker| worker.join().expect("a worker thread"));
-        first.map(&work).into_iter().chain(others).collect()
+        let mut workers = Vec::new();
+        for run in other_runs {
+            workers.push(scope.spawn(|| work(run)));
+        }
+        let mut results = vec![work(first_run)];
+        for worker in workers {
+            results.push(worker.join().expect("a worker thread"));
+        }
+        results
     })
+}
+
+/// Divides `items` into a run for each thread that is worth starting. No run is empty.
+fn split_evenly<T>(items: &[T], bytes_of: impl Fn(&T) -> usize) -> Vec<&[T]> {
+    static AVAILABLE_THREADS: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
+    let total_bytes: usize = items.iter().map(&bytes_of).sum();
+    let threads = (total_bytes / MIN_BYTES_PER_THREAD).clamp(1, *AVAILABLE_THREADS);
+    let bytes_per_run = total_bytes.div_ceil(threads).max(MIN_BYTES_PER_THREAD);
+
+    let mut runs = Vec::new();
+    let mut run_start = 0;
+    let mut run_bytes = 0;
+    for (at, item) in items.iter().enumerate() {
+        run_bytes += bytes_of(item);
+        if run_bytes >= bytes_per_run || at + 1 == items.len() {
+            runs.push(&items[run_start..=at]);
+            run_start = at + 1;
+            run_bytes = 0;
+        }
+    }
+    runs
 }

@@ -1,150 +1,239 @@
 //! Ranks records for a query in the model's own words. BM25 over passages picks the candidates, helped by the
 //! neighbouring records, since a call and its result, or a question and its answer, explain each other.
 //! The candidates are then read, and those in which the query's words stand together rise.
+//!
+//! A turn is a record's number among those that an unfiltered list shows. Neighbours are counted in turns.
 
 use std::ops::Range;
 
 use indexmap::IndexSet;
 
 use super::archive::Archive;
-use super::terms::{Term, Terms};
+use super::terms::{Term, TermScanner};
 
-/// The usual constants of BM25.
-const K1: f32 = 1.2;
-const B: f32 = 0.75;
-/// What a term is worth to a record that lacks it, when the record one or two steps before it has it, or after it.
-const FROM_BEFORE: [f32; 2] = [0.7, 0.5];
-const FROM_AFTER: [f32; 2] = [0.5, 0.35];
-/// A set of terms is a mask of 64 bits.
-const MAX_TERMS: usize = 64;
-const CANDIDATES: usize = 20;
-/// About a phrase, or a line of code.
+/// BM25's `k1` and `b`, at their usual values: how long repeats of a term keep adding, and how much length counts.
+const REPEAT_SATURATION: f32 = 1.2;
+const LENGTH_PENALTY: f32 = 0.75;
+/// The share of a term's weight that a record gets from a neighbour so many turns after it, or before it if negative.
+const NEIGHBOUR_SHARES: [(isize, f32); 4] = [(-2, 0.5), (-1, 0.7), (1, 0.5), (2, 0.35)];
+/// How many terms of a query count.
+const MAX_QUERY_TERMS: usize = 64;
+/// How many candidates are read, even if fewer hits are wanted.
+const MIN_CANDIDATES: usize = 20;
+/// How far apart words may start and still stand together: about a phrase, or a line of code.
 const STRETCH_BYTES: usize = 60;
 
-pub struct Hit {
+/// A record that the ranked search found.
+pub struct RankedHit {
     /// The record's place on the path.
     pub position: usize,
-    /// The bytes of the query's words in the record's best stretch. None, if only its neighbours have any.
+    /// The bytes of the query's words in the record's best stretch. Empty, if only its neighbours have any.
     pub matches: Vec<Range<usize>>,
 }
 
-/// The terms that occur in the history, each with its rarity.
-struct Query(Vec<(Term, f32)>);
+/// The distinct terms of a query that occur in the history.
+struct RankedQuery {
+    terms: Vec<QueryTerm>,
+}
 
+struct QueryTerm {
+    term: Term,
+    /// BM25's inverse document frequency.
+    rarity: f32,
+}
+
+/// What the index alone says of a query.
+struct IndexScores {
+    /// The BM25 score of each passage.
+    by_passage: Vec<f32>,
+    /// What each turn gains from terms that weigh more in its neighbours than in itself.
+    from_neighbours: Vec<f32>,
+}
+
+/// A record that is worth reading.
 struct Candidate {
     score: f32,
+    /// Its place on the path.
     position: usize,
+    /// The bytes of its best passage. Empty, if only its neighbours have any of the terms.
     passage: Range<usize>,
 }
 
-/// The best `limit` records that `admits` takes, best first.
-pub fn rank(archive: &Archive, query: &str, limit: usize, admits: impl Fn(usize) -> bool) -> Vec<Hit> {
-    let query = Query::new(archive, query);
-    let candidates = query.candidates(archive, limit.max(CANDIDATES), admits);
-    let mut terms = Terms::new(candidates.iter().map(|candidate| candidate.passage.len()).sum());
-    let whole = query.worth(0..query.0.len());
-    let mut reader = archive.texts.reader();
-    let read = |Candidate { score, position, passage }| {
-        let found = query.find(&mut terms, reader.text(archive.at(position).slot), passage);
-        let (worth, stretch) = query.best_stretch(&found);
-        // Squared, so that a word or two of a long query add little, and the whole of it adds much.
-        (score + worth * worth / whole, Hit { position, matches: merged(stretch) })
-    };
-    let mut hits: Vec<_> = candidates.into_iter().map(read).collect();
-    hits.sort_by(|a, b| b.0.total_cmp(&a.0));
-    hits.into_iter().take(limit).map(|(_, hit)| hit).collect()
+/// A term of the query in a record's text.
+struct Occurrence {
+    /// The term's index in the query.
+    query_term: usize,
+    bytes: Range<usize>,
 }
 
-/// A term of the query, by its index, and the bytes that stand for it.
-type Found = (usize, Range<usize>);
+/// The best `limit` records whose positions `admits` takes, best first.
+pub fn rank(archive: &Archive, query: &str, limit: usize, admits: impl Fn(usize) -> bool) -> Vec<RankedHit> {
+    let mut scanner = TermScanner::new();
+    let query = RankedQuery::new(archive, &mut scanner, query);
+    let candidates = query.index_scores(archive).best_candidates(archive, limit.max(MIN_CANDIDATES), admits);
 
-impl Query {
-    fn new(archive: &Archive, text: &str) -> Self {
-        let mut distinct = IndexSet::new();
-        Terms::new(0).scan(text, |term, _| distinct.extend([term]));
-        let passages = archive.index.passages().len() as f32;
-        let weigh = |term| {
-            let count = archive.index.postings(term).count() as f32;
-            (count > 0.0).then(|| (term, (1.0 + (passages - count + 0.5) / (count + 0.5)).ln()))
-        };
-        Self(distinct.into_iter().filter_map(weigh).take(MAX_TERMS).collect())
+    let query_rarity: f32 = query.terms.iter().map(|term| term.rarity).sum();
+    let mut reader = archive.texts.reader();
+    let mut scored_hits = Vec::new();
+    for Candidate { score, position, passage } in candidates {
+        let text = reader.text(archive.at(position).slot);
+        let occurrences = query.occurrences(&mut scanner, text, passage);
+        let stretch = query.best_stretch(&occurrences);
+        let stretch_rarity = query.total_rarity(stretch);
+        // Squared, so that a word or two of a long query add little, and the whole of it adds much.
+        let closeness = stretch_rarity * stretch_rarity / query_rarity;
+        scored_hits.push((score + closeness, RankedHit { position, matches: merged_ranges(stretch) }));
+    }
+    scored_hits.sort_by(|(score, _), (other_score, _)| other_score.total_cmp(score));
+    scored_hits.into_iter().take(limit).map(|(_, hit)| hit).collect()
+}
+
+impl RankedQuery {
+    fn new(archive: &Archive, scanner: &mut TermScanner, text: &str) -> Self {
+        let mut distinct_terms = IndexSet::new();
+        scanner.scan(text, |term, _| {
+            distinct_terms.insert(term);
+        });
+        let all_passages = archive.index.passages().len() as f32;
+        let mut terms = Vec::new();
+        for term in distinct_terms {
+            let passages_with_term = archive.index.postings(term).count() as f32;
+            if passages_with_term > 0.0 {
+                let rarity = (1.0 + (all_passages - passages_with_term + 0.5) / (passages_with_term + 0.5)).ln();
+                terms.push(QueryTerm { term, rarity });
+            }
+            if terms.len() == MAX_QUERY_TERMS {
+                break;
+            }
+        }
+        Self { terms }
     }
 
-    fn candidates(&self, archive: &Archive, limit: usize, admits: impl Fn(usize) -> bool) -> Vec<Candidate> {
-        let (passages, mean) = (archive.index.passages(), archive.index.mean_terms());
-        let length = archive.shown.len();
-        let (mut scores, mut weights) = (vec![0.0f32; length], vec![0.0f32; length + 4]);
-        let mut passage_scores = vec![0.0f32; passages.len()];
-        for &(term, rarity) in &self.0 {
-            weights.fill(0.0);
-            for (number, times) in archive.index.postings(term) {
+    /// Scores the passages and turns of the current branch.
+    fn index_scores(&self, archive: &Archive) -> IndexScores {
+        let passages = archive.index.passages();
+        let mean_term_count = archive.index.mean_term_count();
+        let turn_count = archive.shown.len();
+        let mut by_passage = vec![0.0; passages.len()];
+        let mut from_neighbours = vec![0.0; turn_count];
+        for &QueryTerm { term, rarity } in &self.terms {
+            // The term's weight in each turn is that in the turn's best passage.
+            let mut turn_weights = vec![0.0f32; turn_count];
+            for (number, count) in archive.index.postings(term) {
                 let passage = &passages[number];
                 let Some(turn) = archive.turn_of(passage.record as usize) else { continue };
-                let weight = rarity * times * (K1 + 1.0) / (times + K1 * (1.0 - B + B * passage.terms as f32 / mean));
-                passage_scores[number] += weight;
-                weights[turn + 2] = weights[turn + 2].max(weight);
+                let weight = bm25_weight(rarity, count as f32, passage.term_count as f32, mean_term_count);
+                by_passage[number] += weight;
+                turn_weights[turn] = turn_weights[turn].max(weight);
             }
-            for (score, near) in scores.iter_mut().zip(weights.windows(5)) {
-                let before = (near[1] * FROM_BEFORE[0]).max(near[0] * FROM_BEFORE[1]);
-                let after = (near[3] * FROM_AFTER[0]).max(near[4] * FROM_AFTER[1]);
-                *score += (before.max(after) - near[2]).max(0.0);
-            }
-        }
-        let mut best = vec![(0.0f32, 0); length];
-        for (number, &score) in passage_scores.iter().enumerate().filter(|&(_, &score)| score > 0.0) {
-            let turn = archive.turn_of(passages[number].record as usize).expect("only the path was scored");
-            if score > best[turn].0 {
-                best[turn] = (score, number);
+            for (turn, own_weight) in turn_weights.iter().enumerate() {
+                let gain = weight_from_neighbours(&turn_weights, turn) - own_weight;
+                from_neighbours[turn] += gain.max(0.0);
             }
         }
-        // Of equals, the newest comes first.
-        let mut top: Vec<Candidate> = Vec::new();
-        for (turn, &(own, number)) in best.iter().enumerate().rev() {
-            let (score, position) = (scores[turn] + own, archive.shown[turn] as usize);
-            if score > top.get(limit - 1).map_or(0.0, |last| last.score) && admits(position) {
-                let bytes = if own > 0.0 { passages[number].bytes.clone() } else { 0..0 };
-                let passage = bytes.start as usize..bytes.end as usize;
-                top.insert(top.partition_point(|other| other.score >= score), Candidate { score, position, passage });
-                top.truncate(limit);
-            }
-        }
-        top
+        IndexScores { by_passage, from_neighbours }
     }
 
-    fn find(&self, terms: &mut Terms, text: &str, passage: Range<usize>) -> Vec<Found> {
-        let mut found = Vec::new();
-        terms.scan(&text[passage.clone()], |term, bytes| {
-            let known = self.0.iter().position(|&(wanted, _)| wanted == term);
-            found.extend(known.map(|term| (term, passage.start + bytes.start..passage.start + bytes.end)));
+    /// Where the query's terms stand in a `passage` of `text`, in order.
+    fn occurrences(&self, scanner: &mut TermScanner, text: &str, passage: Range<usize>) -> Vec<Occurrence> {
+        let mut occurrences = Vec::new();
+        scanner.scan(&text[passage.clone()], |term, bytes| {
+            if let Some(query_term) = self.terms.iter().position(|wanted| wanted.term == term) {
+                let bytes = passage.start + bytes.start..passage.start + bytes.end;
+                occurrences.push(Occurrence { query_term, bytes });
+            }
         });
-        found
+        occurrences
     }
 
-    /// The rarity of some terms, each counted once.
-    fn worth(&self, terms: impl Iterator<Item = usize>) -> f32 {
-        let present = terms.fold(0u64, |present, term| present | 1 << term);
-        self.0.iter().enumerate().filter(|(term, _)| present >> term & 1 == 1).map(|(_, (_, weight))| weight).sum()
+    /// The occurrences that stand together and have the greatest total rarity. Of equal stretches, the first.
+    fn best_stretch<'a>(&self, occurrences: &'a [Occurrence]) -> &'a [Occurrence] {
+        let mut best: &[Occurrence] = &[];
+        let mut best_rarity = f32::NEG_INFINITY;
+        for (at, first) in occurrences.iter().enumerate() {
+            let rest = &occurrences[at..];
+            let length = rest.partition_point(|other| other.bytes.start <= first.bytes.start + STRETCH_BYTES);
+            let stretch = &rest[..length];
+            let rarity = self.total_rarity(stretch);
+            if rarity > best_rarity {
+                best = stretch;
+                best_rarity = rarity;
+            }
+        }
+        best
     }
 
-    /// The first of the stretches whose terms are worth most, with that worth.
-    fn best_stretch<'a>(&self, found: &'a [Found]) -> (f32, &'a [Found]) {
-        let stretches = found.iter().enumerate().map(|(first, (_, start))| {
-            let rest = &found[first..];
-            let stretch = &rest[..rest.partition_point(|(_, bytes)| bytes.start <= start.start + STRETCH_BYTES)];
-            (self.worth(stretch.iter().map(|&(term, _)| term)), stretch)
-        });
-        stretches.rev().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
+    /// The sum of the rarities of the terms in `stretch`, each counted once.
+    fn total_rarity(&self, stretch: &[Occurrence]) -> f32 {
+        let mut total = 0.0;
+        for (query_term, term) in self.terms.iter().enumerate() {
+            if stretch.iter().any(|occurrence| occurrence.query_term == query_term) {
+                total += term.rarity;
+            }
+        }
+        total
     }
 }
 
-/// Joins an identifier with its parts, and CJK pairs with each other.
-fn merged(found: &[Found]) -> Vec<Range<usize>> {
-    let mut matches: Vec<Range<usize>> = Vec::new();
-    for (_, bytes) in found {
-        match matches.last_mut() {
-            Some(last) if bytes.start <= last.end => last.end = last.end.max(bytes.end),
-            _ => matches.push(bytes.clone()),
+impl IndexScores {
+    /// The best `limit` records whose positions `admits` takes, best first. Of equals, the newest comes first.
+    fn best_candidates(&self, archive: &Archive, limit: usize, admits: impl Fn(usize) -> bool) -> Vec<Candidate> {
+        let mut best: Vec<Candidate> = Vec::new();
+        for (turn, mut candidate) in self.best_passage_by_turn(archive).into_iter().enumerate().rev() {
+            candidate.score += self.from_neighbours[turn];
+            let score_to_beat = if best.len() == limit { best[limit - 1].score } else { 0.0 };
+            if candidate.score > score_to_beat && admits(candidate.position) {
+                let place = best.partition_point(|other| other.score >= candidate.score);
+                best.insert(place, candidate);
+                best.truncate(limit);
+            }
+        }
+        best
+    }
+
+    /// A candidate for each turn, with the score of its best passage alone.
+    fn best_passage_by_turn(&self, archive: &Archive) -> Vec<Candidate> {
+        let unscored = |&position: &u32| Candidate { score: 0.0, position: position as usize, passage: 0..0 };
+        let mut candidates: Vec<Candidate> = archive.shown.iter().map(unscored).collect();
+        for (passage, &score) in archive.index.passages().iter().zip(&self.by_passage) {
+            if let Some(turn) = archive.turn_of(passage.record as usize)
+                && score > candidates[turn].score
+            {
+                candidates[turn].score = score;
+                candidates[turn].passage = passage.bytes.start as usize..passage.bytes.end as usize;
+            }
+        }
+        candidates
+    }
+}
+
+/// The weight of a term that occurs `count` times in a passage. Lengths are in terms.
+fn bm25_weight(rarity: f32, count: f32, length: f32, mean_length: f32) -> f32 {
+    let length_factor = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length / mean_length;
+    rarity * count * (REPEAT_SATURATION + 1.0) / (count + REPEAT_SATURATION * length_factor)
+}
+
+/// The largest share of a term's weight that any neighbour offers `turn`.
+fn weight_from_neighbours(turn_weights: &[f32], turn: usize) -> f32 {
+    let mut largest = 0.0f32;
+    for (distance, share) in NEIGHBOUR_SHARES {
+        if let Some(neighbour) = turn.checked_add_signed(distance)
+            && let Some(weight) = turn_weights.get(neighbour)
+        {
+            largest = largest.max(weight * share);
         }
     }
-    matches
+    largest
+}
+
+/// The bytes of `occurrences`, joined where they touch: an identifier with its parts, and CJK pairs with each other.
+fn merged_ranges(occurrences: &[Occurrence]) -> Vec<Range<usize>> {
+    let mut ranges: Vec<Range<usize>> = Vec::new();
+    for Occurrence { bytes, .. } in occurrences {
+        match ranges.last_mut() {
+            Some(last) if bytes.start <= last.end => last.end = last.end.max(bytes.end),
+            _ => ranges.push(bytes.clone()),
+        }
+    }
+    ranges
 }

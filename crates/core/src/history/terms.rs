@@ -1,20 +1,22 @@
 //! Turns text into the terms of the ranked search: stems of words and of the parts of identifiers, and CJK pairs.
-//! A term is a 32-bit hash, so there is no vocabulary to grow.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use compact_str::CompactString;
 use rust_stemmers::{Algorithm, Stemmer};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::text;
 
+/// The hash of a stem, or of one or two CJK characters. With hashes, the index has no vocabulary to grow.
 pub type Term = u32;
 
-/// Longer runs are data, not words.
+/// The length of the longest word. Longer runs are data.
 const MAX_WORD_BYTES: usize = 64;
-const CACHE_SLOTS: usize = 1 << 13;
+/// How many words the cache holds before it starts over.
+const MAX_CACHED_WORDS: usize = 10_000;
+/// Words too common to search for.
 const STOP_WORDS: &str = "a about am an and any are as at be been being but by can could d did do does doing for from had \
     has have having he her hers him his how i if in into is it its ll m me my of on or our re s she should so some t than \
     that the their them then there these they this those to us ve was we were what when where which who whom whose why \
@@ -27,142 +29,120 @@ const ABBREVIATIONS: &str = "arg=argument attr=attribute bg=background btn=butto
     pkg=package prev=previous repo=repository req=request resp=response src=source str=string tmp=temporary \
     util=utility val=value var=variable";
 
-pub struct Terms {
+/// Finds the terms of texts.
+pub struct TermScanner {
     stemmer: Stemmer,
-    /// Recent words, by their hash. Stemming costs far more than the rest.
-    cache: Vec<Word>,
+    /// The terms of recent words, `None` for a stop word. Stemming costs far more than the rest of a scan.
+    cache: FxHashMap<CompactString, Option<Term>>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Word {
-    hash: u64,
-    /// `None` for a stop word.
-    term: Option<Term>,
-    has_parts: bool,
-}
+impl TermScanner {
+    pub fn new() -> Self {
+        Self { stemmer: Stemmer::create(Algorithm::English), cache: FxHashMap::default() }
+    }
 
-/// Scripts that are written without spaces, or whose words carry their particles.
-fn is_cjk(c: char) -> bool {
-    matches!(c as u32, 0xe00..=0xeff | 0x3040..=0x30ff | 0x3400..=0x9fff | 0xac00..=0xd7af | 0xf900..=0xfaff | 0x20000..=0x323af)
-}
-
-fn fold(hash: u64) -> Term {
-    (hash ^ hash >> 32) as Term
-}
-
-/// Calls `each` with every run of bytes that are ASCII letters, digits or not ASCII. Taking the edges from a mask of
-/// 64 bytes spares the processor a branch on each byte, which it could not predict.
-fn runs(text: &str, mut each: impl FnMut(Range<usize>)) {
-    let inside = |byte: u8| (byte | 0x20).is_ascii_lowercase() | byte.is_ascii_digit() | !byte.is_ascii();
-    let mut start = None;
-    for (number, block) in text.as_bytes().chunks(64).enumerate() {
-        let mask = block.iter().rev().fold(0u64, |mask, &byte| mask << 1 | u64::from(inside(byte)));
-        let mut edges = mask ^ (mask << 1 | u64::from(start.is_some()));
-        while edges != 0 {
-            let at = number * 64 + edges.trailing_zeros() as usize;
-            edges &= edges - 1;
-            match start.take() {
-                Some(start) => each(start..at),
-                None => start = Some(at),
+    /// Calls `emit` with every term and the bytes that it stands for, in order.
+    pub fn scan(&mut self, text: &str, mut emit: impl FnMut(Term, Range<usize>)) {
+        let mut word_start = None;
+        let mut previous_cjk_start = None;
+        for (at, c) in text.char_indices() {
+            let is_cjk = is_cjk(c);
+            if !is_cjk && c.is_alphanumeric() {
+                word_start.get_or_insert(at);
+            } else if let Some(start) = word_start.take() {
+                self.scan_word(text, start..at, &mut emit);
             }
-        }
-    }
-    if let Some(start) = start {
-        each(start..text.len());
-    }
-}
 
-/// Where the parts of a camel-case word start, the first aside.
-fn humps(word: &[u8]) -> impl Iterator<Item = usize> {
-    let is_lower = |at: usize| word.get(at).is_some_and(u8::is_ascii_lowercase);
-    (1..word.len()).filter(move |&at| word[at].is_ascii_uppercase() && (is_lower(at - 1) || is_lower(at + 1)))
-}
-
-impl Terms {
-    /// `bytes` is how much text will be read, which sizes the cache.
-    pub fn new(bytes: usize) -> Self {
-        let slots = (bytes / 8).next_power_of_two().min(CACHE_SLOTS);
-        Self { stemmer: Stemmer::create(Algorithm::English), cache: vec![Word::default(); slots] }
-    }
-
-    /// Calls `each` with every term and the bytes that it stands for, in order.
-    pub fn scan(&mut self, text: &str, mut each: impl FnMut(Term, Range<usize>)) {
-        let all_ascii = text.is_ascii();
-        runs(text, |run| {
-            if all_ascii || text[run.clone()].is_ascii() {
-                self.word(text, run, &mut each);
+            if is_cjk {
+                let end = at + c.len_utf8();
+                if let Some(pair_start) = previous_cjk_start {
+                    emit(hash_term(&text[pair_start..end]), pair_start..end);
+                }
+                emit(hash_term(&text[at..end]), at..end);
+                previous_cjk_start = Some(at);
             } else {
-                self.mixed(text, run, &mut each);
+                previous_cjk_start = None;
             }
-        });
-    }
-
-    /// A run that may hold words of any script, CJK and punctuation.
-    fn mixed(&mut self, text: &str, run: Range<usize>, each: &mut impl FnMut(Term, Range<usize>)) {
-        let (mut word, mut previous_cjk) = (None, None);
-        for (at, c) in text[run.clone()].char_indices().map(|(at, c)| (run.start + at, c)) {
-            let cjk = is_cjk(c).then_some(at);
-            if cjk.is_none() && c.is_alphanumeric() {
-                word.get_or_insert(at);
-            } else if let Some(start) = word.take() {
-                self.word(text, start..at, each);
-            }
-            for start in cjk.and(previous_cjk).into_iter().chain(cjk) {
-                let bytes = start..at + c.len_utf8();
-                each(fold(text::hash(&text[bytes.clone()])), bytes);
-            }
-            previous_cjk = cjk;
         }
-        if let Some(start) = word {
-            self.word(text, start..run.end, each);
+        if let Some(start) = word_start {
+            self.scan_word(text, start..text.len(), &mut emit);
         }
     }
 
-    /// A word, and its parts if it is in camel case.
-    fn word(&mut self, text: &str, bytes: Range<usize>, each: &mut impl FnMut(Term, Range<usize>)) {
+    /// Emits the word at `bytes`, and then its parts if it is in camel case.
+    fn scan_word(&mut self, text: &str, bytes: Range<usize>, emit: &mut impl FnMut(Term, Range<usize>)) {
         if bytes.len() > MAX_WORD_BYTES {
             return;
         }
-        let mut emit = |bytes: Range<usize>| {
-            let word = self.look_up(text, bytes.clone());
-            if let Some(term) = word.term {
-                each(term, bytes);
+        let mut emit_unless_stop_word = |bytes: Range<usize>| {
+            if let Some(term) = self.cached_term(&text[bytes.clone()]) {
+                emit(term, bytes);
             }
-            word.has_parts
         };
-        if emit(bytes.clone()) {
-            let mut start = bytes.start;
-            for end in humps(text[bytes.clone()].as_bytes()).map(|at| bytes.start + at).chain([bytes.end]) {
-                emit(std::mem::replace(&mut start, end)..end);
+        emit_unless_stop_word(bytes.clone());
+
+        let word = text[bytes.clone()].as_bytes();
+        let mut part_start = bytes.start;
+        for offset in 1..word.len() {
+            if starts_camel_case_part(word, offset) {
+                let part_end = bytes.start + offset;
+                emit_unless_stop_word(part_start..part_end);
+                part_start = part_end;
             }
+        }
+        if part_start > bytes.start {
+            emit_unless_stop_word(part_start..bytes.end);
         }
     }
 
-    #[inline(always)]
-    fn look_up(&mut self, text: &str, bytes: Range<usize>) -> Word {
-        // A short word is hashed as 16 bytes, with no branch on its length.
-        let hash = match text.as_bytes()[bytes.start..].first_chunk() {
-            Some(&chunk) if bytes.len() <= 16 => {
-                FxBuildHasher.hash_one((u128::from_le_bytes(chunk) << (128 - 8 * bytes.len())).to_le_bytes())
-            }
-            _ => FxBuildHasher.hash_one(&text[bytes.clone()]),
-        };
-        let slot = hash as usize & (self.cache.len() - 1);
-        if self.cache[slot].hash != hash {
-            let word = &text[bytes];
-            self.cache[slot] = Word { hash, term: self.term(word), has_parts: humps(word.as_bytes()).next().is_some() };
+    fn cached_term(&mut self, word: &str) -> Option<Term> {
+        if let Some(&term) = self.cache.get(word) {
+            return term;
         }
-        self.cache[slot]
+        if self.cache.len() == MAX_CACHED_WORDS {
+            self.cache.clear();
+        }
+        let term = self.term(word);
+        self.cache.insert(word.into(), term);
+        term
     }
 
-    #[cold]
+    /// The term of a word, or `None` for a stop word. Only words of ASCII letters are stemmed.
     fn term(&self, word: &str) -> Option<Term> {
-        let lower = word.to_lowercase();
-        if !lower.bytes().all(|byte| byte.is_ascii_lowercase()) {
-            return Some(fold(text::hash(&lower)));
+        let lowercase = word.to_lowercase();
+        if !lowercase.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return Some(hash_term(&lowercase));
         }
-        (!is_stop_word(&lower)).then(|| fold(text::hash(&self.stemmer.stem(spelled_out(&lower)))))
+        if is_stop_word(&lowercase) {
+            return None;
+        }
+        Some(hash_term(&self.stemmer.stem(expand_abbreviation(&lowercase))))
     }
+}
+
+/// Whether `c` is of a script that is written without spaces, or whose words carry their particles.
+fn is_cjk(c: char) -> bool {
+    matches!(
+        c,
+        '\u{e00}'..='\u{eff}' // Thai, Lao
+        | '\u{3040}'..='\u{30ff}' // kana
+        | '\u{3400}'..='\u{9fff}' // Han
+        | '\u{ac00}'..='\u{d7af}' // Hangul
+        | '\u{f900}'..='\u{faff}' // Han compatibility forms
+        | '\u{20000}'..='\u{323af}' // rare Han
+    )
+}
+
+/// Whether the byte at `offset`, which is not the first, is a capital beside a small letter: the `H` and the `S` of
+/// `parseHTTPStatus`.
+fn starts_camel_case_part(word: &[u8], offset: usize) -> bool {
+    let is_lowercase = |at: usize| word.get(at).is_some_and(u8::is_ascii_lowercase);
+    word[offset].is_ascii_uppercase() && (is_lowercase(offset - 1) || is_lowercase(offset + 1))
+}
+
+fn hash_term(spelling: &str) -> Term {
+    let hash = text::hash(spelling);
+    (hash ^ (hash >> Term::BITS)) as Term
 }
 
 fn is_stop_word(word: &str) -> bool {
@@ -170,19 +150,50 @@ fn is_stop_word(word: &str) -> bool {
     SET.contains(word)
 }
 
-fn spelled_out(word: &str) -> &str {
-    static MAP: LazyLock<FxHashMap<&str, &str>> =
+/// The full form of an abbreviation or its plural. Any other word is returned as it is.
+fn expand_abbreviation(word: &str) -> &str {
+    static FULL_FORMS: LazyLock<FxHashMap<&str, &str>> =
         LazyLock::new(|| ABBREVIATIONS.split_whitespace().filter_map(|pair| pair.split_once('=')).collect());
-    MAP.get(word.strip_suffix('s').unwrap_or(word)).unwrap_or(&word)
+    let singular = word.strip_suffix('s').unwrap_or(word);
+    FULL_FORMS.get(singular).unwrap_or(&word)
 }
 
 #[cfg(test)]
-proptest::proptest! {
+mod tests {
+    use super::*;
+
+    fn spellings(text: &str) -> Vec<&str> {
+        let mut spellings = Vec::new();
+        TermScanner::new().scan(text, |_, bytes| spellings.push(&text[bytes]));
+        spellings
+    }
+
+    fn terms(text: &str) -> Vec<Term> {
+        let mut terms = Vec::new();
+        TermScanner::new().scan(text, |term, _| terms.push(term));
+        terms
+    }
+
     #[test]
-    fn the_fast_path_finds_the_same_terms(text in "[a-cA-C1_ @`{.é日本—]{0,200}") {
-        let (mut fast, mut plain) = (Vec::new(), Vec::new());
-        Terms::new(0).scan(&text, |term, bytes| fast.push((term, bytes)));
-        Terms::new(0).mixed(&text, 0..text.len(), &mut |term, bytes| plain.push((term, bytes)));
-        proptest::prop_assert_eq!(fast, plain);
+    fn an_identifier_is_followed_by_its_parts() {
+        assert_eq!(
+            spellings("parseHTTPStatus(raw_line)"),
+            ["parseHTTPStatus", "parse", "HTTP", "Status", "raw", "line"]
+        );
+    }
+
+    #[test]
+    fn cjk_gives_each_character_and_each_pair() {
+        assert_eq!(spellings("café日本—語"), ["café", "日", "日本", "本", "語"]);
+    }
+
+    #[test]
+    fn stop_words_and_long_runs_are_skipped() {
+        assert_eq!(spellings(&format!("the key is {}", "k".repeat(MAX_WORD_BYTES + 1))), ["key"]);
+    }
+
+    #[test]
+    fn forms_of_a_word_share_a_term() {
+        assert_eq!(terms("Parsing args"), terms("parsed argument"));
     }
 }
