@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { sdk } from "../harness/sdk.mjs";
+import { continuity } from "./continuity.mjs";
 import { queries, recall } from "./recall.mjs";
 import { replay } from "./replay.mjs";
 import { SHAPES } from "./sessions.mjs";
@@ -22,7 +23,9 @@ const USAGE = `Usage: npm run bench -- [command]
   team                    an append to another agent's notes
   recall <LoCoMo file>    evidence recall of the ranked search
   queries <session file>  the queries of bench/queries.json
-  replay <session file>   the session again, through stock Pi and through us`;
+  replay <session file>   the session again, through stock Pi and through us
+  continuity <session file...>
+                          how many of the names that the agent went on to use a new window holds`;
 
 function refuse(reason) {
 	console.error(`${reason}\n\n${USAGE}`);
@@ -60,6 +63,7 @@ const commands = {
 	recall: () => recall(existing(sources[0])),
 	queries: () => queries(existing(sources[0])),
 	replay: () => replay(existing(sources[0])),
+	continuity: () => continuity(sources.length > 0 ? sources.map(existing) : refuse("Give a file.")),
 };
 if (!Object.hasOwn(commands, command)) refuse(`There is no command ${command}.`);
 
