@@ -4,6 +4,8 @@
 //! Its [`Layout`] says how that text divides into the messages that the model gets.
 
 mod build;
+#[allow(dead_code)]
+mod condense;
 mod fit;
 mod loose_ends;
 mod parts;
