@@ -1,25 +1,27 @@
-/** Has pi-subagents load us into its children. Without pi-subagents this does nothing. */
+/** Has pi-subagents load us into its children, and keeps a session that has no file readable for its team. */
 
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { createRequire, findPackageJSON } from "node:module";
-import { isAbsolute, join, resolve } from "node:path";
+import { existsSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { ROOT } from "../scripts/native.mjs";
-import { type SessionBridge, tell } from "./bridge.ts";
+import { type EntryPoint, type SessionBridge, tell } from "./bridge.ts";
 import type { TaskView } from "./generated/core.ts";
 
-const API = "pi-subagents/required-child-extensions";
-const CEILINGS = "pi-subagents/capability-ceiling";
-const TOOL = "subagent";
-/** What precedes a launch that is no tool call: a slash command, a prompt template, or another extension's request. */
-const LAUNCHES = ["subagent:slash:started", "prompt-template:subagent:started", "subagents:rpc:v1:request"];
+const PACKAGE = "pi-subagents";
+const REGISTRATION_MODULE = `${PACKAGE}/required-child-extensions`;
+const CEILING_MODULE = `${PACKAGE}/capability-ceiling`;
+const LAUNCH_TOOL = "subagent";
+/** The events before a launch that is no tool call: a slash command, a prompt template, or another extension's request. */
+const LAUNCH_EVENTS = ["subagent:slash:started", "prompt-template:subagent:started", "subagents:rpc:v1:request"];
 
 interface Registration {
 	dispose(): void;
 }
 
-interface Subagents {
+/** What we use of pi-subagents. */
+interface SubagentsApi {
 	registerRequiredChildExtensions(input: {
 		sessionId: string;
 		extensions: { id: string; path: string }[];
@@ -28,57 +30,54 @@ interface Subagents {
 }
 
 export function registerSubagents(bridge: SessionBridge): void {
-	const { pi } = bridge;
-	/** Undefined until pi-subagents is found, and null once the person has been told why we do without it. */
-	let subagents: Subagents | null | undefined;
-	let registration: Registration | undefined;
-	let current: ExtensionContext | undefined;
+	registerChildExtension(bridge);
+	registerJournal(bridge);
+}
 
-	function locate(): string | undefined {
-		const options = bridge.entryPoints.find((entry) => entry.subagents)?.subagents;
-		// A child's own children inherit the registration of its root.
-		if (options?.enabled === false || bridge.entryPoints.some((entry) => entry.child)) return undefined;
-		const given = options?.modulePath ?? process.env.PI_TOKEN_BUDGET_SUBAGENTS_MODULE;
-		if (given) {
-			const path = resolve(given);
-			return statSync(path).isDirectory() ? createRequire(join(path, "package.json")).resolve(API) : path;
-		}
-		const sources = pi.getAllTools().flatMap(({ name, sourceInfo }) => (name.startsWith(TOOL) ? sourceInfo.path : []));
-		const source = sources.find(isInSubagentsPackage);
-		return source && createRequire(source).resolve(API);
-	}
+/** Makes us a required extension of this session's children. Without pi-subagents this does nothing. */
+function registerChildExtension(bridge: SessionBridge): void {
+	const { pi } = bridge;
+	let api: SubagentsApi | undefined;
+	/** The person has been told why children will not join, and we try no more in this session. */
+	let hasGivenUp = false;
+	let registration: Registration | undefined;
+	/** For the launch events, which come with no context. */
+	let latestCtx: ExtensionContext | undefined;
 
 	function giveUp(ctx: ExtensionContext, error: unknown): void {
-		subagents = null;
+		api = undefined;
+		hasGivenUp = true;
 		const text = `pi-rollover: Subagents will not share this session's notes and history. ${(error as Error).message}`;
 		tell(ctx, { level: "warning", text });
 	}
 
-	/** pi-subagents may register its tool at any time, so each run looks again. */
-	async function find(ctx: ExtensionContext): Promise<void> {
-		current = ctx;
-		try {
-			const module = subagents === undefined && locate();
-			if (module) subagents = await load(module);
-		} catch (error) {
-			giveUp(ctx, error);
+	/** Looks for pi-subagents, and registers with it. It may add its tool at any time, so each run looks again. */
+	async function connect(ctx: ExtensionContext): Promise<void> {
+		latestCtx = ctx;
+		if (!api && !hasGivenUp) {
+			try {
+				const modulePath = findRegistrationModule(bridge);
+				if (modulePath) api = await loadApi(modulePath);
+			} catch (error) {
+				giveUp(ctx, error);
+			}
 		}
-		register(ctx, false);
+		// A session with no file needs a task directory for its entry, so it waits for a launch.
+		if (hasSessionFile(ctx)) register(ctx);
 	}
 
-	function register(ctx: ExtensionContext, launching: boolean): void {
-		const session = ctx.sessionManager;
-		// A session with no file needs a task directory for its entry, so it waits for a launch.
-		if (!subagents || !(launching || session.getSessionFile())) return;
-		const sessionId = session.getSessionId();
+	function register(ctx: ExtensionContext): void {
+		if (!api) return;
+		const sessionId = ctx.sessionManager.getSessionId();
 		try {
 			withdraw();
 			// pi-subagents would refuse the launch, rather than leave a required extension out.
-			if (subagents.resolveCurrentSubagentCapabilityCeiling?.(sessionId)?.denyExtensions) return;
-			const task = bridge.call("task", launching && !session.getSessionFile());
+			if (api.resolveCurrentSubagentCapabilityCeiling?.(sessionId)?.denyExtensions) return;
+			const needsTaskDirectory = !hasSessionFile(ctx);
+			const task = bridge.call("task", needsTaskDirectory);
 			if (!task) return;
-			const extensions = [{ id: "pi-rollover", path: childEntry(task, ctx) }];
-			registration = subagents.registerRequiredChildExtensions({ sessionId, extensions });
+			const path = needsTaskDirectory ? writeChildEntry(task) : join(ROOT, "extension", "child.ts");
+			registration = api.registerRequiredChildExtensions({ sessionId, extensions: [{ id: "pi-rollover", path }] });
 		} catch (error) {
 			giveUp(ctx, error);
 		}
@@ -90,38 +89,89 @@ export function registerSubagents(bridge: SessionBridge): void {
 	}
 
 	// This follows every extension's `session_start`, so a host that needs the session's one registration gets it.
-	pi.on("resources_discover", (_event, ctx) => find(ctx));
-	pi.on("before_agent_start", (_event, ctx) => find(ctx));
+	pi.on("resources_discover", (_event, ctx) => connect(ctx));
+	pi.on("before_agent_start", (_event, ctx) => connect(ctx));
 	pi.on("tool_call", ({ toolName }, ctx) => {
-		if (toolName === TOOL) register(ctx, true);
+		if (toolName === LAUNCH_TOOL) register(ctx);
 	});
-	for (const channel of LAUNCHES) pi.events.on(channel, () => current && register(current, true));
-	pi.on("message_end", (_event, ctx) => {
-		// Pi stores the message when this hook has returned, and other agents are to see it at once.
-		if (ctx.sessionManager.getSessionFile() || !bridge.guard(ctx, () => bridge.call("journal", null))) return;
-		bridge.later(ctx, () => bridge.call("journal", null));
-	});
+	for (const channel of LAUNCH_EVENTS) {
+		pi.events.on(channel, () => {
+			if (latestCtx) register(latestCtx);
+		});
+	}
 	pi.on("session_shutdown", () => {
 		withdraw();
-		subagents = current = undefined;
+		api = undefined;
+		hasGivenUp = false;
+		latestCtx = undefined;
 	});
 }
 
-async function load(module: string): Promise<Subagents> {
-	const paths = isInSubagentsPackage(module) ? [module, createRequire(module).resolve(CEILINGS)] : [module];
-	return Object.assign({}, ...(await Promise.all(paths.map((path) => import(pathToFileURL(path).href)))));
+/** Keeps the journal of a session that has no file up to date, and lets go of a temporary task at the end. */
+function registerJournal(bridge: SessionBridge): void {
+	bridge.pi.on("message_end", (_event, ctx) => {
+		if (hasSessionFile(ctx)) return;
+		const isJournaled = bridge.guard(ctx, () => bridge.call("journal", null));
+		// Pi stores the message when this hook has returned, and other agents are to see it at once.
+		if (isJournaled) bridge.later(ctx, () => bridge.call("journal", null));
+	});
+	bridge.pi.on("session_shutdown", ({ reason }) => {
+		// The lifecycle's hook has left already. Leaving a second time tells the core that the session will not be back.
+		if (reason !== "reload") bridge.call("leave", null);
+	});
 }
 
-function isInSubagentsPackage(path: string): boolean {
-	const manifest = isAbsolute(path) && findPackageJSON(pathToFileURL(path));
-	return !!manifest && JSON.parse(readFileSync(manifest, "utf8")).name === "pi-subagents";
+function hasSessionFile(ctx: ExtensionContext): boolean {
+	return Boolean(ctx.sessionManager.getSessionFile());
 }
 
-/** The static entry finds the task through the parent's session file. A parent with none needs one that names it. */
-function childEntry({ context, agentName }: TaskView, ctx: ExtensionContext): string {
-	if (ctx.sessionManager.getSessionFile()) return join(ROOT, "extension", "child.ts");
+/** The path of pi-subagents' registration module, or undefined if it is absent or we are to stay out of its children. */
+function findRegistrationModule({ pi, entryPoints }: SessionBridge): string | undefined {
+	const options = entryPoints.find((entry) => entry.subagents)?.subagents;
+	if (options?.enabled === false) return undefined;
+	// A child's own children inherit the registration of its root.
+	if (entryPoints.some((entry) => entry.child)) return undefined;
+
+	const givenPath = options?.modulePath ?? process.env.PI_TOKEN_BUDGET_SUBAGENTS_MODULE;
+	if (givenPath) {
+		const path = resolve(givenPath);
+		if (!statSync(path).isDirectory()) return path;
+		return createRequire(join(path, "package.json")).resolve(REGISTRATION_MODULE);
+	}
+	for (const { name, sourceInfo } of pi.getAllTools()) {
+		if (name.startsWith(LAUNCH_TOOL) && isInSubagentsPackage(sourceInfo.path)) {
+			return createRequire(sourceInfo.path).resolve(REGISTRATION_MODULE);
+		}
+	}
+	return undefined;
+}
+
+async function loadApi(modulePath: string): Promise<SubagentsApi> {
+	const paths = [modulePath];
+	if (isInSubagentsPackage(modulePath)) paths.push(createRequire(modulePath).resolve(CEILING_MODULE));
+	const modules = await Promise.all(paths.map((path) => import(pathToFileURL(path).href)));
+	return Object.assign({}, ...modules);
+}
+
+/** Whether the nearest `package.json` above a file is that of pi-subagents. Bun has no `findPackageJSON`. */
+function isInSubagentsPackage(file: string): boolean {
+	if (!isAbsolute(file) || !existsSync(file)) return false;
+	let directory = realpathSync(file);
+	while (directory !== dirname(directory)) {
+		directory = dirname(directory);
+		const manifest = join(directory, "package.json");
+		if (existsSync(manifest)) return JSON.parse(readFileSync(manifest, "utf8")).name === PACKAGE;
+	}
+	return false;
+}
+
+/**
+ * Writes an entry that names the task, and returns its path. A parent with no session file needs one, since `child.ts`
+ * finds the task through that file. The core's `team/temporary.rs` removes it, and knows it by its name.
+ */
+function writeChildEntry({ context, agentName }: TaskView): string {
 	const path = join(context.taskDir, `child${agentName.replaceAll("/", "-")}.ts`);
-	const entry = { set: "full", child: true, task: { ...context, parentAgentName: agentName } };
+	const entry: EntryPoint = { set: "full", child: true, task: { ...context, parentAgentName: agentName } };
 	const install = JSON.stringify(join(ROOT, "extension", "install.ts"));
 	const source = `import { install } from ${install};\nexport default (pi) => install(pi, ${JSON.stringify(entry)});\n`;
 	// An earlier child may be loading it just now.

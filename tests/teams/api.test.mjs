@@ -53,18 +53,18 @@ test("a child with no name gets one that outlasts a resume", async () => {
 	});
 });
 
-test("a root with no session file keeps its team across a reload, and takes its journal with it", async () => {
+test("a root with no session file keeps its team across a reload, and the last agent to leave removes the task", async () => {
 	const root = await startAgent(undefined, { session: "memory" });
-	const child = await startBelow(root, "child");
+	const child = await startBelow(root, "child", { session: "memory" });
 	const { context } = root.task();
-	onTestFinished(() => rmSync(context.taskDir, { recursive: true }));
 	await root.prompt("Before the reload.", "Done.");
 	await root.session.reload();
 	expect(root.task().context).toEqual(context);
 	await root.prompt("After the reload.", "Done.");
-	expect(await hits(child, "the reload.", "/root")).toHaveLength(2);
 	await root.runtime.dispose();
-	expect(filesHolding(context.taskDir, "the reload.")).toEqual([]);
+	expect(await hits(child, "the reload.", "/root")).toHaveLength(2);
+	await child.runtime.dispose();
+	expect(existsSync(context.taskDir)).toBe(false);
 });
 
 test("there is no task before the session starts, or when switched off", async () => {

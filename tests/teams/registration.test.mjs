@@ -9,11 +9,10 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { ROOT } from "../../harness/host.mjs";
 import { call, hang, isFenced, json, last, roll, search, startPi, text, windowOf, write } from "../../harness/pi.mjs";
 import { agentOf, launch, SUBAGENTS, startTeam } from "./subagents.mjs";
-import { append, filesHolding, read, status } from "./tools.mjs";
+import { append, filesHolding, read, status, temporaryTasks } from "./tools.mjs";
 
 const moduleOf = (name) => createRequire(import.meta.url).resolve(`pi-subagents/${name}`);
 const toolsOf = (request) => request.tools.map(({ name }) => name);
-const temporaryTasks = (team) => readdirSync(team.directory).filter((name) => name.startsWith("pi-rollover-"));
 const other = (sessionId) =>
 	registerRequiredChildExtensions({ sessionId, extensions: [{ id: "other", path: import.meta.filename }] });
 
@@ -149,8 +148,8 @@ test("under --no-session children join, and no conversation stays in the task di
 	expect(detached.map(windowOf)).toEqual([1, 1, 2]);
 	expect(json(root[5]).text).toBe("Private plan. nested detached");
 	expect(json(root[5], 1).items).toHaveLength(1);
-	const [taskDir] = temporaryTasks(team).map((name) => join(team.directory, name));
-	expect(readdirSync(taskDir)).toEqual(["child-root.ts", "task.db"]);
+	const [taskDir] = temporaryTasks(team);
+	expect(readdirSync(taskDir)).toEqual(["child-root.ts"]);
 	expect(filesHolding(taskDir, "Private")).toEqual([]);
 });
 

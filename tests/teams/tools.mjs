@@ -1,6 +1,6 @@
 /** Calls that reach across agents, and a look at what is left on disk. */
 
-import { readdirSync, readFileSync } from "node:fs";
+import { globSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "../../harness/script.mjs";
 
@@ -13,6 +13,9 @@ export const filesHolding = (directory, text) =>
 		.filter((entry) => entry.isFile())
 		.map((entry) => join(entry.parentPath, entry.name))
 		.filter((file) => readFileSync(file).includes(text));
+
+/** The task directories of the roots that have no session file, in the temporary directory of a `pi` command. */
+export const temporaryTasks = (cli) => globSync(join(cli.directory, "pi-rollover-tasks*/*"));
 
 /** Runs a session's tool with no model turn around it, so that writers contend far harder than agents do. */
 export async function run(pi, name, args) {

@@ -7,7 +7,7 @@ use super::Engine;
 use crate::ids::{ActiveTools, Tool, ToolSet};
 use crate::pi::{self, Host};
 use crate::stored::{self, Member, Task};
-use crate::team::{SessionInfo, TaskOptions, Team};
+use crate::team::{self, SessionInfo, TaskOptions, Team};
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
@@ -43,31 +43,50 @@ pub struct TaskView {
 
 /// Whether Pi was given a list of tools. It then unregisters those that the list does not name, and activates the rest.
 fn has_allowlist(start: &Start, registered: &[Tool]) -> bool {
-    let is_idle = |name: &String| pi::OPTIONAL_TOOLS.contains(&name.as_str()) && !start.active_tools.contains(name);
-    let some_are_unregistered = registered.len() < Tool::ALL.len() || !start.registered_tools.iter().any(is_idle);
     let active = ActiveTools::new(&start.active_tools);
-    some_are_unregistered && registered.iter().all(|&tool| active.has(tool))
+    if !registered.iter().all(|&tool| active.has(tool)) {
+        return false;
+    }
+    // Without a list, all of our tools are registered, and so are some of Pi's that are not active.
+    let is_inactive_pi_tool =
+        |name: &String| pi::OPTIONAL_TOOLS.contains(&name.as_str()) && !start.active_tools.contains(name);
+    registered.len() < Tool::ALL.len() || !start.registered_tools.iter().any(is_inactive_pi_tool)
+}
+
+/// Whether `name` is one of our tools, and belongs to no other set than `set`.
+fn is_only_in(name: &str, set: ToolSet) -> bool {
+    Tool::named(name).is_some_and(|tool| tool.only_in() == Some(set))
 }
 
 impl Engine {
     pub(super) fn start(&mut self, host: &dyn Host, start: Start) -> Result<Started> {
-        self.team.leave();
         self.continuation.start(&start.session.id);
         self.archive = Default::default();
         self.machine = Default::default();
         self.team = Team::alone(&start.session);
         self.info = start.session.clone();
-        let active = self.choose_tools(&start);
-        self.tools = ActiveTools::new(&active);
-        let mut error = None;
-        if self.settings.enabled
-            && let Err(cause) = self.join(host, &start)
-        {
-            self.team.refused = true;
-            let text = format!("This session cannot join its task, and goes on alone. {cause:#}");
-            if start.task.is_some() { error = Some(text) } else { self.notices.warn_once(text) }
+        let active_tools = self.choose_tools(&start);
+        self.tools = ActiveTools::new(&active_tools);
+
+        let mut started = Started { active_tools: None, error: None };
+        if active_tools != start.active_tools {
+            started.active_tools = Some(active_tools);
         }
-        Ok(Started { active_tools: (active != start.active_tools).then_some(active), error })
+        if self.settings.enabled
+            && let Err(cause) = self.join_task(host, &start)
+        {
+            self.team.was_refused = true;
+            let text = format!("This session cannot join its task, and goes on alone. {cause:#}");
+            // A place that a host gave is that host's mistake. A child of pi-subagents may just have come too late.
+            if start.task.is_some() && !start.child {
+                started.error = Some(text);
+            } else {
+                self.notices.warn_once(text);
+            }
+        }
+        // This comes after the joining, which keeps this session's own task from counting as abandoned.
+        team::remove_abandoned_tasks();
+        Ok(started)
     }
 
     /// The tools that are to be active. Pi has activated the entries' tools, the ones that an allowlist names, or
@@ -82,46 +101,61 @@ impl Engine {
         if has_allowlist(start, &registered) {
             return active;
         }
-        let wanted_sets = self.settings.tools.map_or(start.sets.clone(), |set| vec![set]);
-        let at_start = ActiveTools::new(&start.active_tools);
+        let active_at_start = ActiveTools::new(&start.active_tools);
         // A set that is partly active is someone's choice, and stays as it is.
         for set in [ToolSet::Simple, ToolSet::Full] {
-            let mut own_tools = registered.iter().filter(|tool| tool.only_in() == Some(set));
-            if !wanted_sets.contains(&set) {
-                if own_tools.all(|&tool| at_start.has(tool)) {
-                    active.retain(|name| Tool::named(name).is_none_or(|tool| tool.only_in() != Some(set)));
+            let is_wanted = match self.settings.tools {
+                Some(chosen) => chosen == set,
+                None => start.sets.contains(&set),
+            };
+            let own_tools: Vec<_> = registered.iter().copied().filter(|tool| tool.only_in() == Some(set)).collect();
+            let active_count = own_tools.iter().filter(|&&tool| active_at_start.has(tool)).count();
+            if is_wanted && active_count == 0 {
+                let already_active = ActiveTools::new(&active);
+                for &tool in &registered {
+                    if tool.is_in(set) && !already_active.has(tool) {
+                        active.push(tool.to_string());
+                    }
                 }
-            } else if !own_tools.any(|&tool| at_start.has(tool)) {
-                let so_far = ActiveTools::new(&active);
-                let missing = registered.iter().filter(|&&tool| tool.is_in(set) && !so_far.has(tool));
-                active.extend(missing.map(Tool::to_string));
+            } else if !is_wanted && active_count == own_tools.len() {
+                active.retain(|name| !is_only_in(name, set));
             }
         }
         active
     }
 
-    fn join(&mut self, host: &dyn Host, start: &Start) -> Result<()> {
+    fn join_task(&mut self, host: &dyn Host, start: &Start) -> Result<()> {
         let stored = self.session.member.as_ref();
         let Some(member) = Member::find(&self.info, stored, start.task.as_ref(), start.child)? else { return Ok(()) };
         self.team = Team::join(member, &self.info)?;
         self.store_membership(host)
     }
 
-    /// Lets the session find its place again after a resume or a reload.
+    /// Stores the session's place, so that it finds it again after a resume or a reload.
     fn store_membership(&mut self, host: &dyn Host) -> Result<()> {
-        if self.session.member.as_ref() != Some(&self.team.member) {
+        if !self.is_membership_stored()? {
             self.session.append(host, stored::MEMBER, &self.team.member)?;
         }
         self.team.write_journal(&self.session, host)
     }
 
+    /// Whether the stored entry leads to this session's place, be it in a folder that has moved since.
+    fn is_membership_stored(&self) -> Result<bool> {
+        match &self.session.member {
+            Some(stored) if stored.session == self.info.id => {
+                Ok(stored.located_from(self.info.file.as_deref())? == self.team.member)
+            }
+            _ => Ok(false),
+        }
+    }
+
     /// This session's place in its task. `for_launcher`: the caller means to start agents that read this one.
     pub(super) fn task(&mut self, host: &dyn Host, for_launcher: bool) -> Result<Option<TaskView>> {
-        if !self.settings.enabled || self.team.refused {
+        if !self.settings.enabled || self.team.was_refused {
             return Ok(None);
         }
         if for_launcher {
-            self.team.offer()?;
+            self.team.open_to_others()?;
         }
         if self.team.is_journaled() {
             self.store_membership(host)?;
@@ -135,9 +169,9 @@ impl Engine {
         Ok(self.team.is_journaled())
     }
 
+    /// Ends the session. The host calls this a second time unless it is reloading: see [`Team::leave`].
     pub(super) fn leave(&mut self, (): ()) -> Result<()> {
         self.team.leave();
-        self.team = Default::default();
         self.archive = Default::default();
         self.info = Default::default();
         Ok(())

@@ -15,9 +15,10 @@ pub struct Task {
     pub task_dir: PathBuf,
 }
 
-/// The data of a [`super::MEMBER`] entry. A fork copies it, but has another session id.
+/// The data of a [`super::MEMBER`] entry. Its task directory is where the task was when the session joined.
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 pub struct Member {
+    /// The id of the session that joined. A fork copies the entry, but has another id.
     pub session: String,
     pub task: Task,
     pub agent: Agent,
@@ -26,10 +27,5 @@ pub struct Member {
 impl Member {
     pub fn is_child(&self) -> bool {
         !self.agent.is_root()
-    }
-
-    /// Whether the task is named after this session, so that no launcher chose its directory.
-    pub fn has_own_task(&self) -> bool {
-        self.task.run_id == self.session
     }
 }

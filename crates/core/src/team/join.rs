@@ -2,16 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::registry::Registry;
+use super::{location, temporary};
 use crate::ids::Agent;
-use crate::json;
-use crate::pi::{Body, Entry, TreeLink, read_lines};
+use crate::pi::{Body, Entry, read_lines};
 use crate::stored::{self, Member, Task};
-
-const DIRECTORY: &str = "pi-rollover";
 
 /// A place in a task, as a launcher gives it.
 #[derive(Deserialize)]
@@ -37,108 +35,161 @@ pub struct SessionInfo {
 }
 
 impl Task {
-    /// A root's own task lies beside its subagents' sessions, or in the temporary directory if it has no file.
+    /// A root's own task. It lies beside the root's session file, or in the temporary directory if there is none.
     fn of_root(session_id: &str, file: Option<&Path>) -> Self {
-        let temporary = || std::env::temp_dir().join(format!("{DIRECTORY}-{}", unguessable()));
-        let task_dir = file.map_or_else(temporary, |file| file.with_extension("").join(DIRECTORY));
+        let task_dir = match file {
+            Some(file) => location::directory_beside(file),
+            None => temporary::new_directory(),
+        };
         Self { run_id: session_id.to_owned(), task_dir }
     }
-
-    /// The file of the root whose own task this is.
-    fn root_file(&self) -> Option<PathBuf> {
-        let mut file = self.task_dir.parent()?.as_os_str().to_owned();
-        file.push(".jsonl");
-        let file = PathBuf::from(file);
-        (session_id(&file).ok()? == self.run_id && Self::of_root(&self.run_id, Some(&file)) == *self).then_some(file)
-    }
-}
-
-/// The standard library seeds this hasher from the system's random source.
-fn unguessable() -> String {
-    format!("{:016x}", std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0))
 }
 
 impl Member {
+    /// The session as the root of its own task.
     pub fn root(session: &SessionInfo) -> Self {
         let task = Task::of_root(&session.id, session.file.as_deref());
         Self { session: session.id.clone(), task, agent: Agent::root() }
     }
 
-    /// The place that the session has stored, was given, or has as a subagent of its parent session.
+    /// The place that the session was given, has stored, or has as a subagent of its parent session, in that order.
     /// `None` leaves it the root of its own task.
     pub fn find(
         session: &SessionInfo,
         stored: Option<&Self>,
         given: Option<&TaskOptions>,
-        child: bool,
+        is_subagent: bool,
     ) -> Result<Option<Self>> {
-        let stored = stored.filter(|member| member.session == session.id);
-        if let Some(given) = given {
-            return Self::given(session, stored, given).map(Some);
+        let stored = match stored {
+            // A fork has its parent's entry, which is not its own place.
+            Some(member) if member.session == session.id => Some(member.located_from(session.file.as_deref())?),
+            _ => None,
+        };
+        let member = if let Some(given) = given {
+            Self::from_options(session, stored.as_ref(), given)?
+        } else if let Some(member) = stored {
+            if !member.task.has_registry() {
+                return Ok(None);
+            }
+            member
+        } else if is_subagent && let Some(parent_file) = &session.parent_file {
+            let task = task_of_session(parent_file)
+                .with_context(|| format!("Cannot read the parent session {}", parent_file.display()))?;
+            Self { session: session.id.clone(), task, agent: Agent::of_session(&session.id) }
+        } else {
+            return Ok(None);
+        };
+        if let Some(file) = &session.file {
+            member.refuse_copy(file)?;
         }
-        if let Some(member) = stored {
-            return Ok(if Registry::exists(&member.task) { Some(member.clone()) } else { None });
-        }
-        let Some(parent) = session.parent_file.as_deref().filter(|_| child) else { return Ok(None) };
-        let task = task_of(parent).with_context(|| format!("Cannot read the parent session {}", parent.display()))?;
-        Ok(Some(Self { session: session.id.clone(), task, agent: Agent::of_session(&session.id) }))
+        Ok(Some(member))
     }
 
-    fn given(session: &SessionInfo, stored: Option<&Self>, given: &TaskOptions) -> Result<Self> {
-        let TaskOptions { task, parent_agent_name, agent_name } = given;
+    /// This stored place, with the task directory where it is now. A directory that was moved or copied along with the
+    /// session file comes before the stored one, so that a copy does not join the original.
+    pub fn located_from(&self, session_file: Option<&Path>) -> Result<Self> {
+        let Some(session_file) = session_file else { return Ok(self.clone()) };
+        for task_dir in location::possible_directories(&self.task.task_dir, session_file) {
+            if task_dir == self.task.task_dir && self.task.has_registry() {
+                break;
+            }
+            let task = Task { run_id: self.task.run_id.clone(), task_dir };
+            if Registry::file_of_session(&task, &self.session).is_some() {
+                Registry::supply_former_directory(&task, &self.task.task_dir)?;
+                return Ok(Self { task, ..self.clone() });
+            }
+        }
+        Ok(self.clone())
+    }
+
+    /// Fails if the task knows this session under another file that still exists. Joining would take that file's place.
+    fn refuse_copy(&self, session_file: &Path) -> Result<()> {
+        // A root's own task belongs to the file that it lies beside.
+        if self.task.root_file().as_deref() == Some(session_file) {
+            return Ok(());
+        }
+        let Some(known_file) = Registry::file_of_session(&self.task, &self.session) else { return Ok(()) };
+        if known_file == self.task.journal_file(&self.session) {
+            return Ok(());
+        }
+        if let Ok(original) = known_file.canonicalize()
+            && session_file.canonicalize().ok() != Some(original)
+        {
+            bail!("It is a copy of {}, and the task was not copied with it.", known_file.display());
+        }
+        Ok(())
+    }
+
+    /// Checks the place that a launcher gave, and fills in the agent's name if it gave none.
+    fn from_options(session: &SessionInfo, stored: Option<&Self>, given: &TaskOptions) -> Result<Self> {
+        let task = &given.task;
         ensure!(
             !task.run_id.is_empty() && task.task_dir.is_absolute(),
             "A task needs a runId and an absolute taskDir."
         );
-        let own = Self::root(session).task;
-        let current = stored.map(|member| &member.task).or(Some(&own).filter(|own| Registry::exists(own)));
-        if let Some(current) = current {
-            ensure!(current.run_id == task.run_id, "This session belongs to another task, {}.", current.run_id);
+        if let Some(run_id) = current_run_id(session, stored) {
+            ensure!(run_id == task.run_id, "This session belongs to another task, {run_id}.");
         }
-        let parent = parent_agent_name.as_deref().map(|name| Agent::parse(name, &Agent::root())).transpose()?;
-        let agent = match (agent_name, stored, &parent) {
-            (Some(name), ..) => Agent::parse(name, parent.as_ref().unwrap_or(&Agent::root()))?,
-            (None, Some(member), _) => member.agent.clone(),
-            (None, None, Some(_)) => Agent::of_session(&session.id),
-            (None, None, None) => Agent::root(),
+        let root = Agent::root();
+        let given_parent = match &given.parent_agent_name {
+            Some(name) => Some(Agent::parse(name, &root)?),
+            None => None,
         };
-        for parent in parent.into_iter().chain(agent.parent()) {
-            let known = |registry: Registry| anyhow::Ok(registry.agents()?.iter().any(|(name, _)| *name == parent));
-            let exists = Registry::exists(task) || task.root_file().is_some();
-            ensure!(exists && known(open_registry(task)?)?, "The parent {parent} is not registered in this task.");
+        let agent = if let Some(name) = &given.agent_name {
+            Agent::parse(name, given_parent.as_ref().unwrap_or(&root))?
+        } else if let Some(member) = stored {
+            member.agent.clone()
+        } else if given_parent.is_some() {
+            Agent::of_session(&session.id)
+        } else {
+            root
+        };
+        if let Some(parent) = &given_parent {
+            ensure_registered(task, parent)?;
+        }
+        if let Some(parent) = &agent.parent() {
+            ensure_registered(task, parent)?;
         }
         Ok(Self { session: session.id.clone(), task: task.clone(), agent })
     }
 }
 
-/// A root with a session file makes no registry. The first to join its task does, and enters the root.
-pub fn open_registry(task: &Task) -> Result<Registry> {
-    let registry = Registry::open(task)?;
-    if let Some(file) = task.root_file() {
-        registry.register(&Agent::root(), &task.run_id, &file)?;
+/// The task that the session is already part of: the one it has stored, or its own once another agent has joined that.
+fn current_run_id(session: &SessionInfo, stored: Option<&Member>) -> Option<String> {
+    if let Some(member) = stored {
+        return Some(member.task.run_id.clone());
     }
-    Ok(registry)
+    let own_task = Member::root(session).task;
+    if own_task.has_registry() { Some(own_task.run_id) } else { None }
 }
 
-fn session_id(file: &Path) -> Result<String> {
-    let mut header = None;
-    read_lines(file, 0, |line, _| {
-        header = json::parse::<TreeLink>(line).ok();
-        false
-    })?;
-    Ok(header.context("it has no header")?.id.into())
+fn ensure_registered(task: &Task, parent: &Agent) -> Result<()> {
+    let task_exists = task.has_registry() || task.root_file().is_some();
+    let is_registered = task_exists && Registry::open(task)?.agents()?.iter().any(|agent| agent.name == *parent);
+    ensure!(is_registered, "The parent {parent} is not registered in this task.");
+    Ok(())
 }
 
-fn task_of(file: &Path) -> Result<Task> {
-    let id = session_id(file)?;
-    let mut member = None;
+/// The task of the session in `file`: the one that it has stored, or else its own.
+fn task_of_session(file: &Path) -> Result<Task> {
+    let session_id = location::session_id_of(file)?;
+    let mut own_member = None;
     read_lines(file, 0, |line, _| {
         if line.contains(stored::MEMBER)
             && let Some(Entry { body: Body::Custom { data, .. }, .. }) = Entry::parse(line)
+            && let Ok(member) = stored::read::<Member>(data.as_deref())
+            && member.session == session_id
         {
-            member = stored::read::<Member>(data.as_deref()).ok().filter(|member| member.session == id);
+            own_member = Some(member);
         }
-        member.is_none()
+        own_member.is_none()
     })?;
-    Ok(member.map_or_else(|| Task::of_root(&id, Some(file)), |member| member.task))
+    let Some(member) = own_member else { return Ok(Task::of_root(&session_id, Some(file))) };
+    let member = member.located_from(Some(file))?;
+    member.refuse_copy(file)?;
+    // A parent whose task is gone has become the root of its own.
+    if !member.task.has_registry() {
+        return Ok(Task::of_root(&session_id, Some(file)));
+    }
+    Ok(member.task)
 }

@@ -1,48 +1,53 @@
 //! The other agents of a task. Their history and notes are read from their own session files; only the registry
-//! and writes that have not landed are shared. A session that has no subagent never touches the disk here.
+//! and writes that have not landed are shared. A session that has no subagent creates no file here.
 
 mod join;
+mod journal;
+mod location;
 mod peer;
 mod registry;
+mod system;
+mod temporary;
 
-use std::fs::OpenOptions;
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
 
 pub use join::{SessionInfo, TaskOptions};
+use journal::Journal;
 use peer::Peer;
-use registry::Registry;
+use registry::{QueuedWrite, RegisteredAgent, Registry};
+use temporary::Lease;
+pub use temporary::remove_abandoned as remove_abandoned_tasks;
 
 use crate::ids::Agent;
 use crate::notes::Notes;
-use crate::pi::{Body, Entry, Host};
-use crate::session::{FETCH_BATCH, Session};
+use crate::pi::Host;
+use crate::session::Session;
 use crate::stored::{self, Member, NoteWrite};
-use crate::text;
 
-const NAMES_IN_ERROR: usize = 40;
+/// How many agents, the newest, the error for an unknown one lists.
+const MAX_NAMES_IN_ERROR: usize = 40;
 
+/// One agent's view of its task.
 #[derive(Default)]
 pub struct Team {
     pub member: Member,
     /// The session was meant for another task, which it could not join.
-    pub refused: bool,
+    pub was_refused: bool,
     /// Where the others read this agent: its session file, or its journal.
     file: PathBuf,
-    file_less: bool,
-    journal: Journal,
+    /// Only an agent that has no session file has one.
+    journal: Option<Journal>,
+    /// `None` while the task has no other agent.
     registry: Option<Registry>,
     peers: FxHashMap<Agent, Peer>,
-}
-
-/// How much of the branch has been copied for an agent that has no session file.
-#[derive(Default)]
-struct Journal {
-    generation: u32,
-    length: usize,
+    /// Only a temporary task has one. It is declared after the registry so that it is dropped after it: Windows does
+    /// not remove a database that is open.
+    lease: Option<Lease>,
+    /// The session that has left, and whose lease is set aside.
+    departed_session: Option<String>,
 }
 
 impl Team {
@@ -58,12 +63,12 @@ impl Team {
     }
 
     fn new(member: Member, session: &SessionInfo) -> Self {
-        let journal = member.task.task_dir.join(format!("journal-{:016x}.jsonl", text::hash(&session.id)));
-        Self {
-            file: session.file.clone().unwrap_or(journal),
-            file_less: session.file.is_none(),
-            member,
-            ..Self::default()
+        match &session.file {
+            Some(file) => Self { file: file.clone(), member, ..Self::default() },
+            None => {
+                let file = member.task.journal_file(&session.id);
+                Self { file, journal: Some(Journal::default()), member, ..Self::default() }
+            }
         }
     }
 
@@ -72,46 +77,61 @@ impl Team {
     }
 
     fn register(&mut self) -> Result<()> {
-        let registry = join::open_registry(&self.member.task)?;
+        let task = &self.member.task;
+        if self.lease.is_none() && temporary::is_temporary(&task.task_dir) {
+            let is_new = self.me().is_root() && !task.has_registry();
+            self.lease = Some(if is_new { Lease::create(&task.task_dir)? } else { Lease::join(&task.task_dir)? });
+        }
+        let registry = Registry::open(task)?;
         registry.register(self.me(), &self.member.session, &self.file)?;
         self.registry = Some(registry);
+        // After a reload, the new lease replaces the one that was set aside.
+        temporary::release_set_aside(&self.member.session);
         Ok(())
     }
 
     /// Makes the task one that others can join. They cannot find a root that has no stored file by themselves.
-    pub fn offer(&mut self) -> Result<()> {
-        if self.registry.is_none() && !self.file.exists() { self.register() } else { Ok(()) }
-    }
-
-    /// Whether entries should be passed on as soon as Pi stores them.
-    pub fn is_journaled(&self) -> bool {
-        self.file_less && self.registry.is_some()
+    pub fn open_to_others(&mut self) -> Result<()> {
+        if self.registry.is_none() && !self.file.exists() {
+            self.register()?;
+        }
+        Ok(())
     }
 
     /// Opens the registry once another agent has made it.
-    fn discover(&mut self) -> Result<()> {
-        if self.registry.is_none() && Registry::exists(&self.member.task) { self.register() } else { Ok(()) }
-    }
-
-    pub fn agents(&mut self) -> Result<Vec<Agent>> {
-        self.discover()?;
-        let Some(registry) = &self.registry else { return Ok(vec![self.me().clone()]) };
-        let agents = registry.agents()?;
-        for (name, file) in &agents {
-            if self.peers.get(name).is_none_or(|peer| peer.file != *file) {
-                self.peers.insert(name.clone(), Peer::new(file.clone()));
-            }
+    fn discover_registry(&mut self) -> Result<()> {
+        if self.registry.is_none() && self.member.task.has_registry() {
+            self.register()?;
         }
-        Ok(agents.into_iter().map(|(name, _)| name).collect())
+        Ok(())
     }
 
+    /// The task's agents, this one included, in the order in which they joined.
+    pub fn agents(&mut self) -> Result<Vec<Agent>> {
+        self.discover_registry()?;
+        let Some(registry) = &self.registry else { return Ok(vec![self.me().clone()]) };
+        let mut names = Vec::new();
+        for RegisteredAgent { name, file } in registry.agents()? {
+            let is_known = self.peers.get(&name).is_some_and(|peer| peer.file == file);
+            if !is_known {
+                self.peers.insert(name.clone(), Peer::new(file));
+            }
+            names.push(name);
+        }
+        Ok(names)
+    }
+
+    /// Another agent, with the registry that holds its queue. An unknown name is an error that lists the known ones.
     pub fn peer(&mut self, name: &Agent) -> Result<(&mut Peer, &Registry)> {
         let agents = self.agents()?;
-        if let Some(found) = self.peers.get_mut(name).zip(self.registry.as_ref()) {
-            return Ok(found);
+        if let Some(peer) = self.peers.get_mut(name)
+            && let Some(registry) = &self.registry
+        {
+            return Ok((peer, registry));
         }
-        let known: Vec<_> = agents.iter().rev().take(NAMES_IN_ERROR).rev().map(Agent::as_str).collect();
-        bail!("There is no agent {name} in this task. Use one of: {}.", known.join(", "))
+        let newest = &agents[agents.len().saturating_sub(MAX_NAMES_IN_ERROR)..];
+        let names: Vec<_> = newest.iter().map(Agent::as_str).collect();
+        bail!("There is no agent {name} in this task. Use one of: {}.", names.join(", "))
     }
 
     /// Brings the notes of `name` up to date for [`Self::notes`].
@@ -123,8 +143,12 @@ impl Team {
         peer.refresh(name, registry)
     }
 
+    /// The notes of `name` as of the last [`Self::refresh`], or `own` if that is this agent.
     pub fn notes<'a>(&'a self, name: &Agent, own: &'a Notes) -> &'a Notes {
-        self.peers.get(name).filter(|_| name != self.me()).map_or(own, Peer::notes)
+        match self.peers.get(name) {
+            Some(peer) if name != self.me() => peer.notes(),
+            _ => own,
+        }
     }
 
     /// Queues a write to another agent's note, and returns the note's new size.
@@ -143,51 +167,51 @@ impl Team {
 
     /// Moves what others wrote to this agent's notes into its session. Tickets make a repeat after a crash harmless.
     pub fn land(&mut self, session: &mut Session, host: &dyn Host) -> Result<()> {
-        self.discover()?;
+        self.discover_registry()?;
         let Some(registry) = &self.registry else { return Ok(()) };
         let queued = registry.queued(self.me(), 0)?;
-        for (_, write) in &queued {
+        for QueuedWrite { write, .. } in &queued {
             if !session.notes.has_landed(write) {
                 session.append(host, stored::NOTE, write)?;
             }
         }
-        self.write_journal(session, host)?;
+        if let Some(journal) = &mut self.journal {
+            journal.catch_up(&self.file, session, host)?;
+        }
         // Pi stores nothing before the first message, and until then the queue is the only copy.
-        match (queued.last(), &self.registry) {
-            (Some(&(last, _)), Some(registry)) if self.file.exists() => registry.dequeue(self.me(), last),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn write_journal(&mut self, session: &Session, host: &dyn Host) -> Result<()> {
-        if !self.is_journaled() {
-            return Ok(());
-        }
-        let journal = &mut self.journal;
-        if journal.generation != session.generation {
-            *journal = Journal { generation: session.generation, length: 0 };
-        }
-        for positions in (journal.length..session.branch.len()).collect::<Vec<_>>().chunks(FETCH_BATCH) {
-            let mut lines = String::new();
-            for line in session.lines(host, positions)?.lines() {
-                match Entry::parse(line) {
-                    Some(Entry { link, body: Body::Private }) => lines += &serde_json::to_string(&link)?,
-                    _ => lines += line,
-                }
-                lines.push('\n');
-            }
-            OpenOptions::new().create(true).append(true).open(&self.file)?.write_all(lines.as_bytes())?;
-            journal.length += positions.len();
+        if let Some(last) = queued.last()
+            && self.file.exists()
+        {
+            registry.dequeue(self.me(), last.sequence)?;
         }
         Ok(())
     }
 
-    /// A root that asked for no session file leaves no conversation behind. A detached child may still need the rest.
-    pub fn leave(&mut self) {
-        if self.is_journaled() && self.member.has_own_task() {
-            // What cannot be removed is in the temporary directory, which the system clears.
-            let _ = std::fs::remove_file(&self.file);
+    /// Whether other agents read this one from a journal, which must then get each entry as soon as Pi stores it.
+    pub fn is_journaled(&self) -> bool {
+        self.journal.is_some() && self.registry.is_some()
+    }
+
+    /// Brings this agent's journal up to date, if others read it from one.
+    pub fn write_journal(&mut self, session: &Session, host: &dyn Host) -> Result<()> {
+        if self.registry.is_some()
+            && let Some(journal) = &mut self.journal
+        {
+            journal.catch_up(&self.file, session, host)?;
         }
-        self.registry = None;
+        Ok(())
+    }
+
+    /// Leaves the task. A temporary task stays in use, because the session is back after a reload. Leaving a second
+    /// time says that it will not be back, and removes the conversation if no other agent is left.
+    pub fn leave(&mut self) {
+        let team = std::mem::take(self);
+        if let Some(session_id) = &team.departed_session {
+            temporary::release_set_aside(session_id);
+        }
+        if let Some(lease) = team.lease {
+            lease.set_aside(team.member.session.clone());
+            self.departed_session = Some(team.member.session);
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::registry::Registry;
+use super::registry::{QueuedWrite, Registry};
 use crate::history::SharedArchive;
 use crate::ids::Agent;
 use crate::json;
@@ -17,16 +17,18 @@ use crate::stored::{self, NoteWrite};
 pub struct Peer {
     pub file: PathBuf,
     pub archive: SharedArchive,
+    /// The entries of the file, each with the note write that it holds, if any.
     log: Log<Option<Box<NoteWrite>>>,
-    /// The owner's branch up to `leaf`, and on top of it the queue up to `seq`.
+    /// The notes of the owner's branch up to `folded_leaf`, and on top of it the queue up to `folded_sequence`.
     notes: Notes,
-    leaf: Option<usize>,
-    seq: i64,
+    folded_leaf: Option<usize>,
+    folded_sequence: i64,
     /// The tickets of the writes in `notes` that the owner has not stored yet, in order.
-    pending: VecDeque<Option<String>>,
+    pending_tickets: VecDeque<Option<String>>,
 }
 
-fn read_write(line: &str, _: u64) -> Option<(TreeLink, Option<Box<NoteWrite>>)> {
+/// Reads a line's place in the tree, and its note write if it is one. Most lines are not, and are not parsed in full.
+fn parse_line(line: &str, _offset: u64) -> Option<(TreeLink, Option<Box<NoteWrite>>)> {
     if !line.contains(stored::NOTE) {
         return Some((json::parse(line).ok()?, None));
     }
@@ -46,23 +48,24 @@ impl Peer {
     pub fn refresh(&mut self, name: &Agent, registry: &Registry) -> Result<()> {
         loop {
             // The queue is read first: a write that lands in between is then seen twice, which its ticket mends.
-            let queued = registry.queued(name, self.seq)?;
-            if self.log.backlog(&self.file).is_none() {
+            let queued = registry.queued(name, self.folded_sequence)?;
+            let was_replaced = self.log.backlog(&self.file).is_none();
+            if was_replaced {
                 *self = Self::new(self.file.clone());
                 continue;
             }
-            let known = self.log.len();
-            self.log.follow(&self.file, read_write).with_context(|| format!("Cannot read the session of {name}"))?;
-            if !self.fold_stored(self.log.len() - known) {
+            let known_entries = self.log.len();
+            self.log.follow(&self.file, parse_line).with_context(|| format!("Cannot read the session of {name}"))?;
+            if !self.fold_stored(self.log.len() - known_entries) {
                 self.forget_notes();
                 continue;
             }
-            for (seq, write) in queued {
+            for QueuedWrite { sequence, write } in queued {
                 if !self.notes.has_landed(&write) {
                     self.notes.apply(&write, "");
-                    self.pending.push_back(write.ticket);
+                    self.pending_tickets.push_back(write.ticket);
                 }
-                self.seq = seq;
+                self.folded_sequence = sequence;
             }
             return Ok(());
         }
@@ -70,26 +73,32 @@ impl Peer {
 
     fn forget_notes(&mut self) {
         self.notes = Notes::default();
-        self.leaf = None;
-        self.seq = 0;
-        self.pending.clear();
+        self.folded_leaf = None;
+        self.folded_sequence = 0;
+        self.pending_tickets.clear();
     }
 
-    /// Takes in the `added` newest entries. Returns false if they do not continue what has been folded: the owner has
+    /// Takes in the entries that were just read. Returns false if they do not continue what has been folded: the owner has
     /// changed branch, or has stored a write of its own ahead of a pending one.
-    fn fold_stored(&mut self, added: usize) -> bool {
-        let (path, extends) = self.log.path_after(self.leaf);
-        if !extends || (path.len() < added && !self.pending.is_empty()) {
+    fn fold_stored(&mut self, new_entries: usize) -> bool {
+        let (path, extends_branch) = self.log.path_after(self.folded_leaf);
+        // A pending write may have landed on a branch that the owner has left since.
+        let some_are_off_branch = path.len() < new_entries;
+        if !extends_branch || (some_are_off_branch && !self.pending_tickets.is_empty()) {
             return false;
         }
-        for (id, write) in path.iter().map(|&at| self.log.get(at)) {
-            let Some(write) = write else { continue };
-            if self.pending.pop_front().is_some_and(|ticket| ticket != write.ticket) {
+        for &index in &path {
+            let (id, Some(write)) = self.log.get(index) else { continue };
+            if let Some(expected_ticket) = self.pending_tickets.pop_front()
+                && expected_ticket != write.ticket
+            {
                 return false;
             }
             self.notes.apply(write, id);
         }
-        self.leaf = path.last().copied().or(self.leaf);
+        if let Some(&leaf) = path.last() {
+            self.folded_leaf = Some(leaf);
+        }
         true
     }
 
