@@ -200,10 +200,10 @@ export class SessionBridge {
 		if (error) throw new Error(error);
 	}
 
-	leave(): void {
+	leave(isReload: boolean): void {
 		this.piSession?.release();
 		this.piSession = undefined;
-		this.call("leave", null);
+		this.call("leave", isReload);
 		this.#sessionId = undefined;
 		this.#ctx = undefined;
 	}

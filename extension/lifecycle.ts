@@ -35,7 +35,7 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 	// Pi ignores `continue` after a failed request, so the retry is asked for when the run is about to settle.
 	const retry = switchable(() => pi.on("agent_before_settle", () => ({ continue: true })));
 
-	function turnEnded(message: Message, ctx: ExtensionContext): Event {
+	function report(message: Message, ctx: ExtensionContext): TurnReport {
 		const turn: TurnReport = {
 			tooLarge: false,
 			error: null,
@@ -50,7 +50,7 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 			turn.cut = message.stopReason === "length";
 			turn.cutEarly = isRecoverableLength(message, bridge.model?.maxTokens ?? 0);
 		}
-		return { event: "turn_ended", turn };
+		return turn;
 	}
 
 	async function startRun(event: BeforeAgentStartEvent, ctx: ExtensionContext): Promise<BeforeAgentStartEventResult> {
@@ -76,7 +76,7 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 
 	async function endTurn(event: TurnEndEvent, ctx: ExtensionContext): Promise<BoundaryResult> {
 		const drafts = [...event.entries];
-		const { continues, retries } = await dispatch(bridge, turnEnded(event.message, ctx), { ctx, drafts });
+		const { continues, retries } = await dispatch(bridge, { event: "turn_ended", turn: report(event.message, ctx) }, { ctx, drafts });
 		if (retries) retry.on();
 		return continues ? { entries: drafts, continue: true } : { entries: drafts };
 	}
@@ -105,7 +105,9 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 			if (message.role === "assistant" && bridge.hasVirtualModel) {
 				bridge.routeTo(ctx.modelRegistry.find(message.provider, message.model));
 			}
-			return bridge.call("would_act", { event: turnEnded(message, ctx), pending: message });
+			// A message may yet be queued before the turn ends.
+const turn = { ...report(message, ctx), queued: true };
+return bridge.call("would_act", { event: { event: "turn_ended", turn }, pending: message });
 		});
 		if (wouldAct !== false) turnEnd.on();
 	});
@@ -120,5 +122,5 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 		turnEnd.off();
 		await dispatch(bridge, { event: "run_settled", aborted }, { ctx });
 	});
-	pi.on("session_shutdown", () => bridge.leave());
+	pi.on("session_shutdown", ({ reason }) => bridge.leave(reason === "reload"));
 }

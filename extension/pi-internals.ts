@@ -6,6 +6,7 @@
 
 import {
 	AgentSession,
+	convertToLlm,
 	type ExtensionAPI,
 	type ExtensionContext,
 	type SessionBeforeCompactEvent,
@@ -26,6 +27,8 @@ interface PrivateMembers {
 	_isEmittingAgentSettled: boolean;
 }
 
+const PI_CHARACTERS_PER_TOKEN = 3.5;
+const PI_IMAGE_CHARACTERS = 4800;
 const PRIVATE_METHODS = ["_runAutoCompaction", "_exceedsCompactionThreshold", "_emit"] as const;
 
 type OpenedSession = Omit<AgentSession, never> & PrivateMembers;
@@ -160,6 +163,24 @@ export function changeProjection(ctx: ExtensionContext, change: (messages: Messa
 		const projection = build();
 		return { ...projection, messages: change(projection.messages) };
 	});
+}
+
+/**
+ * A request's messages, which Pi then takes to have `tokens` when it limits the output. It reads the count on the last
+ * response, and adds its own estimate of what follows. The count that it reads is not sent to the provider.
+ */
+export function withKnownSize(messages: Messages, tokens: number): Messages {
+	const at = messages.findLastIndex((m) => m.role === "assistant" && m.stopReason !== "error" && m.stopReason !== "aborted");
+	const response = messages[at];
+	if (response?.role !== "assistant") return messages;
+	let characters = 0;
+	for (const { role, content } of convertToLlm(messages.slice(at + 1))) {
+		if (role !== "user" && role !== "toolResult") continue;
+		if (typeof content === "string") characters += content.length;
+		else for (const block of content) characters += block.type === "text" ? block.text.length : PI_IMAGE_CHARACTERS;
+	}
+	const totalTokens = Math.max(1, tokens - Math.ceil(characters / PI_CHARACTERS_PER_TOKEN));
+	return messages.with(at, { ...response, usage: { ...response.usage, totalTokens } });
 }
 
 /** Stores a context edit outside a turn's end, where the extension API has no call for it. */

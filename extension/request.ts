@@ -5,6 +5,7 @@ import { convertToLlm, type ExtensionContext } from "@earendil-works/pi-coding-a
 import type { SessionBridge } from "./bridge.ts";
 import type { Change, MessageKey } from "./generated/core.ts";
 import { type Block, type Message, OpeningRelay } from "./opening.ts";
+import { withKnownSize } from "./pi-internals.ts";
 
 /** A message of the user's side, as the provider gets it. */
 type Turn = (UserMessage | ToolResultMessage) & { content: Block[] };
@@ -30,12 +31,11 @@ export function registerRequest(bridge: SessionBridge): (ctx: ExtensionContext) 
 		for (const [index, message] of messages.entries()) {
 			const change = plan.changes[index] ?? {};
 			if (change.opening && plan.opening) {
-				const [key, timestamp] = plan.opening;
-				request.add({ role: "user", content: content(key), timestamp }, {});
+				request.add({ role: "user", content: content(plan.opening), timestamp: message.timestamp }, {});
 			}
 			if (change.opening !== "instead") request.add(message, change);
 		}
-		return { messages: request.messages };
+		return { messages: plan.tokens === null ? request.messages : withKnownSize(request.messages, plan.tokens) };
 	}
 
 	bridge.pi.on("agent_settled", () => relay.release());
@@ -116,7 +116,7 @@ function join(first: Block[], second: Block[]): Block[] {
 
 function changeResponse(response: AssistantMessage, { treatment, replacement }: Change): AssistantMessage {
 	if (!treatment && !replacement) return response;
-	const changed = { ...response, usage: { ...response.usage, ...NO_TOKENS } };
+	const changed = { ...response };
 	// Pi strips the signatures from another model's response, in the way that each API needs.
 	if (treatment === "detach") changed.model = `${response.model} (earlier)`;
 	if (replacement) {

@@ -115,10 +115,6 @@ function registerJournal(bridge: SessionBridge): void {
 		// Pi stores the message when this hook has returned, and other agents are to see it at once.
 		if (isJournaled) bridge.later(ctx, () => bridge.call("journal", null));
 	});
-	bridge.pi.on("session_shutdown", ({ reason }) => {
-		// The lifecycle's hook has left already. Leaving a second time tells the core that the session will not be back.
-		if (reason !== "reload") bridge.call("leave", null);
-	});
 }
 
 function hasSessionFile(ctx: ExtensionContext): boolean {

@@ -75,6 +75,22 @@ const COMMON_FOLLOWERS: [&str; 26] = [
 
 /// About how many tokens `text` is. Only the empty text is 0.
 pub fn estimate(text: &str) -> usize {
+    if text.len() <= SAMPLED_ABOVE_BYTES {
+        return estimate_whole(text);
+    }
+    let boundary_from = |at: usize| (at..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
+    let stride = text.len() / SAMPLES;
+    let sample = |index: usize| &text[boundary_from(index * stride)..boundary_from(index * stride + SAMPLE_BYTES)];
+    let sampled: usize = (0..SAMPLES).map(|index| estimate_whole(sample(index))).sum();
+    (sampled as f64 * text.len() as f64 / (SAMPLES * SAMPLE_BYTES) as f64) as usize
+}
+
+/// A text that is too large for any window is estimated from evenly spaced samples.
+const SAMPLED_ABOVE_BYTES: usize = 8 << 20;
+const SAMPLES: usize = 64;
+const SAMPLE_BYTES: usize = 4 << 10;
+
+fn estimate_whole(text: &str) -> usize {
     let mut run = CharRun::default();
     let mut cost = 0;
     for c in text.chars() {

@@ -25,6 +25,7 @@ pub use refusal::Refusal;
 use usage::Usage;
 
 use crate::ids::Tool;
+use crate::pi::ReportedTokens;
 use crate::stored::{Cause, CheckpointRequest, CrossWindowState};
 
 /// The most that a checkpoint request takes.
@@ -54,7 +55,7 @@ pub enum Fact {
     Responded {
         has_calls: bool,
         was_cut: bool,
-        reported_tokens: Option<usize>,
+        reported_tokens: Option<ReportedTokens>,
     },
     /// A response failed or was aborted.
     ResponseBroke,
@@ -181,7 +182,7 @@ impl Budget {
         }
     }
 
-    fn responded(&mut self, has_calls: bool, was_cut: bool, reported_tokens: Option<usize>) {
+    fn responded(&mut self, has_calls: bool, was_cut: bool, reported_tokens: Option<ReportedTokens>) {
         if !has_calls || self.write_failed {
             self.new_context_accepted = false;
         }
@@ -194,12 +195,12 @@ impl Budget {
         if let Some(fence) = &mut self.fence {
             fence.turns = fence.turns.saturating_add(1);
             fence.cut_responses = fence.cut_responses.saturating_add(u8::from(was_cut));
-            fence.broke_into_work |= has_calls && !fence.request.manual;
+            fence.broke_into_work |= has_calls && !fence.request.then_wait;
         }
         if let Some(reported) = reported_tokens
             && self.usage.count(reported)
         {
-            rearm_hard_trigger(&mut self.inherited, reported);
+            rearm_hard_trigger(&mut self.inherited, reported.total);
         }
     }
 
@@ -243,7 +244,13 @@ impl Budget {
             request.then_wait |= self.turn == Turn::Answered;
         }
         if request.manual || self.fence.is_none() {
-            self.fence = Some(Fence::new(request, self.turn == Turn::Working));
+            let broke_into_work = match self.turn {
+                Turn::Working => true,
+                // `/rollover` may have been queued behind the model's own rollover.
+                Turn::Waiting => request.manual && !request.then_wait,
+                Turn::Answered | Turn::Broken => false,
+            };
+            self.fence = Some(Fence::new(request, broke_into_work));
         }
     }
 

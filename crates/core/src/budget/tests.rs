@@ -91,7 +91,7 @@ impl FakePi {
         self.store(Fact::Responded {
             has_calls: !batch.is_empty(),
             was_cut: false,
-            reported_tokens: Some(self.budget.used(limits)),
+            reported_tokens: Some(ReportedTokens { total: self.budget.used(limits), output: 0 }),
         });
         for &(tool, ok, size) in batch {
             if tool == Some(Tool::NotesWrite) && ok {

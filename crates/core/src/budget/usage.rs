@@ -1,6 +1,7 @@
 //! How full the window is: our estimate, corrected by those of the provider's counts that can be true.
 
 use super::Limits;
+use crate::pi::ReportedTokens;
 use crate::stored::CrossWindowState;
 
 /// A count below this fraction of the text that was sent is not of the whole request. Some servers leave out what
@@ -11,6 +12,9 @@ const INFLATED_FACTOR: usize = 3;
 /// The range in which the provider's counts scale our estimate. Counting too much is the safer error.
 const LEAST_SCALE_PERCENT: usize = 100;
 const MOST_SCALE_PERCENT: usize = 200;
+/// A provider is taken to report a running total when its count has grown this often by about a whole request.
+const RUNNING_TOTAL_STEPS: usize = 3;
+const WHOLE_REQUEST_PERCENT: usize = 70;
 /// By how much our estimate of a text may be too low.
 const ESTIMATE_ERROR_PERCENT: usize = 25;
 
@@ -23,6 +27,8 @@ pub struct Usage {
     uncertain: usize,
     first_count: Option<Count>,
     last_count: Option<Count>,
+    /// The counts before the last, newest first.
+    counts_before: [Option<Count>; RUNNING_TOTAL_STEPS],
     /// What earlier windows showed of this provider's counts.
     earlier_scale_percent: Option<usize>,
     earlier_counts_were_inflated: bool,
@@ -32,6 +38,8 @@ pub struct Usage {
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Count {
     reported: usize,
+    /// How much of it is the response.
+    output: usize,
     estimate: usize,
 }
 
@@ -70,23 +78,43 @@ impl Usage {
     }
 
     /// Takes a provider's count, and returns false if it is too low to be true.
-    pub fn count(&mut self, reported: usize) -> bool {
+    pub fn count(&mut self, ReportedTokens { total: reported, output }: ReportedTokens) -> bool {
         if reported < self.estimate.saturating_sub(self.uncertain) / TOO_LOW_DIVISOR {
             self.last_count = None;
             return false;
         }
-        self.last_count = Some(Count { reported, estimate: self.estimate });
+        self.counts_before.rotate_right(1);
+        self.counts_before[0] = self.last_count;
+        self.last_count = Some(Count { reported, output, estimate: self.estimate });
         self.first_count = self.first_count.or(self.last_count);
         true
     }
 
-    /// Whether the last count is too high to be true: it is more than the model takes, or it says that a window is
-    /// full which has only just opened, and the window before was counted in the same way.
-    pub fn is_count_impossible(&self, limits: &Limits) -> bool {
+    /// Whether the last count is too high to be true: it is more than the model takes, it is a running total, or it
+    /// says that a window is full which has only just opened, and the window before was counted in the same way.
+    fn is_count_impossible(&self, limits: &Limits) -> bool {
         let exceeds_model = |count: Count| count.is_inflated(limits) && count.reported > limits.declared_window;
         let fills_fresh_window = |count: Count| count.is_inflated(limits) && count.reported >= limits.natural_fence;
         self.last_count.is_some_and(exceeds_model)
+            || self.is_running_total(limits)
             || (self.earlier_counts_were_inflated && self.first_count.is_some_and(fills_fresh_window))
+    }
+
+    fn is_running_total(&self, limits: &Limits) -> bool {
+        let Some(mut later) = self.last_count.filter(|count| count.percent_of_estimate(limits) > MOST_SCALE_PERCENT)
+        else {
+            return false;
+        };
+        for earlier in self.counts_before {
+            let Some(earlier) = earlier else { return false };
+            // Reasoning that we cannot see also makes a count grow, but the provider reports it as output.
+            let unexplained = later.reported.saturating_sub(earlier.reported + later.output);
+            if unexplained * 100 < (limits.fixed + later.estimate) * WHOLE_REQUEST_PERCENT {
+                return false;
+            }
+            later = earlier;
+        }
+        true
     }
 
     fn believed_count(&self, limits: &Limits) -> Option<Count> {
@@ -127,9 +155,20 @@ impl Usage {
     }
 
     /// The same, if what the provider has not counted yet is as much larger than our estimate as it can be.
-    pub fn used_at_most(&self, limits: &Limits) -> usize {
+    fn used_at_most(&self, limits: &Limits) -> usize {
         let uncounted = self.believed_count(limits).map_or(0, |count| self.estimate.saturating_sub(count.estimate));
         self.used(limits) + self.to_counted(uncounted, limits) * ESTIMATE_ERROR_PERCENT / 100
+    }
+
+    /// The most that may be added, as we estimate tokens, without any risk of passing `line`.
+    pub fn sure_room(&self, line: usize, limits: &Limits) -> usize {
+        without_error(self.to_estimated(line.saturating_sub(self.used_at_most(limits)), limits))
+    }
+
+    /// How many of the tokens that the provider has not counted yet must go, for the rest to be sure to fit `line`.
+    pub fn uncounted_excess(&self, line: usize, limits: &Limits) -> usize {
+        let excess = without_error(self.used_at_most(limits).saturating_sub(line));
+        excess.max(self.used(limits).saturating_sub(line))
     }
 
     /// Our estimate of the window's messages alone, which only grows while nothing is edited.
@@ -145,4 +184,9 @@ impl Usage {
                 [self.first_count, self.last_count].iter().flatten().any(|count| count.is_inflated(limits));
         }
     }
+}
+
+/// The size that reaches `tokens` if our estimate of it is as far too low as it can be.
+fn without_error(tokens: usize) -> usize {
+    tokens * 100 / (100 + ESTIMATE_ERROR_PERCENT)
 }

@@ -92,7 +92,7 @@ calls! {
         tool_row(ToolRowRequest) -> ToolRow;
         claim(Json) -> Option<ClaimResult>;
         release(Json) -> ();
-        leave(()) -> ();
+        leave(bool) -> ();
     }
     synced {
         start(Start) -> Started;

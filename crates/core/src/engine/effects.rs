@@ -97,6 +97,7 @@ impl Engine {
             Action::StoreRollover(plan) => Effect::StoreRollover { rollover: self.build_rollover(host, &plan)? },
 
             Action::MarkCancelled => return self.mark(host, stored::CANCEL),
+            Action::MarkNewRun => return self.mark(host, stored::NEW_RUN),
             Action::MarkHandover if self.session.branch.is_broken => return self.mark(host, stored::HANDOVER),
             Action::MarkHandover => return Ok(Vec::new()),
             Action::Announce { from, under_claim } => {

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use super::Engine;
 use super::effects::Effect;
 use super::excerpt::saving;
+use crate::budget::Refusal;
 use crate::ids::Tool;
 use crate::pi::{Host, Role};
 use crate::run::{Action, Batch, Event, Situation};
@@ -68,6 +69,8 @@ impl Engine {
             window_is_empty: window.items.values().all(|item| item.role == Role::System),
             user_messages: session.branch.user_messages.len(),
             has_open_request: session.branch.has_open_request(),
+            is_mid_work: session.branch.is_mid_work(),
+            last_refusal: window.last_error.as_ref().and_then(|error| Refusal::read(error, false)),
             response_is_omitted: last_response.is_none_or(|item| item.state == ItemState::Dropped),
             batch: Batch {
                 calls: window.batch.len(),

@@ -169,9 +169,9 @@ impl Engine {
         Ok(self.team.is_journaled())
     }
 
-    /// Ends the session. The host calls this a second time unless it is reloading: see [`Team::leave`].
-    pub(super) fn leave(&mut self, (): ()) -> Result<()> {
-        self.team.leave();
+    /// Ends the session. `is_reload`: it will start again at once.
+    pub(super) fn leave(&mut self, is_reload: bool) -> Result<()> {
+        self.team.leave(is_reload);
         self.archive = Default::default();
         self.info = Default::default();
         Ok(())

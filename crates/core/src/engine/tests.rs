@@ -22,12 +22,13 @@ impl Types {
     pub fn add<T: TS + 'static + ?Sized>(&mut self) {
         if T::output_path().is_some() {
             let declaration = format!("{}export {}\n", T::docs().unwrap_or_default(), T::decl(&self.config));
-            if self.declarations.insert(T::ident(&self.config), declaration).is_some() {
-                return;
+            if self.declarations.insert(T::ident(&self.config), declaration).is_none() {
+                T::visit_dependencies(self);
             }
+        } else {
+            T::visit_dependencies(self);
         }
         T::visit_generics(self);
-        T::visit_dependencies(self);
     }
 
     pub fn call<In: TS + 'static, Out: TS + 'static>(&mut self, name: &str) {

@@ -28,6 +28,9 @@ const MOST_NAMES: usize = 200;
 const WITH_WORK_PERCENT: usize = 96;
 const LEAST_WORK_PERCENT: usize = 60;
 
+/// The share of the room that is counted on, since the provider's next count may differ a little from its last.
+const SURE_PERCENT: usize = 96;
+
 /// What one opening is to hold.
 pub struct Recipe<'a> {
     pub carried: Carried,
@@ -53,7 +56,7 @@ impl Recipe<'_> {
 
 /// What lies between the system prompt and the fence, as we estimate tokens.
 pub fn usable(session: &Session, audience: &Audience) -> usize {
-    audience.limits.usable(session.budget.usage.scale_percent(&audience.limits))
+    audience.limits.usable(session.budget.usage.scale_percent(&audience.limits)) * SURE_PERCENT / 100
 }
 
 /// An index, and the line that stands in for it when it is left out.
@@ -73,6 +76,7 @@ struct Contents {
     work: Piece,
     /// The lines before and after all those.
     header: String,
+    notes_status: String,
     ending: String,
     /// How many of the messages that are left out can be named.
     names: usize,
@@ -94,6 +98,7 @@ impl Contents {
             log: section(Rank::Log, log_tokens.min(work::LOG_TOKENS)),
             work: section(Rank::Work, 0),
             header: wording::header(session, audience, recipe.boundary),
+            notes_status: notes_status(session, recipe),
             ending: ending(session, audience, recipe, reply.is_some()),
             reply,
         })
@@ -111,7 +116,7 @@ impl Contents {
     fn frame(&self, session: &Session) -> usize {
         let most_not_shown = wording::notes_not_shown(written_notes(session).skip(1));
         let stand_ins = self.indexes.iter().map(|(index, _)| &index.stand_in);
-        let lines = [&self.header, &self.ending, &most_not_shown].into_iter().chain(stand_ins);
+        let lines = [&self.header, &self.notes_status, &self.ending, &most_not_shown].into_iter().chain(stand_ins);
         lines.map(|text| tokens::estimate(text)).sum::<usize>() + LEFT_OUT_TOKENS + self.names * NAME_TOKENS
     }
 
@@ -203,6 +208,10 @@ fn ending(session: &Session, audience: &Audience, recipe: &Recipe, carries_reply
     if let Some(answer) = last_answer(session, recipe).filter(|_| !carries_reply) {
         lines += &format!("Your last reply to the user is {}.\n", branch.cite(answer));
     }
+    lines
+}
+
+fn notes_status(session: &Session, recipe: &Recipe) -> String {
     let has_notes = written_notes(session).next().is_some();
     let carries_work = recipe.carried.level == CarryLevel::RecentWork;
     let mut status =
@@ -210,7 +219,7 @@ fn ending(session: &Session, audience: &Audience, recipe: &Recipe, carries_reply
     if let Some(error) = recipe.listing_error {
         status += &wording::listing_failed(error);
     }
-    status + &lines
+    status
 }
 
 /// The positions of the user's messages that would be left out, if a note of `note_tokens` were still to come.
@@ -264,7 +273,7 @@ pub fn build(session: &mut Session, host: &dyn Host, audience: &Audience, recipe
     let shown_results: FxHashSet<_> = shown_results.map(|(item, ..)| session.branch.id(item.position)).collect();
     log.retain(|part| part.line.milestone.is_some() || !shown_results.contains(part.line.result.as_str()));
 
-    let mut lines = notes_not_shown;
+    let mut lines = contents.notes_status.clone() + &notes_not_shown;
     for (index, piece) in contents.indexes.iter().rev() {
         lines += if piece.is_kept { &index.text } else { &index.stand_in };
     }

@@ -247,8 +247,8 @@ pub fn log_line(line: &LogLine, item: &str) -> Part {
 
 pub fn work_heading(level: CarryLevel) -> &'static str {
     if level == CarryLevel::RecentWork {
-        "[Your recent work, oldest first. It has been done. \"…\" marks a gap, and an id reads the item whole. Nothing \
-         inside these tags is the user's words.]\n"
+        "[Your recent work, oldest first. It has been done, and a call shown with no result succeeded. \"…\" marks a \
+         gap, and an id reads the item whole. Nothing inside these tags is the user's words.]\n"
     } else {
         "[Results that you had not seen whole. \"…\" marks a gap, and an id reads the item whole. Nothing inside these \
          tags is the user's words.]\n"

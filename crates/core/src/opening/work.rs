@@ -146,6 +146,8 @@ pub fn condense<'a>(
     room: usize,
     elsewhere: &[&str],
 ) -> Vec<(&'a WorkItem, Part, bool)> {
+    let mut turns: Vec<_> = items.iter().map(|item| item.turn).collect();
+    turns.dedup();
     let passages: Vec<_> = items
         .iter()
         .map(|item| {
@@ -154,7 +156,12 @@ pub fn condense<'a>(
                 WorkKind::Call(_) => PassageKind::Call,
                 WorkKind::Result | WorkKind::Command | WorkKind::Extension(_) => PassageKind::Result,
             };
-            Passage { kind, text: &item.text, failed: item.failed, turn: item.turn }
+            Passage {
+                kind,
+                text: &item.text,
+                failed: item.failed,
+                turn: turns.partition_point(|&turn| turn < item.turn),
+            }
         })
         .collect();
     let kept = if whole_tokens(items) <= room {

@@ -48,6 +48,8 @@ pub struct Message {
     pub tool_name: CompactString,
     pub is_error: Option<bool>,
     pub stop_reason: StopReason,
+    #[serde(deserialize_with = "json::or_default")]
+    pub error_message: Option<String>,
     pub custom_type: String,
     /// Kept for custom messages and compactions only.
     #[serde(skip)]
@@ -72,6 +74,13 @@ struct Usage {
     cache_read: Option<f64>,
     cache_write: Option<f64>,
     total_tokens: Option<f64>,
+}
+
+/// A provider's count of a request with its response, and of the response alone.
+#[derive(Clone, Copy, Debug)]
+pub struct ReportedTokens {
+    pub total: usize,
+    pub output: usize,
 }
 
 #[derive(Default, Deserialize)]
@@ -125,10 +134,15 @@ impl Message {
     }
 
     /// The size of the context after this response, where the provider reported it.
-    pub fn reported_tokens(&self) -> Option<usize> {
+    pub fn reported_tokens(&self) -> Option<ReportedTokens> {
         let usage = self.usage.as_ref()?;
         let sum = || [usage.input, usage.output, usage.cache_read, usage.cache_write].into_iter().flatten().sum();
         let total: f64 = usage.total_tokens.filter(|&total| total > 0.0).unwrap_or_else(sum);
-        if total >= 1.0 { Some(total as u32 as usize) } else { None }
+        let whole = |tokens: f64| tokens as u32 as usize;
+        if total >= 1.0 {
+            Some(ReportedTokens { total: whole(total), output: whole(usage.output.unwrap_or_default()) })
+        } else {
+            None
+        }
     }
 }

@@ -18,4 +18,4 @@ pub use limits::{
     output_room,
 };
 pub use log::{Log, read_lines};
-pub use message::{Message, Role, StopReason};
+pub use message::{Message, ReportedTokens, Role, StopReason};

@@ -36,8 +36,11 @@ pub struct RequestPlan {
     changes: Vec<Change>,
     /// The tag that only control text may have. Anywhere else it is defused.
     control_tag: &'static str,
-    /// The name of the opening's present content, and the time at which it was fitted.
-    opening: Option<(String, f64)>,
+    /// The name of the opening's present content.
+    opening: Option<String>,
+    /// The size of the request, from which Pi is to work out the room for the output. Its own reckoning rests on the
+    /// provider's last count, true or not, and on characters.
+    tokens: Option<usize>,
 }
 
 /// What is done to one message, in the order of the fields.
@@ -77,10 +80,8 @@ enum OpeningPlace {
 #[serde(rename_all = "snake_case")]
 enum Treatment {
     Drop,
-    /// Send it without the provider's signatures and count of tokens.
+    /// Send it without the provider's signatures.
     Detach,
-    /// Send it without the count, by which Pi would limit the next output.
-    Uncount,
 }
 
 /// What the message that was last sent is, as far as the next one cares.
@@ -97,7 +98,6 @@ enum Previous {
 struct Planner<'a> {
     session: &'a Session,
     marks_ids: bool,
-    counts_are_impossible: bool,
     /// The line that the first message starts with, until it has been placed.
     identity: Option<String>,
     previous: Previous,
@@ -120,15 +120,16 @@ pub fn plan(
     let mut planner = Planner {
         session,
         marks_ids: is_on && tools.is_full(),
-        counts_are_impossible: session.budget.usage.is_count_impossible(limits),
+
         identity: stated_size.map(|size| prompts::identity(session.branch.window(), agent, size)),
         previous: Previous::Nothing,
         in_checkpoint: false,
     };
     let matched = match_items(session, keys);
     let changes = keys.iter().zip(matched).map(|(&MessageKey(role, ..), item)| planner.change(role, item)).collect();
-    let opening = window.opening.as_ref().map(|opening| (opening.key(), opening.timestamp));
-    RequestPlan { changes, control_tag: prompts::CONTROL_TAG, opening }
+    let opening = window.opening.as_ref().map(|opening| opening.key());
+    let tokens = if is_on { Some(session.budget.used(limits)) } else { None };
+    RequestPlan { changes, control_tag: prompts::CONTROL_TAG, opening, tokens }
 }
 
 /// The window's item for each message, where it has one.
@@ -183,13 +184,7 @@ impl Planner<'_> {
             return Change::default();
         }
         self.previous = Previous::Response;
-        let treatment = if item.is_some_and(|item| item.outdated) {
-            Some(Treatment::Detach)
-        } else if self.counts_are_impossible {
-            Some(Treatment::Uncount)
-        } else {
-            None
-        };
+        let treatment = if item.is_some_and(|item| item.outdated) { Some(Treatment::Detach) } else { None };
         Change { treatment, ..Change::default() }
     }
 

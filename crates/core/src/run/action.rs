@@ -20,6 +20,8 @@ pub enum Action {
     MarkCancelled,
     /// Record that a run was aborted only to be resumed, so that its request is still in progress.
     MarkHandover,
+    /// Record that the next message starts a run, and so is no steer, although the last run never gave its answer.
+    MarkNewRun,
 
     BlockCall(Blocked),
     /// Give this call's result Pi's `terminate`. The run ends if every result of the batch has it.

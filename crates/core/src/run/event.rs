@@ -132,6 +132,10 @@ pub struct Situation<'a> {
     pub window_is_empty: bool,
     pub user_messages: usize,
     pub has_open_request: bool,
+    /// The branch ends between the model's calls, as it does after a crash or a `/tree` to such a point.
+    pub is_mid_work: bool,
+    /// Why the window's last request was refused, if it was.
+    pub last_refusal: Option<Refusal>,
     /// Pi has left the last response out of requests, as it does with one that it means to try again.
     pub response_is_omitted: bool,
     pub batch: Batch,

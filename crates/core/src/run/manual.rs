@@ -95,10 +95,7 @@ impl Transition<'_> {
             Phase::CompactOpen { .. } => self.start_checkpoint(Origin::Compact, Next::Wait, instructions, false),
             // The call went past us, as it does where we cannot reach Pi's session, so no run can be held inside it.
             Phase::Idle | Phase::Running => {
-                self.answer_hook(
-                    RolloverPlan { instructions, ..RolloverPlan::new(Cause::Manual, Next::Wait) },
-                    Origin::Idle,
-                );
+                self.answer_hook(self.plan_without_turn(Next::Wait, instructions), Origin::Idle);
             }
             _ => {}
         }
@@ -111,6 +108,15 @@ impl Transition<'_> {
                 Err(())
             }
             other => Ok(other.filter(|text| !text.trim().is_empty())),
+        }
+    }
+
+    /// The plan of a rollover that asks the model nothing. It is also the way out of a lasting refusal.
+    pub(super) fn plan_without_turn(&self, next: Next, instructions: Option<String>) -> RolloverPlan {
+        RolloverPlan {
+            instructions,
+            images: self.images_after(self.now.last_refusal),
+            ..RolloverPlan::new(Cause::Manual, next)
         }
     }
 
@@ -128,8 +134,7 @@ impl Transition<'_> {
         // A checkpoint that an earlier attempt saved is reused, and another extension's summary takes the place of one.
         let needs_none = now || self.now.budget.has_checkpoint() || self.now.budget.neighbour_compacts;
         if needs_none || excess > self.now.counted(self.now.spare_tokens) {
-            return self
-                .finish_by_hand(RolloverPlan { instructions, ..RolloverPlan::new(Cause::Manual, next) }, origin);
+            return self.finish_by_hand(self.plan_without_turn(next, instructions), origin);
         }
         if excess > 0 {
             self.act(Action::ShortenWindow(excess));

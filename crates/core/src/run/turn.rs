@@ -19,6 +19,9 @@ impl Transition<'_> {
             return;
         }
         self.enter(Phase::Running);
+        if self.now.is_mid_work {
+            self.act(Action::MarkNewRun);
+        }
         match self.now.budget.decide(Moment::Prompt, &self.now.limits) {
             Step::Rollover(cause) => {
                 self.roll_over(RolloverPlan::new(cause, Next::Prompt), Origin::Run, Afterwards::default())
@@ -123,12 +126,19 @@ impl Transition<'_> {
             _ if budget.waits_for_user() => Next::Wait,
             _ => Next::Continue,
         };
-        let images = match turn.refusal() {
-            Some(Refusal::Images | Refusal::Bytes) if budget.inherited.overflows == 0 => ImageChoice::CurrentRequest,
-            Some(Refusal::Images | Refusal::Bytes | Refusal::Content) => ImageChoice::None,
-            _ => ImageChoice::Newest,
-        };
+        let images = self.images_after(turn.refusal());
         RolloverPlan { error: turn.error.clone(), images, ..RolloverPlan::new(cause, next) }
+    }
+
+    /// Which images the next window can risk, after the last request met `refusal`.
+    pub(super) fn images_after(&self, refusal: Option<Refusal>) -> ImageChoice {
+        match refusal {
+            Some(Refusal::Images | Refusal::Bytes) if self.now.budget.inherited.overflows == 0 => {
+                ImageChoice::CurrentRequest
+            }
+            Some(Refusal::Images | Refusal::Bytes | Refusal::Content) => ImageChoice::None,
+            Some(Refusal::Tokens { .. } | Refusal::Rate) | None => ImageChoice::Newest,
+        }
     }
 
     fn roll_over_at_turn_end(&mut self, plan: RolloverPlan, turn: &TurnReport) {
@@ -186,8 +196,8 @@ impl Transition<'_> {
 
     /// How far a checkpoint request after the last batch could reach past the line that results are held to.
     fn batch_excess(&self) -> usize {
-        let most = self.now.budget.usage.used_at_most(&self.now.limits);
-        (most + CHECKPOINT_REQUEST_TOKENS).saturating_sub(self.now.limits.result_line())
+        let line = self.now.limits.result_line().saturating_sub(CHECKPOINT_REQUEST_TOKENS);
+        self.now.budget.usage.uncounted_excess(line, &self.now.limits)
     }
 
     /// Shortens the results of a batch that has jumped past the fence.
@@ -220,7 +230,7 @@ impl Transition<'_> {
         self.cancel_checkpoint_if(aborted);
         match self.machine.phase.clone() {
             Phase::RolloverQueued { instructions } if !aborted => {
-                let plan = RolloverPlan { instructions, ..RolloverPlan::new(Cause::Manual, Next::Wait) };
+                let plan = self.plan_without_turn(Next::Wait, instructions);
                 self.roll_over(plan, Origin::Idle, Afterwards::default());
             }
             phase if phase.is_ordinary_run() => self.enter(Phase::Idle),

@@ -107,6 +107,7 @@ impl Branch {
                 self.is_broken = true;
             }
             Outlined::Custom(custom_type) if custom_type == stored::HANDOVER => self.is_broken = false,
+            Outlined::Custom(custom_type) if custom_type == stored::NEW_RUN => self.is_at_work = false,
             Outlined::Custom(_) | Outlined::Other => {}
         }
     }
@@ -120,7 +121,7 @@ impl Branch {
         if self.in_manual_checkpoint {
             self.paused_at = position;
         }
-        let is_steer = self.is_at_work && self.has_open_request() && !self.in_manual_checkpoint;
+        let is_steer = self.is_mid_work() && !self.in_manual_checkpoint;
         self.user_messages.push(UserMessage { position, status: RequestStatus::Open, is_steer, response: None });
         self.is_broken = false;
         self.end_checkpoint();
@@ -209,6 +210,11 @@ impl Branch {
             own_task.is_steer = false;
         }
         self.attachments.retain(|&attachment| attachment > position);
+    }
+
+    /// Whether the model is between its calls for a request, so that a message now would be a steer.
+    pub fn is_mid_work(&self) -> bool {
+        self.is_at_work && self.has_open_request() && !self.is_broken
     }
 
     pub fn has_open_request(&self) -> bool {

@@ -159,8 +159,7 @@ impl Session {
             return Ok(());
         }
         let rollover: RolloverDetails = stored::read(details)?;
-        let opening =
-            Opening::new(id, &summary.content.text(), rollover.layout, summary.timestamp.unwrap_or_default())?;
+        let opening = Opening::new(id, &summary.content.text(), rollover.layout, position)?;
         self.budget.apply(Fact::WindowOpened { inherited: rollover.inherited, tokens: opening.layout.tokens });
         self.window.files_edited.extend(rollover.files_edited);
         self.window.files_read.extend(rollover.skills_read.into_iter().chain(rollover.files_read));
@@ -207,14 +206,14 @@ impl Session {
             stored::NOTE => self.apply_note_write(position, &stored::read(data)?),
             stored::MEMBER => {
                 let member: Member = stored::read(data)?;
-                if member.is_child() {
+                if member.is_child() && self.member.as_ref().is_none_or(|before| before.session != member.session) {
                     self.branch.fork_at(position);
                     // The requests now name another agent.
                     self.window.changed_from(0);
                 }
                 self.member = Some(member);
             }
-            stored::REFIT => self.apply_refit(stored::read(data)?)?,
+            stored::REFIT => self.apply_refit(position, stored::read(data)?)?,
             stored::CANCEL => {
                 self.budget.apply(Fact::Grew(self.window.withdraw_manual_checkpoints()));
                 self.budget.apply(Fact::CheckpointCancelled);
@@ -245,9 +244,9 @@ impl Session {
         }
     }
 
-    fn apply_refit(&mut self, Refit { text, layout, at }: Refit) -> Result<()> {
+    fn apply_refit(&mut self, position: usize, Refit { text, layout, .. }: Refit) -> Result<()> {
         let Some((compaction, first)) = self.window.items.first() else { return Ok(()) };
-        let mut opening = Opening::new(compaction, &text, layout, at as f64)?;
+        let mut opening = Opening::new(compaction, &text, layout, position)?;
         opening.precedes_summary = self.window.kept_from.is_some();
         let summary_tokens = if opening.precedes_summary { first.tokens } else { 0 };
         self.budget.apply(Fact::OpeningRefitted { tokens: opening.layout.tokens + summary_tokens });

@@ -16,9 +16,8 @@ pub struct Opening {
     pub entry: EntryId,
     pub layout: Layout,
     pub parts: Vec<Part>,
-    /// When it was fitted. That is later than every response that was counted with another opening, so Pi does not
-    /// trust those counts.
-    pub timestamp: f64,
+    /// The position of the entry that holds its text: that one, or a refit.
+    position: usize,
     /// It stands before the summary of a compaction that is not ours, and not in the place of our own.
     pub precedes_summary: bool,
     /// It names something that has been forgotten since, in a part that cannot simply be taken out.
@@ -69,7 +68,7 @@ impl Part {
 }
 
 impl Opening {
-    pub fn new(entry: &EntryId, text: &str, layout: Layout, timestamp: f64) -> Result<Self> {
+    pub fn new(entry: &EntryId, text: &str, layout: Layout, position: usize) -> Result<Self> {
         let mut parts = divide(text, &layout)?;
         for (index, id) in &layout.parts.images {
             parts.get_mut(*index).context(MISMATCH)?.images_of = Some(id.clone());
@@ -92,7 +91,7 @@ impl Opening {
             entry: entry.clone(),
             layout,
             parts,
-            timestamp,
+            position,
             precedes_summary: false,
             needs_refit: false,
             revision: 0,
@@ -134,7 +133,7 @@ impl Opening {
 
     /// A name that changes whenever the parts do.
     pub fn key(&self) -> String {
-        format!("{} {} {}", self.entry, self.timestamp, self.revision)
+        format!("{} {} {}", self.entry, self.position, self.revision)
     }
 }
 

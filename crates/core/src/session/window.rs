@@ -30,6 +30,8 @@ pub struct Window {
     pub batch: Vec<CallSummary>,
     /// The index of the last response. The items after it have been in no accepted request.
     pub last_response: usize,
+    /// The provider's error, if the last request failed.
+    pub last_error: Option<String>,
     /// The instructions of the last `/compact` or `/rollover`.
     pub instructions: Option<String>,
     /// Paths, least recent first.
@@ -58,8 +60,7 @@ pub struct Item {
     /// It was replaced by an excerpt before the model had seen it whole.
     pub is_unseen_excerpt: bool,
     pub state: ItemState,
-    /// It is a response to a request that has changed since. A provider may refuse its signatures, and its count of
-    /// tokens would make Pi leave the next response too little room.
+    /// It is a response to a request that has changed since. A provider may refuse its signatures.
     pub outdated: bool,
 }
 
@@ -146,6 +147,9 @@ impl Window {
 
     pub fn push(&mut self, id: EntryId, position: usize, message: &Message) {
         let call = (message.role == Role::ToolResult).then(|| self.call_of(message));
+        if message.role == Role::Assistant {
+            self.last_error = message.error_message.clone();
+        }
         if message.role == Role::Assistant && !message.is_broken() {
             self.last_response = self.items.len();
             self.batch = message.content.calls().enumerate().map(CallSummary::new).collect();

@@ -33,6 +33,7 @@ pub const MEMBER: &str = "pi-rollover:member";
 pub const REFIT: &str = "pi-rollover:refit";
 pub const CANCEL: &str = "pi-rollover:cancel";
 pub const HANDOVER: &str = "pi-rollover:handover";
+pub const NEW_RUN: &str = "pi-rollover:run";
 pub const RECEIPT: &str = "pi-rollover:receipt";
 pub const FORGET: &str = "pi-rollover:forget";
 pub const SIZE: &str = "pi-rollover:size";

@@ -46,8 +46,6 @@ pub struct Team {
     /// Only a temporary task has one. It is declared after the registry so that it is dropped after it: Windows does
     /// not remove a database that is open.
     lease: Option<Lease>,
-    /// The session that has left, and whose lease is set aside.
-    departed_session: Option<String>,
 }
 
 impl Team {
@@ -202,16 +200,15 @@ impl Team {
         Ok(())
     }
 
-    /// Leaves the task. A temporary task stays in use, because the session is back after a reload. Leaving a second
-    /// time says that it will not be back, and removes the conversation if no other agent is left.
-    pub fn leave(&mut self) {
+    /// Leaves the task. A temporary one is removed if no other agent is left, unless the session `will_return`, as it
+    /// does after a reload.
+    pub fn leave(&mut self, will_return: bool) {
         let team = std::mem::take(self);
-        if let Some(session_id) = &team.departed_session {
-            temporary::release_set_aside(session_id);
-        }
         if let Some(lease) = team.lease {
             lease.set_aside(team.member.session.clone());
-            self.departed_session = Some(team.member.session);
+            if !will_return {
+                temporary::release_set_aside(&team.member.session);
+            }
         }
     }
 }

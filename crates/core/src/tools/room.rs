@@ -88,16 +88,15 @@ impl BatchRoom {
 
         let reads = open_calls.iter().filter(|call| call.tool().is_some_and(|tool| !tool.is_sequential()));
         let reads_to_come = reads.filter(|call| !self.unstored.contains_key(call.id.as_str())).count().max(1);
-        let taken = session.budget.used(limits)
-            + CHECKPOINT_REQUEST_TOKENS
-            + TOKENS_PER_CALL * window.batch.len()
-            + session.budget.usage.to_counted(self.unstored.values().sum(), limits);
+        let taken =
+            CHECKPOINT_REQUEST_TOKENS + TOKENS_PER_CALL * window.batch.len() + self.unstored.values().sum::<usize>();
         let chars = if tool.reads_whole() { usize::MAX } else { max_chars };
-        let left_under = |line: usize| session.budget.usage.to_estimated(line.saturating_sub(taken), limits);
-        Rooms {
-            page: Room::new(chars, left_under(limits.result_line()) / reads_to_come),
-            whole: Room::new(chars, left_under(limits.largest_request)),
-        }
+        let usage = &session.budget.usage;
+        // A page that risked the line would be replaced by an excerpt. A whole read never is.
+        let for_pages = usage.sure_room(limits.result_line(), limits).saturating_sub(taken);
+        let for_whole =
+            usage.to_estimated(limits.largest_request.saturating_sub(usage.used(limits)), limits).saturating_sub(taken);
+        Rooms { page: Room::new(chars, for_pages / reads_to_come), whole: Room::new(chars, for_whole) }
     }
 
     pub fn record_result(&mut self, call_id: String, tokens: usize) {

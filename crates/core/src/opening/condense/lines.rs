@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::names::is_joiner;
-use crate::text::tokens;
+use crate::tokens::estimate;
 
 /// A longer line is divided, so that it can be kept in part.
 const LONG_LINE_BYTES: usize = 320;

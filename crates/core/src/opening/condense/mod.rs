@@ -17,7 +17,7 @@ use lines::Readable;
 use outline::Outline;
 use selection::Selection;
 
-use crate::text::tokens;
+use crate::tokens::estimate;
 
 /// The share of the budget within which the newest turn is whole. The model may not have seen its results yet.
 const NEWEST_TURN_PERCENT: usize = 50;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::lines::{self, Readable};
 use super::names::{NameId, Names};
 use super::{Passage, PassageKind};
-use crate::text::tokens;
+use crate::tokens::estimate;
 
 /// The age, in turns, at which a passage counts half as much as the newest.
 const HALF_WORTH_TURNS: f32 = 8.0;

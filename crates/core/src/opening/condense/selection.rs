@@ -5,7 +5,7 @@
 use super::Kept;
 use super::lines::{self, GAP_LINE};
 use super::outline::Outline;
-use crate::text::tokens;
+use crate::tokens::estimate;
 
 /// The worth per token that the first pass asks of a line. Each pass asks less, down to the last.
 const FIRST_BAR: f32 = 2.0;
