@@ -76,7 +76,11 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 
 	async function endTurn(event: TurnEndEvent, ctx: ExtensionContext): Promise<BoundaryResult> {
 		const drafts = [...event.entries];
-		const { continues, retries } = await dispatch(bridge, { event: "turn_ended", turn: report(event.message, ctx) }, { ctx, drafts });
+		const { continues, retries } = await dispatch(
+			bridge,
+			{ event: "turn_ended", turn: report(event.message, ctx) },
+			{ ctx, drafts },
+		);
 		if (retries) retry.on();
 		return continues ? { entries: drafts, continue: true } : { entries: drafts };
 	}
@@ -106,8 +110,8 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 				bridge.routeTo(ctx.modelRegistry.find(message.provider, message.model));
 			}
 			// A message may yet be queued before the turn ends.
-const turn = { ...report(message, ctx), queued: true };
-return bridge.call("would_act", { event: { event: "turn_ended", turn }, pending: message });
+			const turn = { ...report(message, ctx), queued: true };
+			return bridge.call("would_act", { event: { event: "turn_ended", turn }, pending: message });
 		});
 		if (wouldAct !== false) turnEnd.on();
 	});

@@ -170,7 +170,9 @@ export function changeProjection(ctx: ExtensionContext, change: (messages: Messa
  * response, and adds its own estimate of what follows. The count that it reads is not sent to the provider.
  */
 export function withKnownSize(messages: Messages, tokens: number): Messages {
-	const at = messages.findLastIndex((m) => m.role === "assistant" && m.stopReason !== "error" && m.stopReason !== "aborted");
+	const at = messages.findLastIndex(
+		(m) => m.role === "assistant" && m.stopReason !== "error" && m.stopReason !== "aborted",
+	);
 	const response = messages[at];
 	if (response?.role !== "assistant") return messages;
 	let characters = 0;

@@ -8,7 +8,7 @@ export interface Calls {
   tool_row: { input: ToolRowRequest, output: ToolRow };
   claim: { input: Json, output: ClaimResult | null };
   release: { input: Json, output: null };
-  leave: { input: null, output: null };
+  leave: { input: boolean, output: null };
   start: { input: Start, output: Started };
   event: { input: Occurrence, output: Array<Effect> };
   would_act: { input: Occurrence, output: boolean };
@@ -24,6 +24,7 @@ export interface Calls {
   edit_note: { input: NoteEdit, output: NoteEdited };
   find: { input: string, output: Answer<Array<HistoryHit>> };
   item: { input: string, output: Answer<string> };
+  recall: { input: RecallRequest, output: Answer<RecallOutcome> };
 }
 
 /**
@@ -136,6 +137,8 @@ share: number,
  */
 late: boolean, checkpoint: boolean, };
 
+export type HistoryHit = { window: string, item: string, origin: string, preview: string, related: boolean, };
+
 /**
  * What the core can ask of the session.
  */
@@ -235,6 +238,10 @@ export type OutlineRow = [string, Outlined];
  */
 export type Outlined = "user" | { "response": ResponseEnd } | { "custom_message": string } | { "custom": string } | { "edit": string } | { "result": string } | "rollover" | "compaction" | "branch_summary" | "other";
 
+export type RecallOutcome = Record<symbol, never>;
+
+export type RecallRequest = Record<symbol, never>;
+
 /**
  * The data of a `pi-rollover:receipt` entry: what the TUI shows of a rollover.
  */
@@ -269,9 +276,14 @@ changes: Array<Change>,
  */
 controlTag: string,
 /**
- * The name of the opening's present content, and the time at which it was fitted.
+ * The name of the opening's present content.
  */
-opening: [string, number] | null, };
+opening: string | null,
+/**
+ * The size of the request, from which Pi is to work out the room for the output. Its own reckoning rests on the
+ * provider's last count, true or not, and on characters.
+ */
+tokens: number | null, };
 
 export type ResponseEnd = "answer" | "unfinished" | "broken";
 
@@ -352,7 +364,7 @@ input: Json, result?: string, };
 
 export type ToolSet = "simple" | "full";
 
-export type Treatment = "drop" | "detach" | "uncount";
+export type Treatment = "drop" | "detach";
 
 /**
  * How a turn ended.

@@ -65,6 +65,10 @@ export function registerInterface(bridge: SessionBridge): void {
 		},
 	});
 	pi.registerCommand("history", { description: "Search the history of every window", handler: view("history") });
+	pi.registerCommand("recall", {
+		description: "Bring in an earlier session of this project",
+		handler: answering(async (argument, ctx) => (await import("./recall.ts")).recall(bridge, ctx, argument)),
+	});
 	pi.registerCommand("rollover", {
 		description: "Save a checkpoint and start a fresh context window",
 		handler: answering(async (argument, ctx) => {

@@ -114,6 +114,7 @@ calls! {
     history_views {
         find(String) -> Vec<HistoryHit>;
         item(String) -> String;
+        recall(views::RecallRequest) -> views::RecallOutcome;
     }
 }
 

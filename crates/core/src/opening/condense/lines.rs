@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::names::is_joiner;
-use crate::tokens::estimate;
+use crate::tokens;
 
 /// A longer line is divided, so that it can be kept in part.
 const LONG_LINE_BYTES: usize = 320;
@@ -42,7 +42,7 @@ impl<'a> Readable<'a> {
 
     /// `None` if the passage is too long to be read, and so to be kept whole.
     pub fn whole_tokens(&self) -> Option<usize> {
-        self.original.map(tokens)
+        self.original.map(tokens::estimate)
     }
 }
 

@@ -17,7 +17,7 @@ use lines::Readable;
 use outline::Outline;
 use selection::Selection;
 
-use crate::tokens::estimate;
+use crate::tokens;
 
 /// The share of the budget within which the newest turn is whole. The model may not have seen its results yet.
 const NEWEST_TURN_PERCENT: usize = 50;
@@ -146,8 +146,8 @@ fn all_fit_whole(outline: &Outline, budget: usize, label_tokens: usize) -> bool 
 
 fn cost(passages: &[Passage], kept: &[Kept], label_tokens: usize) -> usize {
     let each = passages.iter().zip(kept).map(|(passage, kept)| match kept {
-        Kept::Whole => tokens(passage.text) + label_tokens,
-        Kept::Condensed(text) => tokens(text) + label_tokens,
+        Kept::Whole => tokens::estimate(passage.text) + label_tokens,
+        Kept::Condensed(text) => tokens::estimate(text) + label_tokens,
         Kept::LeftOut => 0,
     });
     each.sum()

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::lines::{self, Readable};
 use super::names::{NameId, Names};
 use super::{Passage, PassageKind};
-use crate::tokens::estimate;
+use crate::tokens;
 
 /// The age, in turns, at which a passage counts half as much as the newest.
 const HALF_WORTH_TURNS: f32 = 8.0;
@@ -85,7 +85,7 @@ impl<'a> Outline<'a> {
                     text,
                     section,
                     // A part of a line may need a mark at its cut.
-                    tokens: tokens(text) + usize::from(!text.ends_with('\n')),
+                    tokens: tokens::estimate(text) + usize::from(!text.ends_with('\n')),
                     worth: OTHER_LINE,
                     names: names.mention(text, section, attention),
                     wording: *wordings.entry(wording(text)).or_insert(unused_wording),

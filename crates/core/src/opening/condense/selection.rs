@@ -5,7 +5,7 @@
 use super::Kept;
 use super::lines::{self, GAP_LINE};
 use super::outline::Outline;
-use crate::tokens::estimate;
+use crate::tokens;
 
 /// The worth per token that the first pass asks of a line. Each pass asks less, down to the last.
 const FIRST_BAR: f32 = 2.0;
@@ -43,7 +43,7 @@ impl<'a> Selection<'a> {
         Self {
             outline,
             label_tokens,
-            gap_tokens: tokens(GAP_LINE),
+            gap_tokens: tokens::estimate(GAP_LINE),
             spent: 0,
             section_states: vec![State::LeftOut; outline.sections.len()],
             section_tokens: vec![0; outline.sections.len()],
