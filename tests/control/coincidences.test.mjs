@@ -38,8 +38,17 @@ describe("/compact that interrupts a run with a message in the queue", () => {
 		expect(text(pi.request)).toMatch(bothInProgress);
 	});
 
-	test("gives up if the provider refuses every request", async () => {
-		await expect(compactWith("followUp", Array(5).fill(tooLong))).rejects.toThrow("Compaction cancelled");
+	test("still rolls over if the provider refuses every request", async () => {
+		const pi = await start128k();
+		let compacting;
+		const interrupt = () => {
+			compacting = pi.session.followUp("Queued.").then(() => pi.session.compact());
+		};
+		await pi.prompt("Goal.", emit(15_000), emit(15_000), emit(15_000), hang(interrupt), ...Array(5).fill(tooLong));
+		pi.model.fallback = "Done.";
+		await expect(compacting).rejects.toThrow("Compaction cancelled");
+		await pi.session.waitForIdle();
+		expect(text(pi.request)).toMatch(/w2[\s\S]*in progress\]\nGoal\.[\s\S]*Queued\./);
 	});
 
 	test("does not take a steering message for the end of the first request", async () => {
@@ -52,7 +61,7 @@ test("a steering message that arrives with an overflow leaves the first request 
 	const pi = await startPi({ api });
 	const refuse = () => pi.session.steer("Queued.").then(() => tooLong);
 	await pi.prompt("Goal.", emit(5), refuse, roll, "Done.");
-	expect(text(pi.request)).toMatch(/w3[\s\S]*in progress\]\nGoal\.[\s\S]*in progress\]\nQueued\./);
+	expect(text(pi.request)).toMatch(/w3[\s\S]*in progress\]\nGoal\.[\s\S]*seen since\]\nQueued\./);
 });
 
 test("/rollover is carried out even if the model has been looping", async () => {

@@ -54,7 +54,7 @@ describe("/compact", () => {
 		);
 		await pi.prompt("Next.", "Done.");
 		expect(text(pi.request)).toMatch(
-			/w2[\s\S]*answered\]\nGoal\.[\s\S]*checkpoint text[\s\S]*Wait for the user\.\nNext\./,
+			/w2[\s\S]*answered\]\nGoal\.[\s\S]*checkpoint text[\s\S]*Wait for the user\.\n\n\[User, now\]\nNext\./,
 		);
 	});
 

@@ -155,7 +155,7 @@ describe("a rollover", () => {
 		);
 		await compacting;
 		await expect.poll(() => pi.answer()).toBe("Done.");
-		expect(text(pi.request)).toMatch(/w2[\s\S]*in progress\.\nResume\./);
+		expect(text(pi.request)).toMatch(/w2[\s\S]*in progress\.\n\n\[User, now\]\nResume\./);
 	});
 
 	test("whose claim is released after new_context goes on by itself", async () => {

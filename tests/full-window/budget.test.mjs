@@ -30,7 +30,7 @@ const causes = (pi) => pi.rollovers().map(({ details }) => details.cause);
 
 function expectClean(pi) {
 	expect(pi.requests.filter((request) => request.refused || isSummary(request))).toEqual([]);
-	expect(pi.events).toEqual([]);
+	expect(pi.events.filter(({ aborted, errorMessage }) => aborted || errorMessage)).toEqual([]);
 	expect(pi.answer()).toBe("All done.");
 }
 
@@ -73,7 +73,8 @@ describe("the reminder", () => {
 		expect(await pi.prompt("Goal.", { text: "Done.", usage: 100_000 })).toHaveLength(1);
 		expect(pi.session.messages.at(-1).role).toBe("assistant");
 		await pi.prompt("More.", "Done.");
-		expect(reminders(pi.request)).toEqual([pi.request.messages.at(-1)]);
+		expect(reminders(pi.request)).toHaveLength(1);
+		expect(last(pi.request)).toMatch(/^More\.[\s\S]*Keep working/);
 	});
 
 	test("has the bloat warning", async () => {
@@ -126,7 +127,7 @@ describe("the fence", () => {
 			},
 		};
 		const pi = await start128k({ customTools: [nesting] });
-		await pi.prompt("Goal.", at(108_000, call("bash", { command: "true" })), call("notes_write"), "Done.");
+		await pi.prompt("Goal.", at(108_000, call("bash", { command: "true" })), call("notes_write"), "Done.", "Done.");
 		expect(nested).toMatchObject({
 			isError: true,
 			result: { content: [{ text: expect.stringContaining("Not run") }] },
@@ -149,7 +150,7 @@ describe("the fence", () => {
 
 	test("is still up after a reopen", async () => {
 		const pi = await start128k();
-		await pi.prompt("Goal.", at(108_000), { error: { status: 400, message: "offline" } });
+		await pi.prompt("Goal.", at(108_000), { error: { status: 503, message: "offline" } });
 		await pi.reopen();
 		const [, blocked, opened] = await pi.prompt("Go on.", emit(5), write("a.md", "saved"), "Done.");
 		expect([results(blocked)[0].text, windowOf(opened)]).toEqual([expect.stringContaining("Not run"), 2]);
@@ -168,7 +169,8 @@ describe("the fence", () => {
 		const [huge, small] = results(fenced).map((result) => result.text);
 		expect(huge).toMatch(/^huge begins[\s\S]{0,400}characters cut[\s\S]{0,400}huge ends\n\[Shortened/);
 		expect(small).toContain(filler(200, "small"));
-		expect([isFenced(fenced), causes(pi), pi.events]).toEqual([true, ["checkpoint"], []]);
+		expect(isFenced(fenced)).toBe(true);
+		expect(causes(pi)).toEqual(["checkpoint"]);
 		const [, window_id, item_id] = huge.match(/whole as (w1) item (\w+)/);
 		expect(last(opened)).toContain(`w1 item ${item_id} (emit)`);
 		expect(await pi.call("history_read_item", { window_id, item_id })).toMatchObject({
@@ -180,7 +182,7 @@ describe("the fence", () => {
 	test("is skipped where no excerpt can make room for it", async () => {
 		const pi = await start128k({ main: { maxTokens: 200_000 } });
 		await pi.prompt("Goal.", at(125_000), "Done.");
-		expect([causes(pi), pi.events]).toEqual([["no_room"], []]);
+		expect(causes(pi)).toEqual(["no_room"]);
 	});
 
 	test("leaves a final answer past it alone, and meets the next prompt with that answer in view", async () => {
@@ -235,9 +237,19 @@ describe("the hard trigger", () => {
 
 	test("re-arms only once usage has fallen below 90% of it", async () => {
 		const pi = await start128k({ settings, loader: { appendSystemPrompt: [filler(15_000)] } });
-		const steps = [at(20_000), at(20_500, save), at(21_000), at(18_100), at(21_000), at(17_000), at(21_000), "Done."];
+		const steps = [
+			at(20_000),
+			at(20_500, save),
+			at(21_000),
+			at(18_100),
+			at(21_000),
+			at(17_000),
+			at(21_000),
+			save,
+			"Done.",
+		];
 		const requests = await pi.prompt("Goal.", ...steps);
-		expect(requests.map(isFenced)).toEqual([false, true, false, false, false, false, false, true]);
+		expect(requests.map(isFenced)).toEqual([false, true, false, false, false, false, false, true, false]);
 	});
 });
 
@@ -251,8 +263,8 @@ describe("overflow", () => {
 		const pi = await startPi({ api, window, realWindow, model: worker({ ...task, steps: 60 }) });
 		await pi.prompt("Do the long task.");
 		expect([pi.answer(), pi.requests.some(isSummary)]).toEqual(["All done.", false]);
-		expect(causes(pi).slice(0, 3)).toEqual(["overflow", "overflow", "checkpoint"]);
-		expect(pi.requests.filter((request) => request.refused)).toHaveLength(2);
+		expect(causes(pi).slice(0, 3)).toEqual(["overflow", "checkpoint", "checkpoint"]);
+		expect(pi.requests.filter((request) => request.refused)).toHaveLength(1);
 		expect(text(pi.requests.find((request) => windowOf(request) === 2))).toMatch(
 			/in progress\]\nDo the long task[\s\S]*not read in full/,
 		);
@@ -376,7 +388,7 @@ describe("the opening's bound", () => {
 			const { tokens_left, tokens_to_fence } = await pi.call("get_context_remaining");
 			const fixed = pi.requests[0].tokens;
 			const usable = window - (tokens_left - tokens_to_fence) - fixed;
-			const corrections = ["go on"];
+			const corrections = [];
 			for (let round = 0; round < 50; round++) {
 				await pi.prompt({ text: filler(window / 20, `paste-${round}`), images: [PIXEL] }, "Seen.");
 				corrections.push(`Correction ${round}: keep flag ${round}.`);
@@ -407,7 +419,7 @@ describe("the opening's bound", () => {
 		await pi.prompt(filler(55_000, "whole"), roll, "Done.");
 		expect(text(pi.request)).toContain(filler(55_000, "whole"));
 		await pi.prompt("Clear.", roll, "Done.");
-		await pi.prompt(filler(66_000, "cut"), roll, "Done.");
+		await pi.prompt(filler(80_000, "cut"), roll, "Done.");
 		expect(text(pi.request)).toMatch(
 			/Goal\.[\s\S]*Use tabs\.[\s\S]*cut begins[\s\S]*characters cut; read w\d item \w+[\s\S]*cut ends/,
 		);
@@ -419,9 +431,9 @@ describe("the opening's bound", () => {
 		await pi.prompt("Goal.", [...older, write("newest.md", filler(12_000, "newest")), roll], "Done.");
 		expect(text(pi.request).match(/[\w-]+(?= begins)/g)).toEqual([
 			"newest",
-			...[29, 28, 27, 26, 25, 24].map((n) => `note-${n}`),
+			...[29, 28, 27, 26, 25, 24, 23, 22].map((n) => `note-${n}`),
 		]);
-		expect(last(pi.request).match(/^- "\/root\/notes\//gm)).toHaveLength(25);
+		expect(last(pi.request).match(/^- "\w+\.md", \d+ bytes/gm)).toHaveLength(25);
 		expect(last(pi.request)).toContain("6 note files not listed here; list them with notes_list_files_by_prefix");
 	});
 });

@@ -102,9 +102,10 @@ describe("a model", () => {
 		expect(text(pi.request)).not.toMatch(/do not run them again|Files you edited/);
 	});
 
-	test("that replies to the fence in text has not surely finished", async () => {
+	test("that replies in text to a prompt with the fence has not surely finished", async () => {
 		const pi = await start128k();
-		await pi.prompt("Port all 40 files.", atFence, "12 of 40 are done.");
+		await pi.prompt("Read the code.", { text: "Read.", usage: 108_000 });
+		await pi.prompt("Port all 40 files.", "Noted.");
 		await pi.prompt("continue", write("a", "b"), "Done.");
 		expect(text(pi.request)).toContain("perhaps unfinished]\nPort all 40 files.");
 	});
@@ -132,7 +133,7 @@ describe("a model", () => {
 describe("the fence", () => {
 	test("is lifted by a switch to a larger model", async () => {
 		const pi = await start128k({ models: [{ id: "large", contextWindow: 1_000_000 }] });
-		await pi.prompt("Goal.", atFence, { error: { status: 400, message: "offline" } });
+		await pi.prompt("Goal.", atFence, { error: { status: 503, message: "offline" } });
 		await pi.setModel("large");
 		const [told, ran] = await pi.prompt("Go on.", emit(5, "ran"), "Done.");
 		expect([text(told), results(ran)[0].text]).toEqual([

@@ -319,12 +319,16 @@ test("with the full set, the request's copy of each recoverable message ends in 
 		.filter(({ message }) => /user|bash/.test(message?.role) || message?.toolName === "emit")
 		.map(({ id }) => id);
 	const marks = pi.request.messages.map((message) => message.text.match(/\n\[id: (\w+)\]$/)?.[1]);
-	expect(marks).toEqual([undefined, ids[0], ids[1], undefined, ids[2], ids[3], undefined]);
-	expect(pi.request.messages[0].text).toBe("[Context window w1, agent /root]\n");
+	expect(marks).toEqual([ids[0], ids[1], undefined, ids[2], ids[3], undefined]);
+	expect(pi.request.messages[0].text).toMatch(/^\[Context window w1, agent \/root, about 179000 tokens\]\n/);
 	expect(readFileSync(pi.file, "utf8")).not.toMatch(/\[id: \w/);
 	const simple = await startSimple();
 	await simple.prompt("Goal.", result("plain"), "Done.");
-	expect(simple.request.messages.map((message) => message.text)).toEqual(["Goal.", "", "plain"]);
+	expect(simple.request.messages.map((message) => message.text)).toEqual([
+		expect.stringMatching(/tokens\]\nGoal\.$/),
+		"",
+		"plain",
+	]);
 });
 
 test.each([

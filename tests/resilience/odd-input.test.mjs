@@ -185,7 +185,9 @@ describe("another extension that also compacts", () => {
 		const cli = await startCapped({ extension: theirs[how], window: 64_000 });
 		const steps = [write("plan.md", "the plan"), work, work, work, roll, work, roll, [readPlan, search("parser")]];
 		const { requests, told } = await cli.ask(GOAL, ...steps);
-		expect([requests.filter((request) => request.refused || isSummary(request)), told]).toEqual([[], []]);
+		expect(requests.filter((request) => request.refused || isSummary(request))).toEqual([]);
+		expect(told).toEqual([expect.stringContaining("Another extension writes this session's summaries")]);
+		expect(requests.filter((request) => !text(request).includes(GOAL))).toEqual([]);
 		const [plan, found] = cli
 			.entries()
 			.filter(({ message }) => message?.role === "toolResult")

@@ -134,6 +134,8 @@ export class Reference {
 			if (message?.role !== "user" && message?.role !== "toolResult") continue;
 			if (!this.#records.has(id)) this.#records.set(id, textOf(message));
 			else if (sample && !sample()) continue;
+			// A save that was cut off is taken back, with its results.
+			if (branch.some(({ targetId, replacement }) => targetId === id && replacement === null)) continue;
 			const page = await read("history_read_item", { window_id: windowAt(branch, index), item_id: id });
 			assert(agrees(page, this.#records.get(id)), `the item ${id} reads differently`);
 		}

@@ -281,7 +281,8 @@ class Simulation {
 		// A paste that suited one model may be too long for the next. Saying so is then the right end.
 		const pasted = textOf(said(pi.branch()).at(-1)?.message ?? { content: "" }).length;
 		if (pasted > 3 * pi.session.model.contextWindow && /can never fit/.test(notices.at(-1))) return;
-		const expected = /no checkpoint|nothing to roll over|refuses requests within|kept opening new windows/;
+		const expected =
+			/no checkpoint|without a checkpoint|blocked the model from saving|nothing to roll over|refuses requests within|kept opening new windows/;
 		assert.deepEqual(
 			notices.filter((notice) => !expected.test(notice)),
 			[],

@@ -12,7 +12,7 @@ test("format 1 opens with its opening, its notes, its fence and its history", as
 	const pi = await startPi({ api: "openai-completions", window: 128_000, directory, session });
 	const [first, blocked, opened] = await pi.prompt("Go on.", emit(5), write("new.md", "Saved."), "Done.");
 
-	expect(first.messages[1]).toMatchObject({
+	expect(first.messages[0]).toMatchObject({
 		text: expect.stringContaining("in progress]\nPort the parser."),
 		images: 1,
 	});

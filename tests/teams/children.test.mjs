@@ -34,7 +34,7 @@ test("a foreground child and its own child share notes and history with the root
 	expect(agentOf(child)).toMatch(/^\/root\/agent_[0-9a-f]{10}$/);
 	expect([root, child, nested].map((requests) => requests.map(windowOf).join(""))).toEqual(["1111", "1122", "112"]);
 	expect(json(child[1]).items).toMatchObject([{ agent_name: "/root", role: "assistant" }]);
-	expect(text(child[2])).toMatch(/in progress\]\nTask: Play <child>[\s\S]*Child's note/);
+	expect(text(child[2])).toMatch(/in progress\]\n<user-\w+>\nTask: Play <child>[\s\S]*Child's note/);
 	expect(text(child[2])).not.toContain("From the root");
 	const plan = "From the root.\nFrom the child.\n";
 	expect([json(nested[1]).text, json(nested[1], 1).text]).toEqual([plan, "Child's note."]);

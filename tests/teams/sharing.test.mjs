@@ -191,7 +191,7 @@ test("an unrelated session, and the person's fork of a root or a child, are task
 		expect((await pi.call("get_context_remaining")).task).toBe(runId);
 		await pi.runtime.fork(pi.session.sessionManager.getLeafId(), { position: "at" });
 		expect(await noteOf(pi, "/root/notes/a.md")).toBe("Mine.");
-		expect(pi.request.messages[0].text).toContain("agent /root.");
+		expect(pi.request.messages[0].text).toContain("agent /root,");
 		forks.push(pi);
 	}
 	for (const pi of [unrelated, ...forks]) {

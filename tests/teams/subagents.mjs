@@ -29,6 +29,9 @@ function stopDetached(directory) {
 	}
 }
 
+/** A parent's work log quotes the tasks that it gave. */
+const WORK_LOG_LINE = /^w\d+ item \w+: subagent .*$/gm;
+
 /** Takes the options of `startCli`. `ambient` installs both packages, so that detached children load them too. */
 export async function startTeam({ ambient, settings, ...options } = {}) {
 	const agents = new Map();
@@ -37,7 +40,13 @@ export async function startTeam({ ambient, settings, ...options } = {}) {
 		settings: { packages: ambient ? [ROOT, SUBAGENTS] : [], ...settings },
 		model(request) {
 			const said = request.messages.filter(({ role }) => role === "user").map(({ text }) => text);
-			const name = [...said.join().matchAll(/Play <(\w+)>/g)].at(-1)?.[1] ?? "root";
+			const name =
+				[
+					...said
+						.join()
+						.replace(WORK_LOG_LINE, "")
+						.matchAll(/Play <(\w+)>/g),
+				].at(-1)?.[1] ?? "root";
 			if (isSummary(request)) return `Pi's summary. Play <${name}>.`;
 			const { model, requests } = agents.get(name);
 			requests.push(request);

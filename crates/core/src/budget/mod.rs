@@ -161,7 +161,7 @@ impl Budget {
     }
 
     fn user_spoke(&mut self, tokens: usize) {
-        let starts_new_work = matches!(self.turn, Turn::Answered | Turn::Broken);
+        let starts_new_work = self.turn == Turn::Answered;
         self.turn = Turn::Waiting;
         self.broken_responses = 0;
         self.user_tokens += tokens;
@@ -251,6 +251,9 @@ impl Budget {
                 Turn::Answered | Turn::Broken => false,
             };
             self.fence = Some(Fence::new(request, broke_into_work));
+        } else if let Some(fence) = &mut self.fence {
+            // It is asked for again with a new prompt, which a reply in text most likely answers.
+            fence.broke_into_work = false;
         }
     }
 

@@ -83,6 +83,12 @@ impl Piece {
         self.label_tokens + self.reply_id_tokens + text + images
     }
 
+    fn cost_without_images(&self) -> usize {
+        let mut piece = *self;
+        piece.drop_images();
+        piece.cost()
+    }
+
     fn is_essential(&self) -> bool {
         matches!(self.rank, Rank::Pin | Rank::Essential)
     }
@@ -169,8 +175,7 @@ pub fn fit(pieces: &mut [Piece], frame: usize, usable: usize) {
     let work_floor = size_of(Rank::Work).min(bound / WORK_DIVISOR);
     let log_floor = size_of(Rank::Log).min(bound / LOG_DIVISOR);
     let instructions = pieces.iter().filter(|piece| piece.is_instruction());
-    let instructions =
-        instructions.map(|piece| Piece { images: 0, ..*piece }.cost()).sum::<usize>().min(bound / INSTRUCTIONS_DIVISOR);
+    let instructions = instructions.map(Piece::cost_without_images).sum::<usize>().min(bound / INSTRUCTIONS_DIVISOR);
     let (essential, others) = pieces.iter_mut().partition(|piece| piece.is_essential());
 
     // A large essential piece stretches the bound, and then loses its middle, rather than crowd out the instructions.
@@ -215,6 +220,14 @@ mod tests {
         let [policy, note] = fitted(15_000, [(Rank::Message, 200), (Rank::Essential, 12_000)]);
         assert!(policy.is_kept && policy.cut.is_none());
         assert!(note.cut.is_some());
+    }
+
+    #[test]
+    fn an_instruction_with_an_image_outlives_a_large_request() {
+        let mut pieces =
+            [Piece { images: 1, ..Piece::new(Rank::Message, 20, 20) }, Piece::new(Rank::Essential, 9000, 20)];
+        fit(&mut pieces, FRAME, 15_000);
+        assert!(pieces[0].is_kept);
     }
 
     #[test]

@@ -217,9 +217,10 @@ pub fn log_parts<'a>(session: &'a Session, recipe: &Recipe) -> Vec<LogPart<'a>> 
         return Vec::new();
     }
     let log = &session.window.log;
+    let own_work = session.branch.forked_at..recipe.boundary;
     let mut parts = Vec::new();
     for line in log.by_need().into_iter().map(|index| &log.0[index]) {
-        if let Some(position) = session.branch.position(&line.result).filter(|&position| position < recipe.boundary) {
+        if let Some(position) = session.branch.position(&line.result).filter(|position| own_work.contains(position)) {
             let part = wording::log_line(line, &session.branch.cite(position));
             parts.push(LogPart { line, position, tokens: part.tokens(), part });
         }

@@ -53,6 +53,8 @@ pub struct Branch {
     pub extension_results: FxHashMap<CompactString, Vec<ResultPlace>>,
     /// For each entry that has been edited or forgotten, the position of the last entry that did so.
     edits: FxHashMap<usize, usize>,
+    /// Where this agent was forked from its parent. 0 if it was not.
+    pub forked_at: usize,
     pub last_answer: Option<usize>,
     last_response: usize,
     /// The last response was aborted or failed.
@@ -203,6 +205,7 @@ impl Branch {
 
     /// Notes that a subagent begins at `position`: what came before was its parent's conversation.
     pub fn fork_at(&mut self, position: usize) {
+        self.forked_at = position;
         for message in self.user_messages.iter_mut().filter(|message| message.position < position) {
             message.status = RequestStatus::Background;
         }
