@@ -6,18 +6,24 @@ import { openPi } from "../harness/sdk.mjs";
 const ai = await loadAi();
 /** What every response reports: far from any threshold. */
 const USED_TOKENS = 50_000;
+/** A count far below the text that was sent is not believed. Work that must meet no fence needs this window too. */
+export const ENDLESS_WINDOW = 1e9;
 
-/** A step is given Pi's own context, not a decoded request. */
-function serve({ models, model }) {
-	let calls = 0;
-	function stream({ api, provider, id }, context) {
+let calls = 0;
+
+/** A scripted reply as Pi's message. A call may bring its own id. */
+export function toMessage(reply) {
+	const toolCall = ({ name, args, id = `call_${process.pid}_${++calls}` }) => ai.fauxToolCall(name, args, { id });
+	const content = [...(reply.text ? [ai.fauxText(reply.text)] : []), ...(reply.calls ?? []).map(toolCall)];
+	return ai.fauxAssistantMessage(content, { stopReason: reply.calls ? "toolUse" : "stop" });
+}
+
+/** What `openPi` expects of its option `serve`. `respond(context, options)` returns a message with its usage. */
+export function instantServer(models, respond) {
+	function stream({ api, provider, id }, context, options) {
 		const events = ai.createAssistantMessageEventStream();
-		model(context).then((reply) => {
-			const toolCall = ({ name, args }) => ai.fauxToolCall(name, args, { id: `call_${process.pid}_${++calls}` });
-			const stopReason = reply.calls ? "toolUse" : "stop";
-			const message = ai.fauxAssistantMessage(reply.calls?.map(toolCall) ?? reply.text, { stopReason });
-			const usage = { ...message.usage, input: USED_TOKENS, totalTokens: USED_TOKENS };
-			events.push({ type: "done", reason: stopReason, message: { ...message, api, provider, model: id, usage } });
+		respond(context, options).then((message) => {
+			events.push({ type: "done", reason: message.stopReason, message: { ...message, api, provider, model: id } });
 			events.end();
 		});
 		return events;
@@ -29,6 +35,14 @@ function serve({ models, model }) {
 		api: { stream, streamSimple: stream },
 	});
 	return { provider, requests: [], violations: [], close() {} };
+}
+
+/** A step is given Pi's own context, not a decoded request. */
+function serve({ models, model }) {
+	return instantServer(models, async (context) => {
+		const message = toMessage(await model(context));
+		return { ...message, usage: { ...message.usage, input: USED_TOKENS, totalTokens: USED_TOKENS } };
+	});
 }
 
 /** Takes the options of `openPi`. */

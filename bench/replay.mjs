@@ -1,90 +1,175 @@
-/** A recorded session, played again on a small window: once with Pi's own compaction, once with us. */
+/** A recorded session, played again through Pi with its own compaction, or with us. */
 
-import { isDeepStrictEqual } from "node:util";
-import { defaultCount, requestTokens } from "../harness/providers/tokens.mjs";
-import { call, filler, isFenced, isSummary, write } from "../harness/script.mjs";
+import {
+	call,
+	controls,
+	filler,
+	isFenced,
+	isSummary,
+	reminders,
+	roll,
+	windowOf,
+	withoutControl,
+	write,
+} from "../harness/script.mjs";
 import { openPi } from "../harness/sdk.mjs";
+import { createMeter } from "./meter.mjs";
+import { readTasks } from "./recording.mjs";
 import { percent, printTable, sum, whole } from "./report.mjs";
-import { readMessages, textOf } from "./sessions.mjs";
 
-const WINDOW = 64_000;
+const SMALL_WINDOW = 64_000;
 /** The size of a summary, and of the notes that stand in its place. */
 const MEMORY_TOKENS = 1000;
+/** After each of our rollovers the model reads 20,000 tokens again, in this many requests. */
+const READS_AGAIN = 4;
+const READ_AGAIN_TOKENS = 5000;
 
-/** Each user message with the responses that followed it. Every call goes to one tool that runs nothing. */
-function script(file) {
-	const [requests, outputs] = [[], new Map()];
-	for (const { message } of readMessages(file)) {
-		if (message.role === "user") requests.push({ text: textOf(message), replies: [] });
-		else if (message.role === "toolResult") outputs.set(message.toolCallId, textOf(message));
-		else if (!["aborted", "error"].includes(message.stopReason)) {
-			const of = (type) => message.content.filter((block) => block.type === type);
-			const calls = of("toolCall").map(({ id, name, arguments: args }) => call("recorded", { id, name, args }));
-			requests.at(-1)?.replies.push({ text: textOf({ content: of("text") }), ...(calls.length > 0 && { calls }) });
-		}
-	}
-	const tool = {
+const isCostReminder = ({ text }) => /^\[Context\] Window w\d+ has plenty of room left/.test(text);
+
+/** Gives the recorded responses, and between them does what Pi or we ask for. No tool really runs. */
+class RecordedModel {
+	/** How many summaries and checkpoints it wrote. */
+	saves = 0;
+	costReminders = 0;
+	#heeds;
+	#replies = [];
+	#isAtPause = false;
+	#isReminded = false;
+	#window = 1;
+	#readsLeft = 0;
+	#calls = 0;
+	#results = new Map();
+
+	tool = {
 		name: "recorded",
 		label: "recorded",
 		description: "Returns a recorded result.",
 		parameters: { type: "object", properties: {} },
-		execute: async (_id, { id }) => ({ content: [{ type: "text", text: outputs.get(id) ?? "" }] }),
+		execute: async (id) => ({ content: [{ type: "text", text: this.#results.get(id) }] }),
 	};
-	return { requests, tool };
-}
 
-const size = (request) => requestTokens(request, defaultCount);
-
-/** The longest start of `request`, in whole messages, that `earlier` had too. */
-function sharedTokens(earlier, request) {
-	if (earlier?.system !== request.system || !isDeepStrictEqual(earlier.tools, request.tools)) return 0;
-	const differs = request.messages.findIndex((message, at) => !isDeepStrictEqual(message, earlier.messages[at]));
-	return size({ ...request, messages: request.messages.slice(0, differs < 0 ? undefined : differs) });
-}
-
-async function play({ requests, tool }, entries) {
-	let [replies, saves] = [[], 0];
-	const memory = () => filler(MEMORY_TOKENS, `memory ${++saves}`);
-	const model = (request) => {
-		if (isSummary(request)) return memory();
-		if (isFenced(request)) return write("plan.md", memory());
-		return replies.shift() ?? "Interrupted.";
-	};
-	const pi = await openPi({ entries, window: WINDOW, model, customTools: [tool] });
-	for (const request of requests) {
-		replies = [...request.replies];
-		await pi.prompt({ text: request.text, expandPromptTemplates: false });
+	constructor(heeds) {
+		this.#heeds = heeds;
 	}
-	const work = pi.requests.filter((request) => !isSummary(request));
-	const input = sum(pi.requests.map(size));
-	const cached = sum(work.map((request, at) => sharedTokens(work[at - 1], request)));
-	// Each message counts once, in order, so that a short one is not found within another.
-	const said = work.at(-1).messages.filter((message) => message.role === "user");
-	const kept = requests.toReversed().filter(({ text }) => {
-		const at = said.findLastIndex((message) => `\n${message.text}\n`.includes(`\n${text}\n`));
-		return at >= 0 && said.splice(at, 1);
+
+	/** The start of a task is the only natural pause that a recording shows. */
+	begin(task) {
+		this.#replies = [...task.replies];
+		this.#isAtPause = true;
+	}
+
+	/** A side that stopped early would look cheap. */
+	expectFinished() {
+		if (this.#replies.length > 0) throw new Error("The run ended before its recorded responses did.");
+	}
+
+	respond(request) {
+		if (isSummary(request)) return this.#memory();
+		if (windowOf(request) !== this.#window) {
+			this.#window = windowOf(request);
+			this.#isReminded = false;
+			this.#readsLeft = READS_AGAIN;
+		}
+		const news = { messages: request.added };
+		const costReminders = controls(news).filter(isCostReminder).length;
+		this.costReminders += costReminders;
+		this.#isReminded ||= costReminders > 0 || reminders(news).length > 0;
+		const wasAtPause = this.#isAtPause;
+		this.#isAtPause = false;
+
+		if (isFenced(news)) return write("plan.md", this.#memory());
+		if (this.#heeds && this.#isReminded && wasAtPause) return [write("plan.md", this.#memory()), roll];
+		if (this.#readsLeft > 0) return this.#readAgain();
+		const reply = this.#replies.shift();
+		if (!reply) return "Interrupted.";
+		if (reply.calls.length === 0) return reply.text;
+		return { text: reply.text, calls: reply.calls.map((recorded) => this.#call(recorded)) };
+	}
+
+	#memory() {
+		return filler(MEMORY_TOKENS, `memory ${++this.saves}`);
+	}
+
+	#readAgain() {
+		const path = `again-${this.#window}-${this.#readsLeft--}.txt`;
+		return this.#call({ name: "read", args: { path }, result: filler(READ_AGAIN_TOKENS, path) });
+	}
+
+	#call({ name, args, result }) {
+		const id = `recorded_${++this.#calls}`;
+		this.#results.set(id, result);
+		return { ...call(this.tool.name, { [name]: args }), id };
+	}
+}
+
+/**
+ * `entries`: `[]` for Pi alone. `cost`: the prices that the model declares.
+ * `heeds`: whether the model follows a reminder of either kind, or works on until the fence.
+ */
+export async function play(tasks, { entries, window, cost, heeds = false }) {
+	const model = new RecordedModel(heeds);
+	const meter = createMeter();
+	const pi = await openPi({
+		entries,
+		window,
+		main: { cost },
+		serve: meter.serve,
+		model: (request) => model.respond(request),
+		customTools: [model.tool],
 	});
-	const failure = [...pi.violations, ...pi.errors][0];
-	const windows = pi.rollovers().length + 1;
-	await pi.close();
-	if (failure) throw new Error(failure);
+	try {
+		for (const task of tasks) {
+			model.begin(task);
+			await pi.prompt({ text: task.text, expandPromptTemplates: false });
+			const failure = pi.violations[0] ?? pi.errors[0];
+			if (failure) throw new Error(failure);
+			model.expectFinished();
+		}
+		const { saves, costReminders } = model;
+		return { usages: meter.usages, messages: meter.messages, windows: pi.rollovers().length + 1, saves, costReminders };
+	} finally {
+		await pi.close();
+	}
+}
+
+/** How many of the texts stand in the user messages as whole lines. Each match is cut out, so no text is found in another. */
+function countVerbatim(texts, messages) {
+	const userTexts = messages.filter(({ role }) => role === "user").map(({ text }) => withoutControl(text));
+	let shown = `\n${userTexts.join("\n")}\n`;
+	let found = 0;
+	for (const text of texts.toSorted((a, b) => b.length - a.length)) {
+		if (shown.includes(`\n${text}\n`)) found++;
+		shown = shown.replaceAll(`\n${text}\n`, "\n");
+	}
+	return found;
+}
+
+async function measure(tasks, options) {
+	const { usages, messages, windows, saves } = await play(tasks, { window: SMALL_WINDOW, ...options });
+	const cached = sum(usages.map((usage) => usage.cached));
+	const fresh = sum(usages.map((usage) => usage.fresh));
+	const texts = [...new Set(tasks.map(({ text }) => text))];
 	return {
 		windows,
-		"model calls": pi.requests.length,
+		"model calls": usages.length,
 		"of those, for a summary or a checkpoint": saves,
-		"input tokens": whole(input),
-		"share that a prompt cache would serve": percent(cached / input),
-		"input tokens that it would not": whole(input - cached),
-		"user messages in the last request, verbatim": `${kept.length} of ${requests.length}`,
+		"input tokens": whole(cached + fresh),
+		"share that a prompt cache would serve": percent(cached / (cached + fresh)),
+		"input tokens that it would not": whole(fresh),
+		"distinct user messages in the last request, verbatim": `${countVerbatim(texts, messages)} of ${texts.length}`,
 	};
 }
 
 export async function replay(file) {
-	const recorded = script(file);
-	const [stock, ours] = [await play(recorded, []), await play(recorded, ["full"])];
+	const tasks = readTasks(file);
+	const sides = [
+		await measure(tasks, { entries: [] }),
+		await measure(tasks, { entries: ["full"], heeds: true }),
+		await measure(tasks, { entries: ["full"] }),
+	];
 	printTable(
-		`Replay on a window of ${whole(WINDOW)} tokens`,
-		["measure", "stock Pi", "pi-rollover"],
-		Object.keys(stock).map((name) => [name, stock[name], ours[name]]),
+		`Replay on a window of ${whole(SMALL_WINDOW)} tokens`,
+		["measure", "Pi alone", "pi-rollover, reminder heeded", "pi-rollover, reminder ignored"],
+		Object.keys(sides[0]).map((name) => [name, ...sides.map((side) => side[name])]),
 	);
 }

@@ -1,10 +1,12 @@
-/** The benchmark's command line. `docs/performance.md` explains each measure. */
+/** The benchmark's command line. `README.md` explains each measure. */
 
 import { existsSync } from "node:fs";
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { sdk } from "../harness/sdk.mjs";
 import { continuity } from "./continuity.mjs";
+import { cost } from "./cost.mjs";
+import { catalogueModel } from "./meter.mjs";
 import { queries, recall } from "./recall.mjs";
 import { replay } from "./replay.mjs";
 import { SHAPES } from "./sessions.mjs";
@@ -23,7 +25,12 @@ const USAGE = `Usage: npm run bench -- [command]
   team                    an append to another agent's notes
   recall <LoCoMo file>    evidence recall of the ranked search
   queries <session file>  the queries of bench/queries.json
-  replay <session file>   the session again, through stock Pi and through us
+  replay <session file>   the session again on a small window, through Pi alone and through us
+  cost <session file...>  the same in dollars: each session as it is, then all of them chained
+      --models anthropic/claude-sonnet-4-6,google/gemini-3.1-pro-preview
+                          whose prices to take from Pi's catalogue
+      --windows 200000,1000000
+      --chain 800000      the tokens of work in the chained session
   continuity <session file...>
                           how many of the names that the agent went on to use a new window holds`;
 
@@ -33,7 +40,13 @@ function refuse(reason) {
 }
 
 function parse() {
-	const options = { sizes: { type: "string", default: "1,10,100" }, rounds: { type: "string", default: "5" } };
+	const options = {
+		sizes: { type: "string", default: "1,10,100" },
+		rounds: { type: "string", default: "5" },
+		models: { type: "string", default: "anthropic/claude-sonnet-4-6,google/gemini-3.1-pro-preview" },
+		windows: { type: "string", default: "200000,1000000" },
+		chain: { type: "string", default: "800000" },
+	};
 	try {
 		return parseArgs({ options, allowPositionals: true });
 	} catch (error) {
@@ -43,11 +56,18 @@ function parse() {
 
 const { values, positionals } = parse();
 const [command = "all", ...sources] = positionals;
-const [sizes, rounds] = [values.sizes.split(",").map(Number), Number(values.rounds)];
-if (![...sizes, rounds].every((value) => value >= 1)) refuse("Sizes and rounds are numbers from 1 up.");
+const sizes = values.sizes.split(",").map(Number);
+const rounds = Number(values.rounds);
+const windows = values.windows.split(",").map(Number);
+const chainTokens = Number(values.chain);
+if (![...sizes, rounds, ...windows, chainTokens].every((value) => Number.isFinite(value) && value >= 1)) {
+	refuse("Sizes, rounds, windows and the chain are numbers from 1 up.");
+}
 
 const existing = (file) =>
 	existsSync(file ?? "") ? file : refuse(file ? `There is no file ${file}.` : "Give a file.");
+const allExisting = (files) => (files.length > 0 ? files.map(existing) : refuse("Give a file."));
+const priced = (name) => catalogueModel(name) ?? refuse(`Pi's catalogue has no prices for ${name}.`);
 const commands = {
 	async all() {
 		await commands.speed();
@@ -63,7 +83,8 @@ const commands = {
 	recall: () => recall(existing(sources[0])),
 	queries: () => queries(existing(sources[0])),
 	replay: () => replay(existing(sources[0])),
-	continuity: () => continuity(sources.length > 0 ? sources.map(existing) : refuse("Give a file.")),
+	cost: () => cost(allExisting(sources), { models: values.models.split(",").map(priced), windows, chainTokens }),
+	continuity: () => continuity(allExisting(sources)),
 };
 if (!Object.hasOwn(commands, command)) refuse(`There is no command ${command}.`);
 
