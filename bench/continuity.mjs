@@ -175,7 +175,7 @@ export async function continuity(files) {
 	}
 	printTable(
 		"Share of the needed names in a new window's first request, and its size in o200k tokens",
-		["session", "cuts", "stock Pi", "pi-rollover, no checkpoint", "pi-rollover, after a checkpoint"],
+		["session", "cuts", "Pi alone", "pi-rollover, no checkpoint", "pi-rollover, after a checkpoint"],
 		[...rows, row("all", all)],
 	);
 }

@@ -4,7 +4,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "../harness/script.mjs";
 import { temporaryDirectory } from "../harness/sdk.mjs";
-import { openInstant } from "./instant.mjs";
+import { ENDLESS_WINDOW, openInstant } from "./instant.mjs";
 import { mean, percent, printTable } from "./report.mjs";
 import { readMessages, SessionWriter, textOf, user } from "./sessions.mjs";
 
@@ -14,7 +14,7 @@ async function search(messages, queries) {
 	const writer = new SessionWriter(join(directory, "session.jsonl"));
 	const ids = writer.add(messages);
 	writer.compact();
-	const pi = await openInstant({ session: writer.file });
+	const pi = await openInstant({ session: writer.file, window: ENDLESS_WINDOW });
 	try {
 		const outcomes = await pi.run(...queries.map((query) => call("history_search_contents", { query })));
 		return outcomes.map(({ text }) => {

@@ -11,6 +11,8 @@ export function median(values) {
 export const whole = (value) => Math.round(value).toLocaleString("en");
 export const figure = (value) => (Math.abs(value) >= 100 ? whole(value) : value.toFixed(Math.abs(value) >= 10 ? 1 : 2));
 export const percent = (share) => `${(share * 100).toFixed(0)}%`;
+/** What follows a figure that has a budget. */
+export const verdict = (isWithin) => (isWithin ? "" : " **over**");
 
 export function printTable(title, header, rows) {
 	const lines = [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`);

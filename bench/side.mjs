@@ -55,14 +55,12 @@ async function timeCommand(line, ...steps) {
 }
 
 const steps = {
-	/** `factory`: as a host that imports `pi-rollover/api`, which needs no loader. */
-	async open({ entries, factory, file, stored = true, window }) {
+	async open({ entries, file, stored = true, window }) {
 		const started = performance.now();
 		const lines = stored ? [] : readFileSync(file, "utf8").trim().split("\n");
-		const inline = factory ? (await import("pi-rollover/api")).createTokenBudgetExtension() : emptyRollover;
 		pi = await openInstant({
 			entries,
-			extensions: entries.length === 0 ? [inline] : [],
+			extensions: entries.length === 0 ? [emptyRollover] : [],
 			session: stored ? file : lines.map((line) => JSON.parse(line)),
 			window,
 		});

@@ -5,23 +5,23 @@ import { once } from "node:events";
 import { copyFileSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { openCli } from "../harness/cli.mjs";
 import { call, emit, filler, note, roll, search, write } from "../harness/script.mjs";
 import { temporaryDirectory } from "../harness/sdk.mjs";
-import { openInstant } from "./instant.mjs";
-import { figure, median, printTable } from "./report.mjs";
+import { ENDLESS_WINDOW, openInstant } from "./instant.mjs";
+import { figure, median, printTable, verdict } from "./report.mjs";
 import { MB, SessionWriter, shapeOf, user, WINDOW_BYTES } from "./sessions.mjs";
 
 const ABSENT = "no_such_string_4242";
 /** Said once, in the first message. */
 const RARE = "no_such_string_but_this";
 const QUESTION = "why does the theme selector render an error when the session file is missing";
-/** `loader` shows what Pi itself spends on loading any extension from a file. `api` is given us as a factory. */
-const ENTRIES = { bare: [], api: [], ours: ["full"], loader: [fileURLToPath(new URL("nothing.ts", import.meta.url))] };
+const ENTRIES = { bare: [], ours: ["full"] };
 const REPEATS = 5;
 const TURNS = 4;
 const SETTLE_MS = 300;
+const SEARCH_BUDGET = { factor: 0.5, fromMegabytes: 10 };
+const MEMORY_BUDGET = { megabytes: 15, factor: 1.2 };
 
 const SEARCHES = { literal: search(RARE), common: search("const"), absent: search(ABSENT), ranked: search(QUESTION) };
 const PLAN = write("plan.md", filler(1000));
@@ -58,7 +58,7 @@ async function prepare(file, { requests, windows = true }, bytes) {
 		if (windows && writer.windowBytes > WINDOW_BYTES * 0.9) writer.compact();
 	}
 	if (windows) {
-		const pi = await openInstant({ session: file });
+		const pi = await openInstant({ session: file, window: ENDLESS_WINDOW });
 		await pi.run(PLAN, roll);
 		Object.assign(writer, { leaf: pi.branch().at(-1).id, windowBytes: 0 });
 		await pi.close();
@@ -109,7 +109,7 @@ async function launch(name, { fixture, window }) {
 
 /** Opens the session once on each side. `record(name, ...values)` takes the samples. */
 async function round({ fixture, stored, window, item }, oursFirst, record) {
-	const [bare, ours, loader, api] = await Promise.all(Array.from({ length: 4 }, startSide));
+	const [bare, ours] = await Promise.all([startSide(), startSide()]);
 	const sides = Object.entries({ bare, ours });
 	const onBoth = async (work) => {
 		for (const [name, side] of oursFirst ? sides.toReversed() : sides) await work(side.ask, name);
@@ -118,24 +118,12 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 		for (let count = 0; count < REPEATS; count++) await work(count);
 	};
 	const open = async (ask, name) => {
-		const input = { entries: ENTRIES[name], factory: name === "api", file: copyFor(name, fixture), stored, window };
+		const input = { entries: ENTRIES[name], file: copyFor(name, fixture), stored, window };
 		record(`${name} open`, await ask("open", input));
 	};
 	try {
 		// Node goes on compiling and collecting for a while after Pi's import, which would fall on whoever opens first.
 		await sleep(SETTLE_MS);
-		for (const [name, side] of Object.entries({ loader, api })) {
-			await open(side.ask, name);
-			await repeat(() => side.ask("turns", TURNS));
-			record(`${name} peak`, await side.ask("peakBytes"));
-			if (side === api) {
-				await api.ask("watched", SEARCHES.absent);
-				record("api later peak", await api.ask("peakBytes"));
-			}
-			await side.ask("close");
-			side.stop();
-		}
-
 		await onBoth(open);
 		await repeat(() =>
 			onBoth(async (ask, name) => {
@@ -144,14 +132,13 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 				record(`${name} turn`, ...turns);
 			}),
 		);
-		await onBoth(async (ask, name) => record(`${name} peak`, await ask("peakBytes")));
 
 		const { ms, stall } = await ours.ask("watched", SEARCHES.absent);
 		record("first search", ms);
 		record("stall", stall);
 		// The watching takes memory too, so every side does it.
 		await bare.ask("watched", emit(200));
-		await onBoth(async (ask, name) => record(`${name} later peak`, await ask("peakBytes")));
+		await onBoth(async (ask, name) => record(`${name} peak`, await ask("peakBytes")));
 
 		await repeat((count) =>
 			onBoth(async (ask, name) => record(`${name} ${count ? "" : "first "}rollover`, await ask("rollover"))),
@@ -172,7 +159,7 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 		});
 		await onBoth((ask) => ask("close"));
 	} finally {
-		for (const side of [bare, ours, loader, api]) side.stop();
+		for (const side of [bare, ours]) side.stop();
 	}
 	// The command cannot be handed a session that has no file.
 	if (stored === false) return;
@@ -185,8 +172,11 @@ async function measure(shape, megabytes, rounds) {
 	try {
 		const fixture = join(directory, "fixture.jsonl");
 		const item = await prepare(fixture, shape, megabytes * MB);
-		const subject = { fixture, item, stored: shape.stored, window: shape.windows === false ? 1e9 : 200_000 };
-		const samples = new Map([["bytes", [statSync(fixture).size]]]);
+		const subject = { fixture, item, stored: shape.stored, window: shape.windows === false ? ENDLESS_WINDOW : 200_000 };
+		const samples = new Map([
+			["bytes", [statSync(fixture).size]],
+			["megabytes", [megabytes]],
+		]);
 		const record = (name, ...values) => samples.set(name, [...(samples.get(name) ?? []), ...values]);
 		// The first start fills Pi's cache of compiled TypeScript.
 		await launch("ours", subject);
@@ -197,37 +187,48 @@ async function measure(shape, megabytes, rounds) {
 	}
 }
 
-const ratio = (ours, base) => (m) =>
-	ours in m ? `${figure(m[ours] / m[base])} (${figure(m[ours])} / ${figure(m[base])} ms)` : "";
-const paired = (name) => ratio(`ours ${name}`, `bare ${name}`);
-const time = (name) => (m) => `${figure(m[name])} ms`;
-const memory = (side, name) => (m) => {
-	const extra = m[`${side} ${name}`] - m[`bare ${name}`];
-	return `${figure(extra / m.bytes)} (${figure(extra / MB)} MB)`;
-};
+function besideBare(label, name, factor, extraMs) {
+	function cell(medians) {
+		const ours = medians[`ours ${name}`];
+		const bare = medians[`bare ${name}`];
+		if (ours === undefined) return "";
+		return `${figure(ours)} / ${figure(bare)} ms${verdict(ours <= bare * factor + extraMs)}`;
+	}
+	return [`${label} / bare Pi`, `${factor} × + ${extraMs} ms`, cell];
+}
 
+function besideScan(label, name) {
+	function cell({ [name]: ours, scan, megabytes }) {
+		const isWithin = megabytes < SEARCH_BUDGET.fromMegabytes || ours <= scan * SEARCH_BUDGET.factor;
+		return `${figure(ours)} / ${figure(scan)} ms${verdict(isWithin)}`;
+	}
+	return [`${label} / scan`, `${SEARCH_BUDGET.factor} ×, from ${SEARCH_BUDGET.fromMegabytes} MB`, cell];
+}
+
+function extraMemory(medians) {
+	const extra = medians["ours peak"] - medians["bare peak"];
+	const isWithin = extra <= MEMORY_BUDGET.megabytes * MB + MEMORY_BUDGET.factor * medians.bytes;
+	return `${figure(extra / MB)} MB${verdict(isWithin)}`;
+}
+
+const time = (label, name) => [label, "", (medians) => `${figure(medians[name])} ms`];
+
+/** A name, a budget, and a function from one column's medians to its cell. */
 const ROWS = [
-	["one turn / bare Pi", "1.25", paired("turn")],
-	["user message to request / bare Pi", "", paired("prompt")],
-	["`pi -p` to first request / bare Pi", "1.25", paired("launch")],
-	["SDK open through `pi-rollover/api` / bare Pi", "1.25", ratio("api open", "bare open")],
-	["the same, loaded by path", "1.25", paired("open")],
-	["the same, for an extension that does nothing", "", ratio("loader open", "bare open")],
-	["rollover / one with an empty opening", "1.5", paired("rollover")],
-	["the first rollover after opening", "1.5", paired("first rollover")],
-	["literal search, one match / scan", "0.5", ratio("literal", "scan")],
-	["literal search, a common word / scan", "0.5", ratio("common", "scan")],
-	["ranked search, the absent phrase / scan", "3", ratio("absent", "scan")],
-	["ranked search, a question / scan", "3", ratio("ranked", "scan")],
-	["first search after opening / scan", "40", ratio("first search", "scan")],
-	["longest stall during it", "", time("stall")],
-	["read one item", "flat", time("`history_read_item`")],
-	["extra peak memory / session size", "1.5", memory("ours", "later peak")],
-	["the same, through `pi-rollover/api`", "1.5", memory("api", "later peak")],
-	["until the first search", "0.2", memory("ours", "peak")],
-	["the same, through `pi-rollover/api`", "0.2", memory("api", "peak")],
-	["the same, for an extension that does nothing", "", memory("loader", "peak")],
-	["extra files on disk", "0", (m) => m["ours files"] - m["bare files"]],
+	besideBare("one turn", "turn", 1.15, 3),
+	besideBare("user message to request", "prompt", 1.15, 3),
+	besideBare("`pi -p` to first request", "launch", 1.25, 50),
+	besideBare("SDK open to first request", "open", 1.25, 50),
+	besideBare("the first rollover after opening", "first rollover", 1.5, 30),
+	besideBare("a later rollover", "rollover", 1.5, 30),
+	besideScan("literal search, one match", "literal"),
+	besideScan("literal search, a common word", "common"),
+	time("ranked search, the absent phrase", "absent"),
+	time("ranked search, a question", "ranked"),
+	time("first search after opening", "first search"),
+	time("longest stall during it", "stall"),
+	["extra peak memory", `${MEMORY_BUDGET.megabytes} MB + ${MEMORY_BUDGET.factor} × the session`, extraMemory],
+	["extra files on disk", "0", (medians) => medians["ours files"] - medians["bare files"]],
 ];
 
 /** One column for each source at each size. A source is the name of a shape, or a session file. */
@@ -241,8 +242,8 @@ export async function speed(sources, sizes, rounds) {
 	}
 	printTable(
 		"Beside bare Pi",
-		["measure", "target", ...heads],
-		ROWS.map(([name, target, cell]) => [name, target, ...columns.map(cell)]),
+		["measure", "budget", ...heads],
+		ROWS.map(([name, budget, cell]) => [name, budget, ...columns.map(cell)]),
 	);
 	const names = Object.keys(columns[0]).filter((name) => name.startsWith("`"));
 	printTable(

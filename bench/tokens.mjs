@@ -5,9 +5,11 @@ import { getEncoding } from "js-tiktoken";
 import { requestTokens } from "../harness/providers/tokens.mjs";
 import { emit } from "../harness/script.mjs";
 import { openPi, temporaryDirectory } from "../harness/sdk.mjs";
-import { printTable, whole } from "./report.mjs";
+import { printTable, verdict, whole } from "./report.mjs";
 
 const RESULTS = 20;
+/** What each tool set adds to every request stays under this. */
+const BUDGETS = { full: 1200, simple: 500 };
 
 export async function tokens() {
 	const encoding = getEncoding("o200k_base");
@@ -22,10 +24,11 @@ export async function tokens() {
 	}
 	const bare = await measure([]);
 	const rows = [];
-	for (const [set, target] of Object.entries({ full: 1500, simple: 600 })) {
+	for (const [set, budget] of Object.entries(BUDGETS)) {
 		const { first, each } = await measure([set]);
-		rows.push([`\`${set}\``, whole(target), whole(first - bare.first), whole(each - bare.each)]);
+		const added = first - bare.first;
+		rows.push([`\`${set}\``, whole(budget), whole(added) + verdict(added < budget), whole(each - bare.each)]);
 	}
 	rmSync(directory, { recursive: true });
-	printTable("Tokens added", ["tool set", "target", "to every request", "to each result, for its id"], rows);
+	printTable("Tokens added", ["tool set", "budget", "to every request", "to each result, for its id"], rows);
 }

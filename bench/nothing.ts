@@ -1,3 +1,0 @@
-/** An extension that does nothing. */
-
-export default function nothing(): void {}
