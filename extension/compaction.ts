@@ -6,26 +6,38 @@ import type {
 	SessionBeforeCompactEvent,
 	SessionBeforeCompactResult,
 } from "@earendil-works/pi-coding-agent";
-import type { SessionBridge } from "./bridge.ts";
+import { type SessionBridge, tell } from "./bridge.ts";
 import { dispatch } from "./effects.ts";
 import type { PiSession } from "./pi-internals.ts";
 
+const CANCELLED_BY_NEIGHBOUR =
+	"pi-rollover: Another extension cancels Pi's compactions. The window rolls over all the same, but extensions are not " +
+	"told that it has. Remove one of the two to use only the other.";
+
 /** `prepareRequest` is for a request that Pi has begun to make, when its model or its window changes. */
 export function registerCompaction(bridge: SessionBridge, prepareRequest: (ctx: ExtensionContext) => void): void {
-	/** Our answers, held back until every other extension has had its say. One that writes a summary has the last word. */
-	const heldAnswers = new WeakMap<SessionBeforeCompactEvent, SessionBeforeCompactResult>();
+	/** Our answers. A rollover is held back until every other extension has had its say, and yields to their summary. */
+	const ourAnswers = new WeakMap<SessionBeforeCompactEvent, SessionBeforeCompactResult | undefined>();
 
 	bridge.pi.on("session_before_compact", async (event, ctx) => {
 		const answer = await answerHook(bridge, event, ctx);
-		if (!answer?.compaction || !bridge.piSession) return answer;
-		heldAnswers.set(event, answer);
-		return undefined;
+		ourAnswers.set(event, answer);
+		return answer?.compaction && bridge.piSession ? undefined : answer;
 	});
 
 	bridge.onStart(() => {
 		const session = bridge.piSession;
 		if (!session) return;
-		session.answerCompactionLast((event) => heldAnswers.get(event));
+		let hasToldOfCancel = false;
+		session.answerCompactionLast((event, answer) => {
+			const ours = ourAnswers.get(event);
+			const isOverruled = answer?.cancel && !ours?.cancel && session.isCompactingForUs && !event.signal.aborted;
+			if (isOverruled && !hasToldOfCancel) {
+				hasToldOfCancel = true;
+				tell(bridge.ctx, { level: "warning", text: CANCELLED_BY_NEIGHBOUR });
+			}
+			return answer?.cancel || answer?.compaction ? answer : ours;
+		});
 		watchCompactCalls(bridge, session);
 		// Pi shows a compaction that a hook cancels, so one that we do not want must not start.
 		session.wrap("_runAutoCompaction", (original) => async (reason, willRetry) => {

@@ -38,8 +38,8 @@ export interface Unfolded {
 export class OpeningRelay {
 	readonly #bridge: SessionBridge;
 	#opening: (OpeningSources & { sources: Source[] }) | undefined;
-	/** What Pi's projection was last given, and the summary that it replaced. */
-	#projected: { shown: Shown[]; summary: Message | undefined } | undefined;
+	/** What Pi's projection was last given, the summary that it replaced, and the request's messages that came of it. */
+	#projected: { shown: Shown[]; summary: Message | undefined; request: Message[] } | undefined;
 	#restoreProjection: (() => void) | undefined;
 	#cached: { key: string; filtered: Filtered[]; blocks: OpeningBlock[] } | undefined;
 
@@ -60,9 +60,10 @@ export class OpeningRelay {
 			const summary = messages[at];
 			if (summary?.role !== "compactionSummary") return messages;
 			const shown = header === null ? shownSources : [{ message: { ...summary, summary: header } }, ...shownSources];
-			this.#projected = { shown, summary: header === null ? undefined : summary };
 			const tagged = shown.map(({ message }, index) => ({ ...message, [SHOWN_INDEX]: index }));
-			return messages.toSpliced(at, header === null ? 0 : 1, ...tagged);
+			const request = messages.toSpliced(at, header === null ? 0 : 1, ...tagged);
+			this.#projected = { shown, summary: header === null ? undefined : summary, request };
+			return request;
 		});
 	}
 
@@ -74,9 +75,9 @@ export class OpeningRelay {
 	}
 
 	unfold(messages: Message[], ctx: ExtensionContext): Unfolded {
-		const { shown, summary } = this.#projected ?? { shown: [] };
+		const { shown, summary, request } = this.#projected ?? { shown: [], request: [] };
 		this.release();
-		const { rest, returned, firstAt } = takeOut(messages, shown);
+		const { rest, returned, firstAt } = takeOut(withIdentities(messages, request), shown);
 		if (summary) rest.splice(firstAt ?? (rest[0]?.role === "system" ? 1 : 0), 0, summary);
 
 		const filtered: Filtered[] = [];
@@ -182,6 +183,26 @@ function callsOf(message: Message): Extract<AssistantMessage["content"][number],
 	return blocksOf(message).filter((block) => block.type === "toolCall");
 }
 
+function tagOf(message: Message): number | undefined {
+	return (message as { [SHOWN_INDEX]?: number })[SHOWN_INDEX];
+}
+
+/** If a filter has made every message anew, one for one, each gets back the tag and the time of the one in its place. */
+function withIdentities(messages: Message[], before: Message[]): Message[] {
+	if (before.length === 0 || messages.some((message) => tagOf(message) !== undefined)) return messages;
+	const isSpoken = (message: Message): boolean => message.role !== "system";
+	const originals = before.filter(isSpoken);
+	const rebuilt = messages.filter(isSpoken);
+	const isOneForOne =
+		rebuilt.length === originals.length && rebuilt.every(({ role }, at) => role === originals[at]?.role);
+	if (!isOneForOne) return messages;
+	let next = 0;
+	return messages.map((message) => {
+		const original = isSpoken(message) ? originals[next++] : undefined;
+		return original ? { ...message, timestamp: original.timestamp, [SHOWN_INDEX]: tagOf(original) } : message;
+	});
+}
+
 /** Separates what we showed from the window's own messages. A filter that rebuilds a message may have lost its tag. */
 function takeOut(
 	messages: Message[],
@@ -191,7 +212,6 @@ function takeOut(
 	const returned = new Map<number, Message>();
 	const identity = (message: Message): string =>
 		`${message.role} ${message.timestamp} ${message.role === "toolResult" ? message.toolCallId : ""}`;
-	const tagOf = (message: Message): number | undefined => (message as { [SHOWN_INDEX]?: number })[SHOWN_INDEX];
 	const tags = new Set(messages.map(tagOf));
 	const untagged = Map.groupBy(
 		[...shown.entries()].filter(([index]) => !tags.has(index)),

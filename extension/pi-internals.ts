@@ -17,6 +17,7 @@ import {
 import type { CompactionEntry, CompactionReason, ContextEdit, ControlMessage } from "./generated/core.ts";
 
 export type Model = NonNullable<ExtensionContext["model"]>;
+type HookAnswer = SessionBeforeCompactResult | undefined;
 type Messages = ReturnType<SessionManager["buildSessionProjection"]>["messages"];
 
 /** The private members of Pi's session that we use. */
@@ -58,6 +59,7 @@ export class PiSession {
 	readonly #session: OpenedSession;
 	readonly #runAutoCompaction: PrivateMembers["_runAutoCompaction"];
 	readonly #undo: (() => void)[] = [];
+	#isCompactingForUs = false;
 
 	private constructor(session: OpenedSession) {
 		this.#session = session;
@@ -105,13 +107,16 @@ export class PiSession {
 		return this.#session.routedModel?.model;
 	}
 
-	/** Gives a compaction the answer of `fallback` if no extension has answered its hook, whatever their order. */
-	answerCompactionLast(fallback: (event: SessionBeforeCompactEvent) => SessionBeforeCompactResult | undefined): void {
+	/** Whether the compaction under way is one that `compact` started. */
+	get isCompactingForUs(): boolean {
+		return this.#isCompactingForUs;
+	}
+
+	/** Gives `decide` the last word on a compaction, after every extension has answered its hook, whatever their order. */
+	answerCompactionLast(decide: (event: SessionBeforeCompactEvent, answer: HookAnswer) => HookAnswer): void {
 		const undo = wrapMethod(this.#session.extensionRunner, "emit", (emit) => {
-			const answerLast = async (event: SessionBeforeCompactEvent): Promise<SessionBeforeCompactResult | undefined> => {
-				const answer = await emit(event);
-				return answer?.cancel || answer?.compaction ? answer : fallback(event);
-			};
+			const answerLast = async (event: SessionBeforeCompactEvent): Promise<HookAnswer> =>
+				decide(event, await emit(event));
 			return ((event) => (event.type === "session_before_compact" ? answerLast(event) : emit(event))) as typeof emit;
 		});
 		this.#undo.push(undo);
@@ -127,7 +132,27 @@ export class PiSession {
 
 	/** Runs Pi's own compaction now, with its hooks and events. It does nothing in a session that Pi finds too small. */
 	async compact(reason: CompactionReason): Promise<void> {
-		await this.#runAutoCompaction(reason, reason === "overflow");
+		const entries = this.#session.sessionManager;
+		const leafBefore = entries.getLeafId();
+		this.#isCompactingForUs = true;
+		try {
+			await this.#runAutoCompaction(reason, reason === "overflow");
+		} finally {
+			this.#isCompactingForUs = false;
+		}
+		if (entries.getLeafId() !== leafBefore) this.#omitFailedResponse(reason);
+	}
+
+	/** Another extension's summary keeps the newest messages, and Pi cannot retry while they end in a failed response. */
+	#omitFailedResponse(reason: CompactionReason): void {
+		const entries = this.#session.sessionManager;
+		const last = entries.buildSessionProjection().entries.findLast(({ messages }) => messages.length > 0);
+		const message = last?.messages.at(-1);
+		if (!last || message?.role !== "assistant") return;
+		if (message.stopReason === "error" || (message.stopReason === "length" && reason === "overflow")) {
+			const edit = entries.getEntry(entries.appendContextEdit(last.sourceEntry.id, null));
+			if (edit) this.announce(edit);
+		}
 	}
 
 	abort(): Promise<void> {
