@@ -1,0 +1,102 @@
+/** Another extension's context edit holds in history, and in an opening that was made before it. */
+
+import { describe, expect, test } from "vitest";
+import { call, imageCount, PIXEL, roll, startPi, text, write } from "../../harness/pi.mjs";
+import { startPair } from "../teams/agents.mjs";
+import { sent } from "./neighbours.mjs";
+
+const SECRET = "zanzibar";
+const EDITS = [
+	["replaced", { content: [{ type: "text", text: "The password is withheld." }] }],
+	["removed", null],
+];
+
+/** Edits the first message that holds the secret and has this role, and returns its id. */
+function edit(pi, role, replacement) {
+	const { id } = pi.branch().find(({ message }) => message?.role === role && JSON.stringify(message).includes(SECRET));
+	pi.session.sessionManager.appendContextEdit(id, replacement);
+	pi.session.refreshContext();
+	return id;
+}
+
+/** What each history tool gives, with no query that holds the secret. */
+async function lookUp(pi, item_id, agent_name) {
+	const answers = {
+		literal: await pi.call("history_search_contents", { query: "The password is", agent_name }),
+		ranked: await pi.call("history_search_contents", { query: "passwords vaults", agent_name }),
+		list: await pi.call("history_list_items", { window_id: "w1", agent_name }),
+		read: await pi.call("history_read_item", { window_id: "w1", item_id, agent_name }),
+	};
+	return Object.keys(answers).filter((tool) => JSON.stringify(answers[tool]).includes(SECRET));
+}
+
+const TOLD = `The password is ${SECRET}, for the vault.`;
+const ALL_TOOLS = ["literal", "ranked", "list", "read"];
+const firstMessageId = (pi) => pi.branch().find(({ message }) => message?.role === "user").id;
+
+describe.each(EDITS)("a message that is %s", (_how, replacement) => {
+	test("is so in searches, lists and reads, also after a reopen", async () => {
+		const pi = await startPi();
+		await pi.prompt(TOLD, roll, "Noted.");
+		expect(await lookUp(pi, firstMessageId(pi))).toEqual(ALL_TOOLS);
+		const id = edit(pi, "user", replacement);
+		expect(await lookUp(pi, id)).toEqual([]);
+		await pi.reopen();
+		expect(await lookUp(pi, id)).toEqual([]);
+	});
+
+	test.each([
+		["a session file", {}],
+		["a journal", { session: "memory" }],
+	])("is so for a teammate who reads %s", async (_kind, options) => {
+		const [root, child] = await startPair(options);
+		await child.prompt(TOLD, roll, "Noted.");
+		expect(await lookUp(root, firstMessageId(child), "child")).toEqual(ALL_TOOLS);
+		const id = edit(child, "user", replacement);
+		await child.prompt("Go on.", "Went on.");
+		expect(await lookUp(root, id, "child")).toEqual([]);
+	});
+
+	test.each([
+		["a user message", "user", [TOLD, "Noted."]],
+		["a result", "toolResult", ["Look.", call("bash", { command: "echo rabiznaz | rev" }), "Seen."]],
+		["a call", "assistant", ["Look.", call("bash", { command: `true ${SECRET}` }), "Seen."]],
+		["the last reply", "assistant", ["Which?", TOLD]],
+	])("is so in an opening already made, in a reopened one and in the next: %s", async (_what, role, prompt) => {
+		const pi = await startPi();
+		await pi.prompt("Keep this.", "Kept.");
+		await pi.prompt(...prompt);
+		await pi.command("/rollover --now");
+		await pi.prompt("Go on.", "Went on.");
+		expect(sent(pi.request)).toContain(SECRET);
+
+		edit(pi, role, replacement);
+		const requests = await pi.prompt("Go on.", "Went on.");
+		await pi.reopen();
+		requests.push(...(await pi.prompt("Go on.", [write("plan.md", "Half."), roll], "Went on.")));
+		for (const request of requests) {
+			expect(sent(request)).not.toContain(SECRET);
+			expect(text(request)).toContain("Keep this.");
+		}
+	});
+
+	test("loses its image in an opening already made", async () => {
+		const pi = await startPi();
+		await pi.prompt({ text: TOLD, images: [PIXEL] }, roll, "Noted.");
+		expect(imageCount(pi.request)).toBe(1);
+		edit(pi, "user", replacement);
+		await pi.prompt("Go on.", "Went on.");
+		expect(imageCount(pi.request)).toBe(0);
+	});
+
+	test("at the end of the turn that rolls over is so in the new window", async () => {
+		const editor = (api) =>
+			api.on("turn_end", ({ entries, toolResults }) => {
+				if (toolResults.length === 0) return undefined;
+				return { entries: [...entries, { type: "context_edit", targetId: firstMessageId(pi), replacement }] };
+			});
+		const pi = await startPi({ extensions: [editor] });
+		await pi.prompt(TOLD, roll, "Noted.");
+		expect(sent(pi.request)).not.toContain(SECRET);
+	});
+});
