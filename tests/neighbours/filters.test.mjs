@@ -1,5 +1,8 @@
 /** What a `context` handler keeps from the model does not come back through an opening or a control message. */
 
+import { hash } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import {
 	call,
@@ -17,12 +20,13 @@ import {
 } from "../../harness/pi.mjs";
 import { COMPACTS_ANYTHING, LOAD_ORDERS, occurrences, sent } from "./neighbours.mjs";
 
+function pem(seed) {
+	const line = (_, index) => `MIIEvQ${hash("sha256", `${seed}:${index}`, "base64")}`;
+	return ["-----BEGIN KEY-----", ...Array.from({ length: 40 }, line), "-----END KEY-----"].join("\n");
+}
+
 const KEY = "sk-live-4f9a8b7c6d5e";
-const PEM_LINES = Array.from(
-	{ length: 40 },
-	(_, line) => `MIIEvQIBADANBgkq${line}hkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7`,
-);
-const PEM = ["-----BEGIN KEY-----", ...PEM_LINES, "-----END KEY-----"].join("\n");
+const PEM = pem("key");
 /** Any part of either secret. */
 const SECRET = /sk-live|MIIEvQ/;
 const MASK = "[masked]";
@@ -147,8 +151,12 @@ const CUT_PLACES = {
 		);
 	},
 	async "a batch that is shortened to fit"(pi) {
-		const keys = (tag) => show(`${tag}\n${keysThenFiller(11, 6000)}`);
-		await pi.prompt("Sign.", ["a", "b", "c", "d", "e"].map(keys), write("plan.md", "Half."), "Signed.");
+		const calls = [..."abcdef"].map((name) => {
+			const keys = [..."12345678"].map((number) => `${pem(name + number)}\n`);
+			writeFileSync(join(pi.cwd, name), keys.join("") + filler(7000));
+			return call("bash", { command: `cat ${name}` });
+		});
+		await pi.prompt("Sign.", calls, write("plan.md", "Half."), "Signed.");
 	},
 };
 
