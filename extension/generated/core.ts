@@ -238,9 +238,17 @@ export type OutlineRow = [string, Outlined];
  */
 export type Outlined = "user" | { "response": ResponseEnd } | { "custom_message": string } | { "custom": string } | { "edit": string } | { "result": string } | "rollover" | "compaction" | "branch_summary" | "other";
 
-export type RecallOutcome = Record<symbol, never>;
+export type RecallOutcome = { "outcome": "listed", title: string, sessions: Array<SessionRow>, usage: string, } | { "outcome": "answered", text: string, message: ControlMessage | null, };
 
-export type RecallRequest = Record<symbol, never>;
+export type RecallRequest = {
+/**
+ * What follows `/recall`: a session's id, or its start or end. Empty for the list.
+ */
+id: string,
+/**
+ * Where Pi keeps the project's sessions. Empty under `--no-session`.
+ */
+directory: string, cwd: string, ownId: string, };
 
 /**
  * The data of a `pi-rollover:receipt` entry: what the TUI shows of a rollover.
@@ -288,6 +296,16 @@ tokens: number | null, };
 export type ResponseEnd = "answer" | "unfinished" | "broken";
 
 export type SessionInfo = { id: string, file?: string, directory: string, parentFile?: string, hasTui: boolean, };
+
+export type SessionRow = {
+/**
+ * As typed after `/recall`. Unlike `label`, it is not for display.
+ */
+id: string, label: string,
+/**
+ * Milliseconds since 1970, for the host to show as local time.
+ */
+started: number, about: string, };
 
 export type ShownNotice = { level: Level, text: string, };
 

@@ -7,16 +7,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, TryLockError};
 
 use anyhow::{Context, Result};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::bookmark::Bookmark;
 use super::index::Index;
 use super::job::{Pending, ready};
 use super::record::{LastCalls, Record, ToolFilter};
 use super::revisions::{self, NoteVersions, Revision};
 use super::texts::{Slot, Texts};
-use crate::ids::WindowId;
+use crate::ids::{EntryId, WindowId};
 use crate::pi::{Entry, Host, Log, TreeLink};
 use crate::session::Session;
+use crate::stored::NoteWrite;
 
 /// Up to this many bytes are read or indexed at once, which takes a few milliseconds.
 const INLINE_BYTES: u64 = 256 << 10;
@@ -32,6 +34,7 @@ pub struct SharedArchive(Arc<Mutex<Archive>>);
 pub struct Archive {
     /// Every entry of the file, on any branch.
     log: Log<Filed>,
+    bookmark: Bookmark,
     pub texts: Texts,
     last_calls: LastCalls,
     /// The current branch.
@@ -44,6 +47,8 @@ pub struct Archive {
     pub(super) index: Index,
     /// The entries of the branch that have been edited or forgotten, by their index in the log.
     edited: FxHashMap<u32, Edited>,
+    /// The entries that read as forgotten, though nothing in this file says so.
+    withheld: FxHashSet<EntryId>,
     note_versions: NoteVersions,
 }
 
@@ -54,6 +59,7 @@ struct Filed {
     slot: Slot,
     /// Where its line starts.
     offset: u64,
+    names_parent: bool,
     revision: Option<Box<Revision>>,
 }
 
@@ -86,7 +92,8 @@ fn read_record(last_calls: &mut LastCalls, texts: &mut Texts, line: &str, offset
     let Entry { link, body } = Entry::parse(line)?;
     let (record, text, revision) = revisions::read(body, last_calls);
     let slot = texts.push(if record.listed { &text } else { "" });
-    Some((link, Filed { record, slot, offset, revision: revision.map(Box::new) }))
+    let names_parent = link.parent.is_some();
+    Some((link, Filed { record, slot, offset, names_parent, revision: revision.map(Box::new) }))
 }
 
 fn unindexed<'a>(log: &'a Log<Filed>, index: &Index) -> impl Iterator<Item = (&'a Record, &'a Slot)> + use<'a> {
@@ -117,7 +124,7 @@ impl SharedArchive {
         };
         archive.log.make_room(entries);
         let Some(file) = file else { return Ok(Pending::Ready(archive)) };
-        let was_replaced = archive.log.backlog(file).is_none();
+        let was_replaced = archive.log.backlog(file).is_none() || archive.bookmark.has_moved(file);
         if was_replaced {
             *archive = Archive::default();
         }
@@ -129,9 +136,14 @@ impl SharedArchive {
         Ok(Pending::Ready(archive))
     }
 
-    /// Another agent's history, as of its last stored entry.
-    pub fn of_peer(&self, file: &Path) -> Result<Pending<MutexGuard<'_, Archive>>> {
+    /// Another agent's history, as of its last stored entry and without the `withheld` entries.
+    pub fn of_peer(&self, file: &Path, withheld: Vec<EntryId>) -> Result<Pending<MutexGuard<'_, Archive>>> {
         let mut archive = ready!(self.open(Some(file), 0)?);
+        let withheld = FxHashSet::from_iter(withheld);
+        if archive.withheld != withheld {
+            archive.withheld = withheld;
+            archive.clear_path();
+        }
         let (path, extends) = archive.log.path_after(archive.path.last().map(|step| step.index as usize));
         if !extends {
             archive.clear_path();
@@ -199,6 +211,7 @@ impl SharedArchive {
 
 impl Archive {
     fn follow(&mut self, file: &Path) -> Result<()> {
+        self.bookmark = Bookmark::at_end_of(file).unwrap_or_default();
         let read =
             self.log.follow(file, |line, offset| read_record(&mut self.last_calls, &mut self.texts, line, offset));
         read.with_context(|| format!("Cannot read the session file {}", file.display()))
@@ -218,18 +231,20 @@ impl Archive {
 
     fn extend_path(&mut self, index: usize) {
         let position = self.path.len();
-        let (_, Filed { record, revision, .. }) = self.log.get(index);
+        let (id, Filed { record, revision, .. }) = self.log.get(index);
         let window = if record.opens_window { self.last_window().next() } else { self.last_window() };
         self.path.push(PathStep { index: index as u32, window: window.0 as u32 });
         self.turns.resize(self.log.len(), 0);
         match revision.as_deref() {
             Some(Revision::Replaces(_) | Revision::Removes(_)) => return self.apply_edit(index),
-            Some(Revision::WritesNote { path, append, clears }) => {
+            Some(Revision::WritesNote { path, append, clears, .. }) => {
                 self.note_versions.write(path, position, *append, *clears)
             }
             None => {}
         }
-        if record.is_note || record.is_shown(&ToolFilter::default()) {
+        if self.withheld.contains(id) {
+            self.edited.insert(index as u32, Edited { by: index, record: Record::default() });
+        } else if record.is_note || record.is_shown(&ToolFilter::default()) {
             self.shown.push(position as u32);
             self.turns[index] = self.shown.len() as u32;
         }
@@ -239,7 +254,7 @@ impl Archive {
     fn apply_edit(&mut self, index: usize) {
         let (_, edit) = self.log.get(index);
         let Some(Revision::Replaces(target) | Revision::Removes(target)) = edit.revision.as_deref() else { return };
-        let Some(target) = self.log.index(target) else { return };
+        let Some(target) = self.log.index(target).filter(|_| !self.withheld.contains(target)) else { return };
         let original = &self.log.get(target).1.record;
         let record = match edit.revision.as_deref() {
             Some(Revision::Replaces(_)) => original.edited(&edit.record, edit.slot.len()),
@@ -259,6 +274,54 @@ impl Archive {
             }
             _ => None,
         }
+    }
+
+    /// The notes at the end of the branch that have text, oldest first, each as one write. What was forgotten is left
+    /// out, and so are the copies of recalled notes.
+    pub fn notes(&self) -> Vec<NoteWrite> {
+        let mut writes_in_force: FxHashMap<&str, (u64, Vec<&Slot>)> = FxHashMap::default();
+        for step in &self.path {
+            let (_, Filed { slot, revision, .. }) = self.log.get(step.index as usize);
+            let Some(Revision::WritesNote { path, append, at, is_recalled, .. }) = revision.as_deref() else {
+                continue;
+            };
+            let (updated, slots) = writes_in_force.entry(path).or_default();
+            *updated = *at;
+            if !append {
+                slots.clear();
+            }
+            if !is_recalled && !self.edited.contains_key(&step.index) {
+                slots.push(slot);
+            }
+        }
+        let mut texts = self.texts.reader();
+        let mut notes = Vec::new();
+        for (path, (at, slots)) in writes_in_force {
+            let mut text = String::new();
+            for slot in slots {
+                text += texts.text(slot);
+            }
+            if !text.is_empty() {
+                notes.push(NoteWrite { path: path.to_owned(), text, at, ..NoteWrite::default() });
+            }
+        }
+        notes.sort_by(|a, b| (a.at, &a.path).cmp(&(b.at, &b.path)));
+        notes
+    }
+
+    /// Whether the file has this entry, on any branch.
+    pub fn has_entry(&self, id: &str) -> bool {
+        self.log.index(id).is_some()
+    }
+
+    /// Whether the branch starts at an entry whose parent's line is damaged or missing.
+    pub fn is_cut_off(&self) -> bool {
+        self.path.first().is_some_and(|root| self.log.get(root.index as usize).1.names_parent)
+    }
+
+    /// How many items of the whole branch an unfiltered list shows.
+    pub fn shown_count(&self) -> usize {
+        (1..=self.last_window().0).map(|number| self.item_count(WindowId(number))).sum()
     }
 
     pub(super) fn turn_of(&self, index: usize) -> Option<usize> {
@@ -287,7 +350,7 @@ impl Archive {
     /// The entry at `position`, with the text that its last edit gave it.
     pub fn at(&self, position: usize) -> Place<'_> {
         let PathStep { index, window } = self.path[position];
-        let (id, Filed { record, slot, offset, revision }) = self.log.get(index as usize);
+        let (id, Filed { record, slot, offset, revision, .. }) = self.log.get(index as usize);
         let mut place =
             Place { id, window: WindowId(window as usize), record, slot, offset: *offset, edit_offset: None };
         if let Some(edited) = self.edited.get(&index) {

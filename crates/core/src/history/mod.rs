@@ -1,6 +1,7 @@
 //! The read-only record of a branch: canonical text, literal search and ranked search.
 
 mod archive;
+mod bookmark;
 mod grams;
 mod index;
 mod job;

@@ -16,6 +16,9 @@ pub enum Revision {
         path: String,
         append: bool,
         clears: bool,
+        at: u64,
+        /// It copies a note of a session that this one recalled.
+        is_recalled: bool,
     },
 }
 
@@ -34,8 +37,13 @@ pub fn read(body: Body, last_calls: &mut LastCalls) -> (Record, String, Option<R
         }
         Body::Custom { kind, data } if kind == stored::NOTE => match stored::read::<NoteWrite>(data.as_deref()) {
             Ok(write) => {
-                let revision =
-                    Revision::WritesNote { path: write.path.clone(), append: write.append, clears: write.clears() };
+                let revision = Revision::WritesNote {
+                    path: write.path.clone(),
+                    append: write.append,
+                    clears: write.clears(),
+                    at: write.at,
+                    is_recalled: write.is_recalled(),
+                };
                 (Record::of_note(&write.path, &write.text), write.text, Some(revision))
             }
             Err(_) => nothing(None),

@@ -11,13 +11,14 @@ use super::{FETCH_BATCH, ItemState, Opening, Session, Window};
 use crate::budget::{Budget, Fact};
 use crate::ids::{EntryId, Tool};
 use crate::json;
+use crate::notes::Notes;
 use crate::pi::{Body, Content, Entry, Host, Message, OutlineRow, Outlined, Role, StopReason};
 use crate::stored::{
-    self, CarryLevel, CrossWindowState, Forgotten, Member, NoteWrite, Refit, RolloverDetails, StatedSize,
+    self, CarryLevel, CrossWindowState, Forgotten, Member, NoteWrite, Recall, Refit, RolloverDetails, StatedSize,
 };
 
 /// Our entries that count in whichever window they lie.
-const LASTING_ENTRIES: [&str; 4] = [stored::FORGET, stored::NOTE, stored::MEMBER, stored::IMPORTED];
+const LASTING_ENTRIES: [&str; 5] = [stored::FORGET, stored::NOTE, stored::MEMBER, stored::IMPORTED, stored::RECALL];
 /// Our messages that ask something of one window only.
 const WINDOW_REQUESTS: [&str; 4] = [stored::COST_REMINDER, stored::REMINDER, stored::CHECKPOINT, stored::COMPACT];
 
@@ -213,6 +214,11 @@ impl Session {
                 }
                 self.member = Some(member);
             }
+            stored::RECALL => {
+                let recall: Recall = stored::read(data)?;
+                self.recalls.retain(|before| before.session != recall.session);
+                self.recalls.push(recall);
+            }
             stored::REFIT => self.apply_refit(position, stored::read(data)?)?,
             stored::CANCEL => {
                 self.budget.apply(Fact::Grew(self.window.withdraw_manual_checkpoints()));
@@ -229,7 +235,21 @@ impl Session {
         Ok(())
     }
 
+    /// Takes in the copy of a recalled note. It is neither a save nor progress, and it counts as older than any note of
+    /// this session's own, so that it takes the place of none in an opening.
+    fn apply_recalled_note(&mut self, position: usize, write: &NoteWrite) {
+        let at = self.first_own_note_at.map_or(write.at, |own| write.at.min(own.saturating_sub(1)));
+        // Among the other notes it would be stamped as the latest write.
+        let mut alone = Notes::default();
+        alone.apply(&NoteWrite { at, ..write.clone() }, self.branch.id(position));
+        self.notes.files.extend(alone.files);
+    }
+
     fn apply_note_write(&mut self, position: usize, write: &NoteWrite) {
+        if write.is_recalled() {
+            return self.apply_recalled_note(position, write);
+        }
+        self.first_own_note_at.get_or_insert(write.at);
         let changed = self.notes.apply(write, self.branch.id(position));
         let is_save = write.by.is_none() && !write.text.trim().is_empty();
         self.budget.apply(Fact::NoteWritten { changed, is_save });

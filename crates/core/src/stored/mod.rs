@@ -6,6 +6,7 @@ mod control;
 mod edit;
 mod member;
 mod note;
+mod recall;
 mod rollover;
 
 use anyhow::{Context, Result, ensure};
@@ -19,6 +20,7 @@ pub use control::{CheckpointRequest, ManualCheckpoint, NoDetails, StatedSize};
 pub use edit::{EXCERPT_MARK, Forgotten, apply_edit, is_excerpt};
 pub use member::{Member, Task};
 pub use note::{NoteWrite, millis};
+pub use recall::{BY_RECALL, Recall};
 pub use rollover::{Cause, CrossWindowState, Layout, PART_SEPARATOR, Parts, Receipt, Refit, RolloverDetails};
 
 use crate::json;
@@ -30,6 +32,7 @@ pub const VERSION: u32 = 1;
 pub const NOTE: &str = "pi-rollover:note";
 pub const IMPORTED: &str = "pi-rollover:imported";
 pub const MEMBER: &str = "pi-rollover:member";
+pub const RECALL: &str = "pi-rollover:recall";
 pub const REFIT: &str = "pi-rollover:refit";
 pub const CANCEL: &str = "pi-rollover:cancel";
 pub const HANDOVER: &str = "pi-rollover:handover";

@@ -1,10 +1,14 @@
 //! The other agents of a task. Their history and notes are read from their own session files; only the registry
 //! and writes that have not landed are shared. A session that has no subagent creates no file here.
+//!
+//! Earlier sessions that the person recalls are read in the same way.
 
+mod catalog;
 mod join;
 mod journal;
 mod location;
 mod peer;
+mod recalled;
 mod registry;
 mod system;
 mod temporary;
@@ -14,9 +18,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
 
+use catalog::Catalog;
+pub use catalog::{ListedSession, SessionFolder, SessionHeader};
 pub use join::{SessionInfo, TaskOptions};
 use journal::Journal;
 use peer::Peer;
+pub use peer::PeerHistory;
 use registry::{QueuedWrite, RegisteredAgent, Registry};
 use temporary::Lease;
 pub use temporary::remove_abandoned as remove_abandoned_tasks;
@@ -43,6 +50,9 @@ pub struct Team {
     /// `None` while the task has no other agent.
     registry: Option<Registry>,
     peers: FxHashMap<Agent, Peer>,
+    /// The recalled sessions that have been read, by their files.
+    recalled: FxHashMap<PathBuf, Peer>,
+    pub catalog: Catalog,
     /// Only a temporary task has one. It is declared after the registry so that it is dropped after it: Windows does
     /// not remove a database that is open.
     lease: Option<Lease>,

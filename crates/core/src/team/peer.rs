@@ -1,13 +1,14 @@
 //! Another agent of the task, as its session file and the queue show it.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::MutexGuard;
 
 use anyhow::{Context, Result};
 
 use super::registry::{QueuedWrite, Registry};
-use crate::history::SharedArchive;
-use crate::ids::Agent;
+use crate::history::{Archive, Pending, SharedArchive, ready};
+use crate::ids::{Agent, EntryId};
 use crate::json;
 use crate::notes::Notes;
 use crate::pi::{Body, Entry, Log, TreeLink};
@@ -16,7 +17,7 @@ use crate::stored::{self, NoteWrite};
 #[derive(Default)]
 pub struct Peer {
     pub file: PathBuf,
-    pub archive: SharedArchive,
+    archive: SharedArchive,
     /// The entries of the file, each with the note write that it holds, if any.
     log: Log<Option<Box<NoteWrite>>>,
     /// The notes of the owner's branch up to `folded_leaf`, and on top of it the queue up to `folded_sequence`.
@@ -25,6 +26,13 @@ pub struct Peer {
     folded_sequence: i64,
     /// The tickets of the writes in `notes` that the owner has not stored yet, in order.
     pending_tickets: VecDeque<Option<String>>,
+}
+
+/// A peer's history, ready to be read.
+pub struct PeerHistory<'a> {
+    pub file: &'a Path,
+    pub shared: &'a SharedArchive,
+    pub archive: MutexGuard<'a, Archive>,
 }
 
 /// Reads a line's place in the tree, and its note write if it is one. Most lines are not, and are not parsed in full.
@@ -42,6 +50,12 @@ fn parse_line(line: &str, _offset: u64) -> Option<(TreeLink, Option<Box<NoteWrit
 impl Peer {
     pub fn new(file: PathBuf) -> Self {
         Self { file, ..Self::default() }
+    }
+
+    /// Its history as of its last stored entry, without the `withheld` entries.
+    pub fn history(&self, withheld: Vec<EntryId>) -> Result<Pending<PeerHistory<'_>>> {
+        let archive = ready!(self.archive.of_peer(&self.file, withheld)?);
+        Ok(Pending::Ready(PeerHistory { file: &self.file, shared: &self.archive, archive }))
     }
 
     /// Brings [`Self::notes`] up to the owner's last stored entry and the end of the queue.

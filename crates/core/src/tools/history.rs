@@ -6,14 +6,16 @@ use std::sync::MutexGuard;
 use anyhow::Result;
 
 use super::Workspace;
-use super::args::{Filters, ListItems, Listing, SearchItems};
+use super::args::{Filters, ListItems, Listing, Search, SearchItems};
 use super::page::{Candidates, limit};
 use super::results::{ItemList, WindowCount, WindowList};
+use super::source::split_window_id;
 use crate::history::{
     Archive, Literal, Pending, RankedHit, Row, Scope, SharedArchive, Speaker, ToolFilter, first_version_only, rank,
     ready,
 };
-use crate::ids::{Agent, WindowId};
+use crate::ids::WindowId;
+use crate::team::PeerHistory;
 
 const LIST_CHARS: usize = 6000;
 const RELATED_ROWS: usize = 10;
@@ -27,11 +29,13 @@ struct OpenHistory<'a> {
     archive: MutexGuard<'a, Archive>,
     /// `None` for the caller's own.
     agent_name: Option<String>,
+    window_prefix: String,
 }
 
 impl OpenHistory<'_> {
     fn with_agent_name(&self, mut row: Row) -> Row {
         row.agent_name = self.agent_name.clone();
+        row.window_id.insert_str(0, &self.window_prefix);
         row
     }
 }
@@ -69,7 +73,7 @@ impl Filters {
         let last_response = newest_first.find(|record| record.speaker == Speaker::Assistant);
         let running = last_response.and_then(|response| response.call(call_id));
         let positions = match &self.window_id {
-            Some(name) => archive.window(WindowId::parse(name, archive.last_window())?),
+            Some(name) => archive.window(WindowId::parse(split_window_id(name).1, archive.last_window())?),
             None => 0..archive.len(),
         };
         Ok(Scope {
@@ -81,26 +85,22 @@ impl Filters {
 }
 
 impl Workspace<'_> {
-    /// The agent that `name` means, unless that is the caller.
-    pub(super) fn other_agent(&self, name: Option<&str>) -> Result<Option<Agent>> {
-        let agent = name.map(|name| Agent::parse(name, self.team.me())).transpose()?;
-        Ok(agent.filter(|agent| agent != self.team.me()))
-    }
-
-    fn open_history(&mut self, listing: &Listing) -> Result<Pending<OpenHistory<'_>>> {
-        let Some(agent) = self.other_agent(listing.agent_name.as_deref())? else {
+    fn open_history(&mut self, listing: &Listing, window_id: Option<&str>) -> Result<Pending<OpenHistory<'_>>> {
+        let address = window_id.and_then(|window_id| split_window_id(window_id).0);
+        let source = self.source(address.or(listing.agent_name.as_deref()))?;
+        let window_prefix = self.window_prefix(source.as_ref());
+        let Some(source) = source else {
             let archive = ready!(self.archive.of_own(self.session_file, self.session, self.host)?);
-            return Ok(Pending::Ready(OpenHistory { shared: self.archive, archive, agent_name: None }));
+            return Ok(Pending::Ready(OpenHistory { shared: self.archive, archive, agent_name: None, window_prefix }));
         };
-        let (peer, _) = self.team.peer(&agent)?;
-        let archive = ready!(peer.archive.of_peer(&peer.file)?);
-        Ok(Pending::Ready(OpenHistory { shared: &peer.archive, archive, agent_name: Some(agent.to_string()) }))
+        let PeerHistory { shared, archive, .. } = ready!(self.open_source(&source)?);
+        Ok(Pending::Ready(OpenHistory { shared, archive, agent_name: Some(source.agent_name()), window_prefix }))
     }
 
     pub(super) fn list_windows(&mut self, listing: Listing) -> Result<Pending<WindowList>> {
         let limit = limit("limit", listing.limit, 50, 200)?;
         let room = self.rooms.page.at_most(LIST_CHARS);
-        let archive = ready!(self.open_history(&listing)?).archive;
+        let archive = ready!(self.open_history(&listing, None)?).archive;
         let numbers = listing.ordered(listing.rest(1..archive.last_window().0 + 1).collect());
         let row = |&number: &usize, _| {
             let window = WindowId(number);
@@ -118,7 +118,7 @@ impl Workspace<'_> {
         let limit = limit("limit", filters.listing.limit, 50, 200)?;
         let room = self.rooms.page.at_most(LIST_CHARS);
         let call_id = self.call_id;
-        let history = ready!(self.open_history(&filters.listing)?);
+        let history = ready!(self.open_history(&filters.listing, filters.window_id.as_deref())?);
         let scope = filters.scope(&history.archive, call_id)?;
         let positions = filters.listing.ordered(scope.list(&history.archive));
         let mut texts = history.archive.texts.reader();
@@ -130,6 +130,16 @@ impl Workspace<'_> {
         Ok(Pending::Ready(ItemList { items, related: None, more }))
     }
 
+    /// The simple set's search.
+    pub(super) fn search_simply(&mut self, search: Search) -> Result<Pending<ItemList>> {
+        let mut search = SearchItems::from(search);
+        if let (Some(address), query) = self.split_query(&search.query) {
+            search.filters.listing.agent_name = Some(address.to_owned());
+            search.query = query.to_owned();
+        }
+        self.search_items(search, true)
+    }
+
     pub(super) fn search_items(&mut self, search: SearchItems, ignore_case: bool) -> Result<Pending<ItemList>> {
         let SearchItems { query, filters } = search;
         let literal = Literal::new(&query, ignore_case)?;
@@ -137,7 +147,7 @@ impl Workspace<'_> {
         let width = self.settings.preview_chars.min(LIST_CHARS);
         let room = self.rooms.page.at_most(LIST_CHARS);
         let call_id = self.call_id;
-        let mut history = ready!(self.open_history(&filters.listing)?);
+        let mut history = ready!(self.open_history(&filters.listing, filters.window_id.as_deref())?);
 
         let scope = filters.scope(&history.archive, call_id)?;
         let positions = filters.listing.ordered(scope.search(&history.archive, &literal));

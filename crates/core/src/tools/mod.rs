@@ -9,6 +9,7 @@ mod read;
 pub mod results;
 mod room;
 mod schema;
+mod source;
 mod window;
 
 use std::path::Path;
@@ -85,9 +86,7 @@ impl Workspace<'_> {
             HistoryListWindows => ToolResult::Windows(ready!(self.list_windows(parse(arguments)?)?)),
             HistoryListItems => ToolResult::Items(ready!(self.list_items(parse(arguments)?)?)),
             HistorySearchContents => ToolResult::Items(ready!(self.search_items(parse(arguments)?, false)?)),
-            HistorySearch => {
-                ToolResult::Items(ready!(self.search_items(parse::<args::Search>(arguments)?.into(), true)?))
-            }
+            HistorySearch => ToolResult::Items(ready!(self.search_simply(parse(arguments)?)?)),
             HistoryRead => return self.read_item(args::ReadItem { read: parse(arguments)?, agent_name: None }, true),
             HistoryReadItem => return self.read_item(parse(arguments)?, false),
             GetContextRemaining => ToolResult::Remaining(self.remaining()),

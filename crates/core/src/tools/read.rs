@@ -8,11 +8,13 @@ use serde::Serialize;
 use super::args::ReadItem;
 use super::page::text_page;
 use super::results::{TextPage, ToolResult};
+use super::source::{Source, split_window_id};
 use super::{Output, Room, Workspace};
 use crate::history::{Pending, Record, ready};
-use crate::ids::{Agent, WindowId};
+use crate::ids::WindowId;
 use crate::pi::{BlockKind, Body, Entry, IMAGE_TOKENS, Message, Role, read_lines};
 use crate::stored::{self, NoteWrite, RolloverDetails};
+use crate::team::PeerHistory;
 use crate::text;
 
 const REMOVED: &str = "That item was removed from this history. Go on without it.";
@@ -70,16 +72,15 @@ impl Workspace<'_> {
         Ok(Some(Located { message, window: branch.window_at(position) }))
     }
 
-    fn locate_other(&mut self, agent: &Agent, id: &str) -> Result<Pending<Option<Located>>> {
-        let (peer, _) = self.team.peer(agent)?;
-        let archive = ready!(peer.archive.of_peer(&peer.file)?);
+    fn locate_other(&mut self, source: &Source, id: &str) -> Result<Pending<Option<Located>>> {
+        let PeerHistory { file, archive, .. } = ready!(self.open_source(source)?);
         let Some(place) = archive.find(id) else { return Ok(Pending::Ready(None)) };
-        let entry = read_entry(&peer.file, place.offset)?.filter(|entry| entry.link.id == id);
+        let entry = read_entry(file, place.offset)?.filter(|entry| entry.link.id == id);
         let Some(mut message) = entry.and_then(readable) else { return Ok(Pending::Ready(None)) };
         let is_edited = |id: &str| archive.find(id).is_some_and(|place| place.edit_offset.is_some());
         ensure!(!repeats_edited(&message, is_edited), OUTDATED_OPENING);
         if let Some(offset) = place.edit_offset {
-            let edit = read_entry(&peer.file, offset)?.context(REMOVED)?;
+            let edit = read_entry(file, offset)?.context(REMOVED)?;
             message = stored::apply_edit(message, edit.body).context(REMOVED)?;
         }
         Ok(Pending::Ready(Some(Located { message, window: place.window })))
@@ -88,8 +89,10 @@ impl Workspace<'_> {
     /// `reads_whole`: this is the simple set's read, which pages only when it is told to.
     pub(super) fn read_item(&mut self, args: ReadItem, reads_whole: bool) -> Result<Pending<Output>> {
         let id = text::quoted(text::head(&args.read.item_id, 80));
-        let located = match self.other_agent(args.agent_name.as_deref())? {
-            Some(agent) => ready!(self.locate_other(&agent, &args.read.item_id)?),
+        let (address, window_id) = split_window_id(&args.read.window_id);
+        let source = self.source(address.or(args.agent_name.as_deref()))?;
+        let located = match &source {
+            Some(source) => ready!(self.locate_other(source, &args.read.item_id)?),
             None => self.locate_own(&args.read.item_id)?,
         };
         let Some(Located { mut message, window }) = located else {
@@ -97,8 +100,9 @@ impl Workspace<'_> {
             bail!("There is no item {id} in this history. Copy the id exactly{search}.");
         };
         ensure!(
-            WindowId::parse(&args.read.window_id, window).is_ok_and(|named| named == window),
-            "Item {id} is in window {window}. Call again with that window_id."
+            WindowId::parse(window_id, window).is_ok_and(|named| named == window),
+            "Item {id} is in window {}{window}. Call again with that window_id.",
+            self.window_prefix(source.as_ref())
         );
         let thinking = message.content.joined(BlockKind::Thinking);
         let images = message.content.0.extract_if(.., |block| block.kind == BlockKind::Image);
@@ -122,6 +126,9 @@ impl Workspace<'_> {
         images.truncate(images_shown);
 
         let mut frame = TextPage::default();
+        if let Some(Source::Recalled(recall)) = &source {
+            frame.agent_name = Some(recall.address());
+        }
         if images.len() < image_count {
             frame.images =
                 Some(format!("{} not shown: {why_not_all}.", text::count(image_count - images.len(), "image")));

@@ -56,6 +56,9 @@ pub struct Saved {
 /// A note or an item, or a part of one.
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct TextPage {
+    /// The recalled session that the item is from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_name: Option<String>,
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_chars: Option<usize>,
