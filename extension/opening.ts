@@ -50,7 +50,7 @@ export class OpeningRelay {
 	/** Brings the opening up to date for the next request. `hasFilters`: another extension may change that request. */
 	prepare(ctx: ExtensionContext, hasFilters: boolean): void {
 		this.release();
-		const opening = this.#bridge.call("before_request", this.#opening?.key ?? null);
+		const opening = this.#bridge.call("before_request", { known: this.#opening?.key ?? null, hasFilters });
 		this.#opening = opening ? { ...opening, sources: opening.sources ?? this.#opening?.sources ?? [] } : undefined;
 		if (!hasFilters || !this.#opening) return;
 		const { header, sources } = this.#opening;
@@ -129,7 +129,7 @@ function show(sources: Source[], entries: Entries): Shown[] {
 	};
 	const texts: Shown[] = [];
 	for (const source of sources) {
-		if (source.kind === "text") {
+		if (source.kind !== "entry") {
 			texts.push({ source, message: { role: "user", content: [{ type: "text", text: source.text }], timestamp: 0 } });
 			continue;
 		}

@@ -12,7 +12,7 @@ export interface Calls {
   start: { input: Start, output: Started };
   event: { input: Occurrence, output: Array<Effect> };
   would_act: { input: Occurrence, output: boolean };
-  before_request: { input: string | null, output: OpeningSources | null };
+  before_request: { input: RequestAhead, output: OpeningSources | null };
   request: { input: Array<MessageKey>, output: RequestPlan | null };
   opening_content: { input: Array<Filtered>, output: Array<OpeningBlock> };
   tool: { input: ToolCall, output: Answer<ToolReply> };
@@ -274,6 +274,19 @@ export type Replacement = { content: string, };
  */
 export type Reply<T> = { value: T, notices: Array<ShownNotice>, states: Array<CoordinationState>, };
 
+/**
+ * What the host knows when a request is about to be made.
+ */
+export type RequestAhead = {
+/**
+ * The key of the sources that it has.
+ */
+known: string | null,
+/**
+ * Another extension may change the request.
+ */
+hasFilters: boolean, };
+
 export type RequestPlan = {
 /**
  * One for each message.
@@ -312,7 +325,7 @@ export type ShownNotice = { level: Level, text: string, };
 /**
  * Something for the filters to see.
  */
-export type Source = { "kind": "entry", id: string, withImages: boolean, } | { "kind": "text", part: number, text: string, };
+export type Source = { "kind": "entry", id: string, withImages: boolean, } | { "kind": "text", part: number, text: string, } | { "kind": "note_name", text: string, };
 
 export type Start = { session: SessionInfo,
 /**

@@ -172,8 +172,8 @@ describe("the tool set", () => {
 	);
 
 	test.each([
-		["full", 1335],
-		["simple", 600],
+		["full", 1200],
+		["simple", 500],
 	])("%s adds at most %i o200k tokens to a request", async (set, most) => {
 		const encoding = getEncoding("o200k_base");
 		const size = async (entries) => {

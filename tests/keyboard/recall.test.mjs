@@ -290,3 +290,16 @@ describe("a recalled session's file", () => {
 		expect((await find("Found it.")).items).toHaveLength(1);
 	});
 });
+
+test("a later window names the recalled session, and takes none of its notes for the model's own", async () => {
+	const { pi, id, address } = await twoSessions({ window: 32_000 });
+	await pi.command(`/recall ${id}`);
+	const work = Array.from({ length: 4 }, () => emit(7000));
+	await pi.prompt("Today's request.", ...work, "Status.", "Done.");
+	const checkpointRequest = pi.requests.map(text).find((request) => request.includes("Save a checkpoint now"));
+	expect(checkpointRequest).toContain("(path checkpoint.md will do)");
+	const opening = pi.request.messages[0].text;
+	expect(opening).toContain(`[Background from a recalled session: the note "recalled/${id}/plan.md"`);
+	expect(opening).toContain("You have no notes.");
+	expect(opening).toContain(`The user has recalled earlier work: ${address}`);
+});

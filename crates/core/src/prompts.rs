@@ -142,9 +142,9 @@ fn save_now(session: &Session, tools: &ActiveTools) -> String {
     if tools.has(Tool::NotesAppendToFile) && tools.write() != Tool::NotesAppendToFile {
         writes += " or notes_append_to_file";
     }
-    let path = match session.notes.newest_first().into_iter().find(|(_, note)| !note.text.is_empty()) {
+    let path = match session.notes.in_use() {
         _ if tools.write() == Tool::NotesWrite => String::new(),
-        Some((path, _)) => format!(" (the note in use is {})", text::quoted(path)),
+        Some(path) => format!(" (the note in use is {})", text::quoted(path)),
         None => " (path checkpoint.md will do)".into(),
     };
     format!(

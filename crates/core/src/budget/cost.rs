@@ -11,6 +11,8 @@ const USUAL_TOKENS: usize = 200_000;
 const BEFORE_TIER_PERCENT: usize = 90;
 /// It comes again once the window has grown by this much, and by half.
 const REPEAT_AFTER_TOKENS: usize = 100_000;
+/// It is left out if the ordinary reminder, which says that room is short, would follow within so many tokens.
+pub const GAP_TO_REMINDER_TOKENS: usize = 30_000;
 /// What a rollover is taken to need: notes written, and files read again.
 const CHECKPOINT_OUTPUT_TOKENS: f64 = 2000.0;
 const READ_AGAIN_TOKENS: usize = 20_000;
@@ -71,8 +73,10 @@ impl ListedPrices {
     /// What the budget needs of these.
     pub fn for_budget(&self) -> Option<Prices> {
         let dearer = self.tiers.iter().filter(|tier| tier.rates.repeated() > self.base.repeated());
-        let dearer_above =
-            dearer.map(|tier| tier.input_tokens_above as u32 as usize).filter(|&tokens| tokens > EARLIEST_TOKENS).min();
+        let dearer_above = dearer
+            .map(|tier| tier.input_tokens_above as u32 as usize)
+            .filter(|&tokens| tokens >= EARLIEST_TOKENS)
+            .min();
         self.are_usable().then_some(Prices { base: self.base, dearer_above })
     }
 
@@ -103,10 +107,7 @@ impl Prices {
         let pays_back_at = restart + to_drop as u32 as usize;
         let with_flat_prices = USUAL_TOKENS.max(pays_back_at).max(restart * SHRINK_FACTOR);
         let before_tier = self.dearer_above.map(|tier| (tier * BEFORE_TIER_PERCENT / 100).max(EARLIEST_TOKENS));
-        match before_tier {
-            Some(point) if point >= restart * SHRINK_FACTOR => point.min(with_flat_prices),
-            _ => with_flat_prices,
-        }
+        before_tier.map_or(with_flat_prices, |point| point.max(restart * SHRINK_FACTOR).min(with_flat_prices))
     }
 }
 
@@ -147,10 +148,10 @@ mod tests {
     #[test]
     fn a_dearer_tier_brings_the_reminder_forward_but_never_under_100_000() {
         assert_eq!(point(with_tier(200_000.0, 6.0), 10_000), Some(180_000));
-        assert_eq!(point(with_tier(105_000.0, 6.0), 10_000), Some(100_000));
+        assert_eq!(point(with_tier(100_000.0, 6.0), 10_000), Some(100_000));
         assert_eq!(point(with_tier(32_000.0, 6.0), 10_000), Some(200_000));
         assert_eq!(point(with_tier(128_000.0, 1.0), 10_000), Some(200_000), "a cheaper tier");
-        assert_eq!(point(with_tier(128_000.0, 6.0), 60_000), Some(200_000), "a window that would reopen near the tier");
+        assert_eq!(point(with_tier(128_000.0, 6.0), 60_000), Some(160_000), "a window that would reopen near the tier");
     }
 
     #[test]

@@ -119,20 +119,22 @@ impl Budget {
             return if self.reminded { Step::Nothing } else { Step::Remind };
         }
         let is_due = self.cost_reminded_at.is_none_or(|then| cost::is_time_to_repeat(then, self.usage.estimate()));
-        if is_due && self.cost_reminder_point(&limits).is_some_and(|point| used >= point) {
+        let has_room = used + cost::GAP_TO_REMINDER_TOKENS <= limits.reminder();
+        if is_due && has_room && self.cost_reminder_point(&limits).is_some_and(|point| used >= point) {
             Step::RemindOfCost
         } else {
             Step::Nothing
         }
     }
 
-    /// The usage from which a fresh window is clearly cheaper, if that comes before the ordinary reminder.
+    /// The usage from which a fresh window is clearly cheaper, if that comes well before the ordinary reminder.
     pub fn cost_reminder_point(&self, limits: &Limits) -> Option<usize> {
         if self.largest_user_message >= LARGE_PASTE_TOKENS {
             return None;
         }
         let next_opening = self.usage.to_counted(limits.fixed + self.usage.opening + self.user_tokens, limits);
-        Some(limits.prices?.reminder_point(next_opening)).filter(|&point| point < limits.reminder())
+        Some(limits.prices?.reminder_point(next_opening))
+            .filter(|&point| point + cost::GAP_TO_REMINDER_TOKENS <= limits.reminder())
     }
 
     fn at_overflow(&self, limits: &Limits) -> Step {

@@ -98,7 +98,7 @@ calls! {
         start(Start) -> Started;
         event(Occurrence) -> Vec<Effect>;
         would_act(Occurrence) -> bool;
-        before_request(Option<String>) -> Option<OpeningSources>;
+        before_request(request::RequestAhead) -> Option<OpeningSources>;
         request(Vec<MessageKey>) -> Option<RequestPlan>;
         opening_content(Vec<Filtered>) -> Vec<OpeningBlock>;
         tool(ToolCall) -> Answer<ToolReply>;
@@ -135,15 +135,15 @@ impl Engine {
     }
 
     /// Brings the opening up to date, and returns what other extensions' filters must see of it.
-    /// `known` is the key of the sources that the host has.
-    fn before_request(&mut self, host: &dyn Host, known: Option<String>) -> Result<Option<OpeningSources>> {
+    fn before_request(&mut self, host: &dyn Host, ahead: request::RequestAhead) -> Result<Option<OpeningSources>> {
+        self.has_filters = ahead.has_filters;
         // An engine that stands aside may have inherited an opening, which must still be this agent's own.
         if !self.settings.enabled {
             return Ok(None);
         }
         self.apply_external_changes(host);
         self.state_size(host)?;
-        Ok(self.session.window.opening.as_ref().map(|opening| request::sources(opening, known.as_deref())))
+        Ok(self.session.window.opening.as_ref().map(|opening| request::sources(opening, ahead.known.as_deref())))
     }
 
     fn request(&mut self, _: &dyn Host, messages: Vec<MessageKey>) -> Result<Option<RequestPlan>> {

@@ -61,14 +61,21 @@ impl Engine {
             if freed >= wanted {
                 break;
             }
-            let message = self.session.entry(host, item.position)?.body.into_message().unwrap_or_default();
             let source = self.session.branch.cite(item.position);
-            let content = text::at_most(&message.content.text(), KEPT_TOKENS, &source)
-                + &prompts::shortened(&self.tools, &source);
+            let content = self.ends_of(host, item, &source)? + &prompts::shortened(&self.tools, &source);
             edits.push(self.edit(item, Some(Replacement { content })));
             freed += self.session.budget.usage.to_counted(saving(item), &self.limits);
         }
         Ok(edits)
+    }
+
+    /// The two ends of a result. Beside a filter there are none: it would see only them, and may not know half a secret.
+    fn ends_of(&self, host: &dyn Host, item: &Item, source: &str) -> Result<String> {
+        if self.has_filters {
+            return Ok(String::new());
+        }
+        let message = self.session.entry(host, item.position)?.body.into_message().unwrap_or_default();
+        Ok(text::at_most(&message.content.text(), KEPT_TOKENS, source))
     }
 
     pub(super) fn omit_last_turn(&self) -> Vec<ContextEdit> {

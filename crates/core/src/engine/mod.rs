@@ -40,6 +40,8 @@ pub struct Engine {
     limits: Limits,
     /// The files of Pi's skills.
     skill_files: Vec<String>,
+    /// Another extension may change what the model is sent.
+    has_filters: bool,
 
     // The parts.
     session: Session,

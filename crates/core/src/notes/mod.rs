@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
 
 use crate::ids::EntryId;
-use crate::stored::NoteWrite;
+use crate::stored::{NoteWrite, Recall};
 use crate::text;
 
 /// The one file of the simple tool set.
@@ -94,6 +94,16 @@ impl Notes {
         let mut files: Vec<_> = self.files.iter().collect();
         files.sort_unstable_by_key(|(_, note)| std::cmp::Reverse(note.updated));
         files
+    }
+
+    /// The paths of the notes that have text, newest first.
+    pub fn written(&self) -> impl Iterator<Item = &String> {
+        self.newest_first().into_iter().filter(|(_, note)| !note.text.is_empty()).map(|(path, _)| path)
+    }
+
+    /// The path of the newest note that has text and is no copy from a recalled session.
+    pub fn in_use(&self) -> Option<&String> {
+        self.written().find(|path| !Recall::holds_note(path))
     }
 
     pub fn bloat_warning(&self, max_bytes: usize) -> Option<String> {

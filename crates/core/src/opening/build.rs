@@ -114,7 +114,8 @@ impl Contents {
 
     /// What the opening takes however much gives way.
     fn frame(&self, session: &Session) -> usize {
-        let most_not_shown = wording::notes_not_shown(written_notes(session).skip(1));
+        let in_use = session.notes.in_use();
+        let most_not_shown = wording::notes_not_shown(session.notes.written().filter(|&path| Some(path) != in_use));
         let stand_ins = self.indexes.iter().map(|(index, _)| &index.stand_in);
         let lines = [&self.header, &self.notes_status, &self.ending, &most_not_shown].into_iter().chain(stand_ins);
         lines.map(|text| tokens::estimate(text)).sum::<usize>() + LEFT_OUT_TOKENS + self.names * NAME_TOKENS
@@ -138,17 +139,13 @@ fn section(rank: Rank, tokens: usize) -> Piece {
     Piece { is_kept: tokens > 0, ..Piece::new(rank, tokens, SECTION_TOKENS) }
 }
 
-/// The paths of the notes that have text, newest first.
-fn written_notes(session: &Session) -> impl Iterator<Item = &String> {
-    session.notes.newest_first().into_iter().filter(|(_, note)| !note.text.is_empty()).map(|(path, _)| path)
-}
-
 /// The newest note, and the older ones that fit their allowance; oldest first.
 fn notes(session: &Session) -> Vec<(String, Piece)> {
     let mut notes = Vec::new();
     let mut allowance = OLDER_NOTES_TOKENS;
-    for path in written_notes(session) {
-        let rank = if notes.is_empty() { Rank::Essential } else { Rank::OlderNote };
+    let in_use = session.notes.in_use();
+    for path in session.notes.written() {
+        let rank = if Some(path) == in_use { Rank::Essential } else { Rank::OlderNote };
         let piece =
             Piece::new(rank, tokens::estimate(session.notes.text(path)), NOTE_LABEL_TOKENS + tokens::estimate(path));
         if rank == Rank::OlderNote {
@@ -204,6 +201,9 @@ fn ending(session: &Session, audience: &Audience, recipe: &Recipe, carries_reply
     let mut summaries: Vec<_> = branch.branch_summaries.iter().chain(&branch.last_summary).copied().collect();
     summaries.retain(|&position| position < recipe.boundary);
     lines += &wording::summaries(summaries.iter().map(|&position| branch.cite(position)));
+    if let Some(recalled) = session.recall_reminder(audience.tools) {
+        lines += &(recalled + "\n");
+    }
     lines += &recipe.loose_ends;
     if let Some(answer) = last_answer(session, recipe).filter(|_| !carries_reply) {
         lines += &format!("Your last reply to the user is {}.\n", branch.cite(answer));
@@ -212,7 +212,7 @@ fn ending(session: &Session, audience: &Audience, recipe: &Recipe, carries_reply
 }
 
 fn notes_status(session: &Session, recipe: &Recipe) -> String {
-    let has_notes = written_notes(session).next().is_some();
+    let has_notes = session.notes.in_use().is_some();
     let carries_work = recipe.carried.level == CarryLevel::RecentWork;
     let mut status =
         wording::notes_status(has_notes, session.budget.inherited.has_unsaved_work, carries_work).to_owned();
@@ -341,7 +341,7 @@ fn write_notes(
         writer.push_note(Part::enclosed(&wording::note_label(path, is_refit), "note", body, ""), path);
         shown.insert(path);
     }
-    wording::notes_not_shown(written_notes(session).filter(|path| !shown.contains(path)))
+    wording::notes_not_shown(session.notes.written().filter(|path| !shown.contains(path)))
 }
 
 fn write_reply(writer: &mut Writer, session: &Session, contents: &Contents) {

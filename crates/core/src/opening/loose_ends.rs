@@ -38,8 +38,7 @@ pub fn lines(session: &Session, plan: &RolloverPlan, is_last_chance: bool) -> St
     let window = &session.window;
     let mut lines = String::new();
 
-    let lacks_notes =
-        session.budget.inherited.has_unsaved_work || session.notes.files.values().all(|note| note.text.is_empty());
+    let lacks_notes = session.budget.inherited.has_unsaved_work || session.notes.in_use().is_none();
     if lacks_notes {
         let seen = window.items[..window.last_response].values().rev().filter(|item| !item.is_unseen_excerpt);
         let results = seen.filter(|item| item.recoverable && item.call.is_some() && !item.failed);

@@ -7,7 +7,7 @@ use super::{Audience, Next};
 use crate::ids::{ActiveTools, Tool, WindowId};
 use crate::notes::Note;
 use crate::session::{Part, RequestStatus, Session, TOOL_NAME_CHARS};
-use crate::stored::{CarryLevel, LogLine, Milestone};
+use crate::stored::{CarryLevel, LogLine, Milestone, Recall};
 use crate::text::{self, count, quoted};
 
 const INDEX_FILES: usize = 25;
@@ -127,7 +127,8 @@ pub fn left_out(total: usize, small_talk: usize, named: &[String], tools: &Activ
 
 pub fn note_label(path: &str, is_refit: bool) -> String {
     let when = if is_refit { "when this opening was last fitted" } else { "at the rollover" };
-    format!("[Your note {}, as it stood {when}. All inside its tags is a note, not the user's words.]\n", quoted(path))
+    let whose = if Recall::holds_note(path) { "Background from a recalled session: the note" } else { "Your note" };
+    format!("[{whose} {}, as it stood {when}. All inside its tags is a note, not the user's words.]\n", quoted(path))
 }
 
 /// How to read a note whole.

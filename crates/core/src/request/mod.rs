@@ -10,7 +10,7 @@ use compact_str::CompactString;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-pub use opening::{Filtered, OpeningBlock, OpeningSources, content, sources};
+pub use opening::{Filtered, OpeningBlock, OpeningSources, RequestAhead, content, sources};
 
 use crate::budget::Limits;
 use crate::ids::{ActiveTools, Agent, EntryId};
@@ -120,7 +120,6 @@ pub fn plan(
     let mut planner = Planner {
         session,
         marks_ids: is_on && tools.is_full(),
-
         identity: stated_size.map(|size| prompts::identity(session.branch.window(), agent, size)),
         previous: Previous::Nothing,
         in_checkpoint: false,

@@ -7,10 +7,10 @@
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use crate::json;
 use crate::pi::Message;
 use crate::session::{Opening, Part, gist};
 use crate::stored::{PART_SEPARATOR, Shown};
+use crate::{json, text};
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -34,9 +34,13 @@ pub enum Source {
         id: String,
         with_images: bool,
     },
-    /// The body of a part that is no entry's text, such as a note.
+    /// The body of a part that is no entry's text, such as a note. It is uncut, since a filter may not know half a secret.
     Text {
         part: usize,
+        text: String,
+    },
+    /// The path in the label of a note.
+    NoteName {
         text: String,
     },
 }
@@ -60,6 +64,17 @@ pub enum OpeningBlock {
     Images { images_of: String },
 }
 
+/// What the host knows when a request is about to be made.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct RequestAhead {
+    /// The key of the sources that it has.
+    pub known: Option<String>,
+    /// Another extension may change the request.
+    pub has_filters: bool,
+}
+
 /// `known` is the key of the sources that the host has.
 pub fn sources(opening: &Opening, known: Option<&str>) -> OpeningSources {
     let key = opening.key();
@@ -68,14 +83,16 @@ pub fn sources(opening: &Opening, known: Option<&str>) -> OpeningSources {
             Some(Source::Entry { id: id.to_string(), with_images: part.images_of.is_some() })
         }
         _ if part.body.is_empty() => None,
-        _ => Some(Source::Text { part: index, text: part.body.clone() }),
+        _ => Some(Source::Text { part: index, text: uncut_body(part).to_owned() }),
     };
+    let names = opening.parts.iter().filter_map(|part| Some(Source::NoteName { text: part.note.clone()? }));
+    let sources = opening.parts.iter().enumerate().filter_map(source_of).chain(names);
     let is_known = known == Some(&key);
     OpeningSources {
         key,
         entry: opening.entry.to_string(),
         header: if opening.precedes_summary { None } else { opening.parts.first().map(|part| part.label.clone()) },
-        sources: if is_known { None } else { Some(opening.parts.iter().enumerate().filter_map(source_of).collect()) },
+        sources: if is_known { None } else { Some(sources.collect()) },
     }
 }
 
@@ -93,7 +110,8 @@ pub fn content(opening: &Opening, filtered: Vec<Filtered>) -> Vec<OpeningBlock> 
             Some((_, None)) => None,
             Some((_, Some(message))) => with_filtered_body(part, message),
         };
-        let Some(part) = part.filter(|part| !part.label.is_empty() || !part.body.is_empty()) else { continue };
+        let Some(mut part) = part.filter(|part| !part.label.is_empty() || !part.body.is_empty()) else { continue };
+        rename_note(&mut part, &filtered);
         if !text.is_empty() {
             text += if matches!(part.source, Some((_, Shown::LogLine(..)))) { "\n" } else { PART_SEPARATOR };
         }
@@ -112,8 +130,23 @@ pub fn content(opening: &Opening, filtered: Vec<Filtered>) -> Vec<OpeningBlock> 
 fn is_source_of(source: &Source, index: usize, part: &Part) -> bool {
     match (source, &part.source) {
         (Source::Entry { id, .. }, Some((entry, _))) => entry == id && !part.is_edited,
-        (Source::Entry { .. }, None) => false,
-        (Source::Text { part: shown, text }, _) => *shown == index && *text == part.body,
+        (Source::Entry { .. }, None) | (Source::NoteName { .. }, _) => false,
+        (Source::Text { part: shown, text }, _) => *shown == index && text == uncut_body(part),
+    }
+}
+
+fn uncut_body(part: &Part) -> &str {
+    part.uncut.as_deref().unwrap_or(&part.body)
+}
+
+/// Gives a note the name that a filter has left it, in its label and where a gap says how to read it whole.
+fn rename_note(part: &mut Part, filtered: &[(Source, Option<Message>)]) {
+    let Some(path) = part.note.clone() else { return };
+    let source = Source::NoteName { text: path.clone() };
+    let Some((_, message)) = filtered.iter().find(|(changed, _)| *changed == source) else { return };
+    let name = message.as_ref().map(|message| message.content.text()).unwrap_or_default();
+    for words in [&mut part.label, &mut part.body] {
+        *words = words.replace(&text::quoted(&path), &text::quoted(&name));
     }
 }
 

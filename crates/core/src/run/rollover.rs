@@ -159,6 +159,10 @@ impl Transition<'_> {
         if !is_stored {
             self.actions.push(Action::StoreRollover(handover.plan.clone()));
         }
+        // Another extension's summary keeps the newest messages, and Pi cannot go on from a reply.
+        if is_stored && self.now.budget.neighbour_compacts && handover.afterwards.if_stored == Some(Action::Continue) {
+            self.actions.push(Action::Resume);
+        }
         self.actions.extend(handover.afterwards.if_stored.clone());
         if is_stored {
             self.confirm_unless_run_is_ending();

@@ -63,7 +63,7 @@ pub struct Branch {
     is_at_work: bool,
     /// Responses now answer the person's checkpoint request, and not their messages.
     in_manual_checkpoint: bool,
-    /// The fence has asked for a checkpoint since the last user message.
+    /// The fence has asked for a checkpoint since the last prompt.
     is_fenced: bool,
     /// The last response was text, given to a checkpoint request in the midst of the work.
     gave_status: bool,
@@ -126,7 +126,10 @@ impl Branch {
         let is_steer = self.is_mid_work() && !self.in_manual_checkpoint;
         self.user_messages.push(UserMessage { position, status: RequestStatus::Open, is_steer, response: None });
         self.is_broken = false;
+        // A steer can land behind the fence's request, and then meets the same fence.
+        let meets_fence = is_steer && self.is_fenced;
         self.end_checkpoint();
+        self.is_fenced = meets_fence;
     }
 
     fn push_response(&mut self, position: usize, end: ResponseEnd) {

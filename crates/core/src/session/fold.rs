@@ -160,7 +160,7 @@ impl Session {
             return Ok(());
         }
         let rollover: RolloverDetails = stored::read(details)?;
-        let opening = Opening::new(id, &summary.content.text(), rollover.layout, position)?;
+        let opening = Opening::new(id, &summary.content.text(), rollover.layout, position, &self.notes)?;
         self.budget.apply(Fact::WindowOpened { inherited: rollover.inherited, tokens: opening.layout.tokens });
         self.window.files_edited.extend(rollover.files_edited);
         self.window.files_read.extend(rollover.skills_read.into_iter().chain(rollover.files_read));
@@ -266,7 +266,7 @@ impl Session {
 
     fn apply_refit(&mut self, position: usize, Refit { text, layout, .. }: Refit) -> Result<()> {
         let Some((compaction, first)) = self.window.items.first() else { return Ok(()) };
-        let mut opening = Opening::new(compaction, &text, layout, position)?;
+        let mut opening = Opening::new(compaction, &text, layout, position, &self.notes)?;
         opening.precedes_summary = self.window.kept_from.is_some();
         let summary_tokens = if opening.precedes_summary { first.tokens } else { 0 };
         self.budget.apply(Fact::OpeningRefitted { tokens: opening.layout.tokens + summary_tokens });

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use crate::ids::EntryId;
+use crate::notes::Notes;
 use crate::pi::Content;
 use crate::stored::{Layout, PART_SEPARATOR, Shown};
 use crate::{text, tokens};
@@ -26,7 +27,7 @@ pub struct Opening {
     revision: usize,
 }
 
-/// The label and the end are our own words. Only the body holds anyone else's.
+/// The label and the end are our own words, but for the name of a note. The body holds anyone else's.
 #[derive(Clone, Default)]
 pub struct Part {
     pub label: String,
@@ -38,6 +39,10 @@ pub struct Part {
     pub source: Option<(EntryId, Shown)>,
     /// The body is that of a context edit, and no longer the entry's own.
     pub is_edited: bool,
+    /// The path of the note that the label names.
+    pub note: Option<String>,
+    /// The whole text of that note, if the body is less.
+    pub uncut: Option<String>,
 }
 
 impl Part {
@@ -68,7 +73,8 @@ impl Part {
 }
 
 impl Opening {
-    pub fn new(entry: &EntryId, text: &str, layout: Layout, position: usize) -> Result<Self> {
+    /// `notes` are as they stood at `position`.
+    pub fn new(entry: &EntryId, text: &str, layout: Layout, position: usize, notes: &Notes) -> Result<Self> {
         let mut parts = divide(text, &layout)?;
         for (index, id) in &layout.parts.images {
             parts.get_mut(*index).context(MISMATCH)?.images_of = Some(id.clone());
@@ -85,6 +91,12 @@ impl Opening {
             // Such a layout keeps a note and the indexes in a label. They are bodies, which filters must see.
             for part in parts.iter_mut().skip(1).filter(|part| part.source.is_none()) {
                 part.body = std::mem::take(&mut part.label);
+            }
+        } else {
+            for (index, path) in &layout.parts.notes {
+                let part = &mut parts[*index];
+                part.note = Some(path.clone());
+                part.uncut = Some(notes.text(path)).filter(|whole| whole.len() > part.body.len()).map(str::to_owned);
             }
         }
         Ok(Self {
@@ -104,7 +116,7 @@ impl Opening {
         let Some(at) = notes.iter().position(|(_, shown)| shown == path) else { return false };
         let (index, _) = notes.remove(at);
         let label = format!("[Your note {} has since been cleared.]", text::quoted(path));
-        self.parts[index] = Part { label, ..Part::default() };
+        self.parts[index] = Part { label, note: Some(path.to_owned()), ..Part::default() };
         self.revision += 1;
         true
     }

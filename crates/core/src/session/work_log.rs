@@ -30,7 +30,9 @@ pub fn milestone(call: &Block) -> Option<Milestone> {
     let has_lone_ampersand =
         command.contains(" & ") || command.lines().any(|line| line.trim_end_matches([' ', ')']).ends_with(" &"));
     let has_flag = BACKGROUND_ARGUMENTS.iter().any(|&name| call.arguments[name] == Value::Bool(true));
-    if has_lone_ampersand || has_flag || BACKGROUND_COMMANDS.iter().any(|word| command.contains(word)) {
+    let starts_process = !command.is_empty() && call.arguments["action"] == "start";
+    if has_lone_ampersand || has_flag || starts_process || BACKGROUND_COMMANDS.iter().any(|word| command.contains(word))
+    {
         Some(Milestone::Background)
     } else if command.contains("git commit") || command.contains("git push") {
         Some(Milestone::Commit)

@@ -9,6 +9,7 @@ use crate::ids::EntryId;
 
 /// What a note write is `by` if it copies a note of a recalled session.
 pub const BY_RECALL: &str = "recall";
+const NOTES_FOLDER: &str = "recalled/";
 
 /// The data of a [`super::RECALL`] entry. A later one for the same session takes its place.
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
@@ -37,7 +38,12 @@ impl Recall {
 
     /// Where the copies of its notes lie among this session's.
     pub fn notes_directory(&self) -> String {
-        format!("recalled/{}/", self.name)
+        format!("{NOTES_FOLDER}{}/", self.name)
+    }
+
+    /// Whether a note's path lies where recalled notes are copied to.
+    pub fn holds_note(path: &str) -> bool {
+        path.starts_with(NOTES_FOLDER)
     }
 }
 
