@@ -6,6 +6,7 @@ export interface Calls {
   guidance: { input: Array<string>, output: string | null };
   tidy: { input: ToolCall, output: Json };
   tool_row: { input: ToolRowRequest, output: ToolRow };
+  pin_row: { input: string, output: Array<Span> };
   claim: { input: Json, output: ClaimResult | null };
   release: { input: Json, output: null };
   leave: { input: boolean, output: null };
@@ -19,11 +20,17 @@ export interface Calls {
   task: { input: boolean, output: TaskView | null };
   journal: { input: null, output: boolean };
   gauge: { input: null, output: Gauge | null };
-  timeline: { input: null, output: Timeline };
+  cache_state: { input: CacheQuestion, output: CacheState | null };
+  receipt_row: { input: Receipt, output: ReceiptRow };
+  last_reply: { input: null, output: string | null };
+  before_note_write: { input: NoteWatch | null, output: NoteWatch };
+  after_note_write: { input: NoteWatch, output: NoteWatch };
   notes: { input: string | null, output: Array<NoteView> };
   edit_note: { input: NoteEdit, output: NoteEdited };
-  find: { input: string, output: Answer<Array<HistoryHit>> };
-  item: { input: string, output: Answer<string> };
+  pin: { input: string, output: ControlMessage };
+  plan_forgetting: { input: string, output: Forgetting };
+  forget: { input: Array<string>, output: null };
+  screen: { input: string, output: Answer<Screen> };
   recall: { input: RecallRequest, output: Answer<RecallOutcome> };
 }
 
@@ -31,6 +38,22 @@ export interface Calls {
  * The value of a call that may first need history to be loaded.
  */
 export type Answer<T> = { "status": "ready", value: T, } | { "status": "after_job" };
+
+export type CacheQuestion = {
+/**
+ * Milliseconds since 1970.
+ */
+now: number,
+/**
+ * The model's `promptCache`: a lifetime in seconds for each retention.
+ */
+promptCache: Json,
+/**
+ * `PI_CACHE_RETENTION`.
+ */
+retention?: string, };
+
+export type CacheState = { "state": "warm", millis: number, } | { "state": "cold", text: string, };
 
 /**
  * What is done to one message, in the order of the fields.
@@ -127,17 +150,25 @@ export type Filtered = { source: Source,
  */
 message: unknown, };
 
-export type Gauge = { window: string,
 /**
- * How far along the way to the fence, from 0 to 1.
+ * What forgetting an item takes. The host stores the edits, and then calls [`forget`] with the items.
  */
-share: number,
+export type Forgetting = {
 /**
- * The reminder's threshold has been passed.
+ * What to ask first, where the item was picked with a key.
  */
-late: boolean, checkpoint: boolean, };
+question: string, consequence: string, edits: Array<ForgettingEdit>, items: Array<string>,
+/**
+ * What to say afterwards.
+ */
+answer: string, };
 
-export type HistoryHit = { window: string, item: string, origin: string, preview: string, related: boolean, };
+/**
+ * Pi's context edit, which also holds for its own summariser and in a session that is opened without us.
+ */
+export type ForgettingEdit = { targetId: string, replacement: Json, };
+
+export type Gauge = { line: Array<Span>, };
 
 /**
  * What the core can ask of the session.
@@ -151,7 +182,19 @@ export type Image = { data: string, mimeType: string, };
  */
 export type Json = unknown;
 
+export type KeptMessage = { isReply: boolean, text: string, };
+
 export type Level = "info" | "warning" | "error";
+
+export type ListRow = { line: Array<Span>,
+/**
+ * A last column, for a wide terminal.
+ */
+aside: Array<Span>,
+/**
+ * Shown below the list while the row is selected.
+ */
+details: Array<Array<Span>>, keys: Array<ScreenKey>, };
 
 /**
  * A message's role, timestamp and tool call id. Pi gives the messages of a request no entry ids.
@@ -184,7 +227,7 @@ export type NoteView = {
 /**
  * As typed after `/notes`. Unlike `label`, it is not for display.
  */
-path: string, label: string, about: string,
+path: string, label: string, about: Array<Span>,
 /**
  * Only for a note that was asked for by its path.
  */
@@ -193,6 +236,15 @@ text: string | null,
  * An editor would not give back the text that it was given.
  */
 readOnly: boolean, };
+
+/**
+ * The person's lines that the notes still have. The host keeps it between calls, so the branch is read only once.
+ */
+export type NoteWatch = {
+/**
+ * The last entry that has been read.
+ */
+through: string | null, edits: Array<TypedLines>, };
 
 export type Occurrence = { event: Event,
 /**
@@ -257,7 +309,21 @@ carried: string, notes: Array<string>,
 /**
  * The tokens in use before and after.
  */
-before: number, after: number, };
+before: number, after: number,
+/**
+ * That there was no checkpoint, as a sentence.
+ */
+warning: string | null,
+/**
+ * The ids of the last reply and the person's latest message, in their order. Their text may yet be forgotten.
+ */
+kept: Array<string>, };
+
+export type ReceiptRow = { lines: Array<Array<Span>>,
+/**
+ * What expanding the row adds.
+ */
+details: Array<Array<Span>>, kept: Array<KeptMessage>, };
 
 export type Replacement = { content: string, };
 
@@ -287,6 +353,30 @@ tokens: number | null, };
 
 export type ResponseEnd = "answer" | "unfinished" | "broken";
 
+export type Screen = { title: Array<Span>, content: ScreenContent, footer: Array<Array<Span>>, keys: Array<ScreenKey>,
+/**
+ * What to type in place of the keys, where there are none.
+ */
+hints: Array<string>, };
+
+export type ScreenAction = { "kind": "open", "value": string } | { "kind": "go", "value": string } | { "kind": "forget", "value": string } | { "kind": "pin", "value": string };
+
+export type ScreenContent = { "kind": "list",
+/**
+ * The names of the columns.
+ */
+heading: string | null, rows: Array<ListRow>, selected: number, } | { "kind": "page", lines: Array<Array<Span>>,
+/**
+ * The page opens at the first line that has this text.
+ */
+find: string | null, };
+
+export type ScreenKey = {
+/**
+ * As Pi names keys.
+ */
+key: string, label: string, action: ScreenAction, };
+
 export type SessionInfo = { id: string, file?: string, directory: string, parentFile?: string, hasTui: boolean, };
 
 export type ShownNotice = { level: Level, text: string, };
@@ -295,6 +385,8 @@ export type ShownNotice = { level: Level, text: string, };
  * Something for the filters to see.
  */
 export type Source = { "kind": "entry", id: string, withImages: boolean, } | { "kind": "text", part: number, text: string, };
+
+export type Span = { tone: Tone, text: string, } | { time: number | null, };
 
 export type Start = { session: SessionInfo,
 /**
@@ -328,15 +420,10 @@ export type TaskOptions = { parentAgentName?: string, agentName?: string, runId:
 
 export type TaskView = { context: Task, agentName: string, };
 
-export type Timeline = {
 /**
- * How many windows come before those listed.
+ * A colour of Pi's theme, or none.
  */
-earlier: number, windows: Array<WindowRow>,
-/**
- * A name and a number of tokens; none where it is off.
- */
-thresholds: Array<[string, number | null]>, };
+export type Tone = "plain" | "accent" | "muted" | "dim" | "warning";
 
 export type ToolCall = { name: string, id: string, input: Json, };
 
@@ -387,16 +474,7 @@ cutEarly: boolean, aborted: boolean,
  */
 queued: boolean, };
 
-export type WindowRow = { id: string, tokens: number,
 /**
- * Its size against the model's window, from 0 to 1.
+ * The details of the message that tells the model of an edit: the lines that the person added or changed.
  */
-share: number,
-/**
- * Why it ended; none for the current window.
- */
-ended: string | null,
-/**
- * Whether the notes were up to date then, if that is known.
- */
-saved: boolean | null, };
+export type TypedLines = { note: string, typed: Array<string>, };

@@ -1,121 +1,92 @@
-/** `/windows`, `/notes` and `/history`: dialogs in the TUI, plain text elsewhere. */
+/** The commands that show the core's screens, and `/pin` and `/forget`: dialogs in the TUI, plain text elsewhere. */
 
-import { writeSync } from "node:fs";
-import type { ExtensionCommandContext, ThemeColor } from "@earendil-works/pi-coding-agent";
-import { type SessionBridge, tell } from "../bridge.ts";
-import type { NoteView, WindowRow } from "../generated/core.ts";
-import { pick, read } from "./dialogs.ts";
-import { bar, tokens } from "./rows.ts";
+import type { ExtensionCommandContext as Context } from "@earendil-works/pi-coding-agent";
+import type { SessionBridge } from "../bridge.ts";
+import type { ContextEdit } from "../generated/core.ts";
+import { storeEdit } from "../pi-internals.ts";
+import { answer } from "./answer.ts";
+import { plainText } from "./lines.ts";
+import { type Place, showScreen } from "./screen.ts";
 
-type Context = ExtensionCommandContext;
-
-const BAR_CELLS = 16;
-
-function answer(ctx: Context, text: string): void {
-	// Under `pi -p`, Pi sends what extensions print to stderr, and this is the answer.
-	if (ctx.mode === "print" && !ctx.hasUI) writeSync(process.stdout.fd, `${text}\n`);
-	else tell(ctx, { level: "info", text });
-}
-
-export async function windows(bridge: SessionBridge, ctx: Context): Promise<void> {
-	const { earlier, windows, thresholds } = bridge.call("timeline", null);
-	const paint = (color: ThemeColor, text: string): string => (ctx.mode === "tui" ? ctx.ui.theme.fg(color, text) : text);
-	const idWidth = windows.at(-1)?.id.length ?? 0;
-	const line = ({ id, tokens: size, share, ended, saved }: WindowRow): string => {
-		const notes =
-			saved === null ? "" : ` · ${saved ? paint("success", "notes saved") : paint("warning", "notes not saved")}`;
-		const cells = paint(ended ? "muted" : "accent", bar(share, BAR_CELLS));
-		return `${paint("text", id.padEnd(idWidth))} ${cells} ${paint("text", tokens(size).padStart(6))}  ${paint("muted", ended ?? "current")}${notes}`;
-	};
-	const limits = thresholds.map(([name, count]) => `${name} ${count === null ? "off" : tokens(count)}`).join(" · ");
-	const lines = [
-		...(earlier > 0 ? [paint("dim", `… ${earlier} earlier`)] : []),
-		...windows.map(line),
-		paint("dim", limits),
-	];
-	answer(ctx, lines.join("\n"));
-}
-
-export async function notes(bridge: SessionBridge, ctx: Context, path: string): Promise<void> {
-	if (path) {
-		await openNote(bridge, ctx, path);
-		return;
-	}
-	for (let chosen: number | undefined = 0; chosen !== undefined; ) {
-		const notes = bridge.call("notes", null);
-		if (notes.length === 0) return answer(ctx, "There are no notes yet. /notes <path> starts one.");
-		if (ctx.mode !== "tui") return answer(ctx, notes.map((note) => `${note.label}  ${note.about}`).join("\n"));
-		const items = notes.map(({ label, about }) => ({ label, description: about }));
-		chosen = await pick(ctx, "Notes", items, chosen);
-		const note = notes[chosen ?? -1];
-		if (note && (await openNote(bridge, ctx, note.path))) return;
-	}
-}
-
-/** Resolves to whether the note was changed. */
-async function openNote(bridge: SessionBridge, ctx: Context, path: string): Promise<boolean> {
-	const [note] = bridge.call("notes", path) as [NoteView];
-	const text = note.text ?? "";
-	const title = `${note.label} · ${note.about}`;
-	if (ctx.mode !== "tui") {
-		answer(ctx, text || `${title}: no text`);
+/**
+ * Shows the screen of a command line, and follows its keys until the person leaves. Resolves to whether something was
+ * pinned or forgotten, which closes every screen, so that its answer is in view.
+ */
+export async function browse(bridge: SessionBridge, ctx: Context, line: string): Promise<boolean> {
+	let screen = await bridge.ask("screen", line);
+	const isEmpty = screen.content.kind === "list" && screen.content.rows.length === 0 && screen.keys.length === 0;
+	if (ctx.mode !== "tui" || isEmpty) {
+		answer(ctx, plainText(screen));
 		return false;
 	}
-	const wanted = !text || (await read(ctx, { title, text, action: note.readOnly ? undefined : "edit" }));
-	return wanted && editNote(bridge, ctx, note, text);
+	let place: Place = {};
+	for (;;) {
+		const action = await showScreen(ctx, screen, place);
+		switch (action?.kind) {
+			case undefined:
+				return false;
+			case "go":
+				screen = await bridge.ask("screen", action.value);
+				place = {};
+				break;
+			case "open":
+				if (await browse(bridge, ctx, action.value)) return true;
+				break;
+			case "forget":
+				if (await askToForget(bridge, ctx, action.value)) return true;
+				break;
+			case "pin":
+				if (await askForPin(bridge, ctx, action.value)) return true;
+				break;
+		}
+	}
 }
 
-/** What was typed is never thrown away: a save that is refused reopens the editor with the reason. */
-async function editNote(
-	bridge: SessionBridge,
-	ctx: Context,
-	{ path, label }: NoteView,
-	original: string,
-): Promise<boolean> {
-	let [base, text, title] = [original, original, `Edit ${label}`];
+export async function pin(bridge: SessionBridge, ctx: Context, text: string): Promise<void> {
+	if (text) storePin(bridge, ctx, text);
+	else await browse(bridge, ctx, "/pin");
+}
+
+function storePin(bridge: SessionBridge, ctx: Context, text: string): void {
+	bridge.pi.sendMessage({ ...bridge.call("pin", text), display: true }, { triggerTurn: false });
+	// In the TUI the pin's own row is the answer, but Pi holds that back until the turn ends.
+	if (!ctx.isIdle()) answer(ctx, "Pinned. The model gets it when this turn ends.");
+	else if (ctx.mode !== "tui") answer(ctx, "Pinned. The model has it in every window, until you /forget it.");
+}
+
+/** What was typed is never thrown away: a pin that is refused reopens the editor with the reason. */
+async function askForPin(bridge: SessionBridge, ctx: Context, suggestion: string): Promise<boolean> {
+	let title = "Pin an instruction for every window";
+	let text: string | undefined = suggestion;
 	for (;;) {
-		const typed = await ctx.ui.editor(title, text);
-		if (typed === undefined || typed === base) return false;
-		text = typed;
+		text = (await ctx.ui.editor(title, text))?.trim();
+		if (!text) return false;
 		try {
-			const edited = bridge.call("edit_note", { path, base, text });
-			if (edited.outcome === "saved") {
-				bridge.pi.sendMessage(edited.message, { triggerTurn: false });
-				answer(ctx, `Saved ${label}. The model is told of the edit.`);
-				return true;
-			}
-			base = edited.text;
-			title = `The model wrote to ${label} meanwhile. Submit again to replace its text with yours.`;
+			storePin(bridge, ctx, text);
+			return true;
 		} catch (error) {
 			title = (error as Error).message;
 		}
 	}
 }
 
-export async function history(bridge: SessionBridge, ctx: Context, query: string): Promise<void> {
-	if (!query) return answer(ctx, "Usage: /history <text to find>");
-	const hits = await bridge.ask("find", query);
-	const related = hits[0]?.related;
-	if (hits.length === 0) return answer(ctx, "Nothing in the history matches that.");
-	const title = related ? "No exact match; related items" : "History, newest first";
-	if (ctx.mode !== "tui") {
-		return answer(
-			ctx,
-			[title, ...hits.map((hit) => `${hit.window} ${hit.item} ${hit.origin}  ${hit.preview}`)].join("\n"),
-		);
-	}
-	const items = hits.map((hit) => ({ label: `${hit.window} ${hit.origin}`, description: hit.preview }));
-	for (
-		let chosen = await pick(ctx, title, items, 0);
-		chosen !== undefined;
-		chosen = await pick(ctx, title, items, chosen)
-	) {
-		const hit = hits[chosen];
-		if (hit)
-			await read(ctx, {
-				title: `${hit.window} ${hit.origin} · ${hit.item}`,
-				text: await bridge.ask("item", hit.item),
-				find: query,
-			});
-	}
+export async function forget(bridge: SessionBridge, ctx: Context, argument: string): Promise<void> {
+	if (argument && !argument.startsWith("--")) forgetItem(bridge, ctx, argument);
+	else await browse(bridge, ctx, `/forget ${argument}`);
+}
+
+function forgetItem(bridge: SessionBridge, ctx: Context, id: string): void {
+	const forgetting = bridge.call("plan_forgetting", id);
+	// Pi also takes blocks as an edit's content.
+	for (const edit of forgetting.edits) storeEdit(ctx, bridge.piSession, edit as ContextEdit);
+	bridge.call("forget", forgetting.items);
+	answer(ctx, forgetting.answer);
+}
+
+async function askToForget(bridge: SessionBridge, ctx: Context, id: string): Promise<boolean> {
+	const { question, consequence } = bridge.call("plan_forgetting", id);
+	if (!(await ctx.ui.confirm(question, consequence))) return false;
+	// A run may have gone on meanwhile, so it is planned again.
+	forgetItem(bridge, ctx, id);
+	return true;
 }

@@ -1,4 +1,4 @@
-/** The two dialogs of the commands, a list to pick from and a text to read, framed like Pi's own. */
+/** A list to pick from and a text to read, and the frame that makes a dialog look like Pi's own. */
 
 import {
 	DynamicBorder,
@@ -18,17 +18,64 @@ import {
 /** Rows of the terminal that a dialog leaves to its frame and to Pi's footer. */
 const CHROME_ROWS = 12;
 const LIST_ROWS = 12;
+const LINES_BEFORE_MATCH = 2;
+const KEY_SIGNS: Record<string, string> = { up: "↑", down: "↓", left: "←", right: "→" };
 
-function frame(theme: Theme, width: number, title: string, body: readonly string[], hints: string): string[] {
+export function frame(theme: Theme, width: number, title: string, body: readonly string[], hints: string): string[] {
 	const border = new DynamicBorder((text) => theme.fg("border", text)).render(width);
 	const line = (text: string): string => truncateToWidth(` ${text}`, width, "…");
 	return [...border, line(theme.fg("accent", theme.bold(title))), "", ...body, "", line(hints), ...border];
 }
 
-function hints(theme: Theme, keys: KeybindingsManager, actions: [Keybinding[], string][]): string {
-	const hint = ([bindings, action]: [Keybinding[], string]): string =>
-		`${theme.fg("dim", bindings.map((binding) => keys.getKeys(binding)[0]).join("/"))} ${theme.fg("muted", action)}`;
+/** Each action has Pi's bindings, or the name of a key of our own. */
+export function hints(theme: Theme, keys: KeybindingsManager, actions: [Keybinding[] | string, string][]): string {
+	const hint = ([bindings, action]: [Keybinding[] | string, string]): string => {
+		const names = typeof bindings === "string" ? [bindings] : bindings.map((binding) => keys.getKeys(binding)[0] ?? "");
+		return `${theme.fg("dim", names.map((name) => KEY_SIGNS[name] ?? name).join("/"))} ${theme.fg("muted", action)}`;
+	};
 	return actions.map(hint).join("  ");
+}
+
+/** The part of a long text that is in view. */
+export class Scroller {
+	top: number | undefined;
+	/** Which lines are in view, if not all are. */
+	position = "";
+	readonly #keys: KeybindingsManager;
+	#height = 0;
+
+	constructor(keys: KeybindingsManager) {
+		this.#keys = keys;
+	}
+
+	/** The first view is at the first line that has `find`. */
+	show(lines: readonly string[], height: number, find?: string): string[] {
+		this.#height = height;
+		this.top ??= find ? findLine(lines, find) - LINES_BEFORE_MATCH : 0;
+		this.top = Math.max(0, Math.min(this.top, lines.length - height));
+		const shown = lines.slice(this.top, this.top + height);
+		const isPart = shown.length < lines.length;
+		this.position = isPart ? ` · ${this.top + 1}–${this.top + shown.length} of ${lines.length}` : "";
+		return shown;
+	}
+
+	handleInput(data: string): void {
+		const steps = { up: -1, down: 1, pageUp: -this.#height, pageDown: this.#height };
+		for (const [key, step] of Object.entries(steps)) {
+			if (this.#keys.matches(data, `tui.select.${key as keyof typeof steps}`)) this.top = (this.top ?? 0) + step;
+		}
+	}
+}
+
+/** A match may be wrapped onto the next line, so white space is left out of the comparison. */
+function findLine(lines: readonly string[], text: string): number {
+	const squeeze = (line = ""): string => line.replace(/\s+/g, "").toLowerCase();
+	const wanted = squeeze(text);
+	return lines.findIndex((line, index) => {
+		const own = squeeze(line);
+		const start = (own + squeeze(lines[index + 1])).indexOf(wanted);
+		return start >= 0 && start < own.length;
+	});
 }
 
 /** Resolves to the index of the item, or to undefined if the person leaves. */
@@ -80,8 +127,7 @@ export interface Reading {
 export function read(ctx: ExtensionContext, { title, text, action, find }: Reading): Promise<boolean> {
 	return ctx.ui.custom((tui, theme, keys, done) => {
 		const body = new Text(text, 1, 0);
-		const height = (): number => Math.max(3, tui.terminal.rows - CHROME_ROWS);
-		let top: number | undefined;
+		const scroller = new Scroller(keys);
 		const help = hints(theme, keys, [
 			[["tui.select.up", "tui.select.down"], "scroll"],
 			[["tui.select.pageUp", "tui.select.pageDown"], "page"],
@@ -91,18 +137,11 @@ export function read(ctx: ExtensionContext, { title, text, action, find }: Readi
 		return {
 			capturesViewportInput: true,
 			render(width: number): string[] {
-				const lines = body.render(width);
-				top ??= find ? lines.findIndex((line) => line.toLowerCase().includes(find.toLowerCase())) - 2 : 0;
-				top = Math.max(0, Math.min(top, lines.length - height()));
-				const shown = lines.slice(top, top + height());
-				const place = shown.length < lines.length ? `  ${top + 1}–${top + shown.length} of ${lines.length}` : "";
-				return frame(theme, width, title, shown, help + theme.fg("dim", place));
+				const shown = scroller.show(body.render(width), Math.max(3, tui.terminal.rows - CHROME_ROWS), find);
+				return frame(theme, width, title + scroller.position, shown, help);
 			},
 			handleInput(data: string): void {
-				const steps = { up: -1, down: 1, pageUp: -height(), pageDown: height() };
-				for (const [key, step] of Object.entries(steps)) {
-					if (keys.matches(data, `tui.select.${key as keyof typeof steps}`)) top = (top ?? 0) + step;
-				}
+				scroller.handleInput(data);
 				if (keys.matches(data, "tui.select.cancel")) done(false);
 				if (action && keys.matches(data, "tui.select.confirm")) done(true);
 			},

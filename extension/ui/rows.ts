@@ -1,18 +1,9 @@
-/** Rows in the transcript: one quiet line for each of our tools, and one for a rollover. */
+/** Rows in the transcript: one quiet line for each of our tools. */
 
-import { type EntryRenderOptions, keyHint, type Theme, type ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { type EntryRenderOptions, keyHint, type ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Component, Container, Text, truncateToWidth } from "@earendil-works/pi-tui";
 import type { SessionBridge } from "../bridge.ts";
-import type { Receipt, ToolRow } from "../generated/core.ts";
-
-/** No formatter is kept: making one loads locale data, which Pi's start can do without. */
-export const tokens = (count: number): string =>
-	count.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 }).replace("K", "k");
-
-export function bar(share: number, cells: number): string {
-	const filled = Math.round(share * cells);
-	return "▰".repeat(filled) + "▱".repeat(cells - filled);
-}
+import type { ToolRow } from "../generated/core.ts";
 
 /** Older versions of Pi give renderers no key hints. */
 const expandHint = (hints: Partial<EntryRenderOptions>): string =>
@@ -54,17 +45,4 @@ export function toolRenderers(
 				: new Container();
 		},
 	};
-}
-
-export function renderReceipt(receipt: Receipt, options: EntryRenderOptions, theme: Theme): Component {
-	const { window, reason, carried, notes, before, after } = receipt;
-	const title = `${theme.fg("toolTitle", theme.bold("rollover"))} ${theme.fg("accent", window)}`;
-	const line = `${title} ${theme.fg("muted", `· carried ${carried} · freed ${tokens(Math.max(0, before - after))} tokens`)}`;
-	if (!options.expanded) return new Text(line, 1, 0);
-	const details = [
-		`why: ${reason}`,
-		`tokens: ${tokens(before)} → ${tokens(after)}`,
-		`notes: ${notes.join(", ") || "none"}`,
-	];
-	return new Text(`${line}\n${theme.fg("dim", details.join("\n"))}`, 1, 0);
 }

@@ -1,13 +1,15 @@
 import { spawnSync } from "node:child_process";
+import { appendFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { night, PRICES, TASK } from "../../demo/night.mjs";
 import { call, hang, isFenced, roll, startCli, text, write } from "../../harness/pi.mjs";
 import { openTui } from "../../harness/tui.mjs";
 
 const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
 const big = call("bash", { command: "seq 1 1500 | sed 's/$/ lorem ipsum dolor sit amet/'; echo port $((8000 + 443))" });
 
-async function startTui({ columns, ...settings } = {}) {
-	const cli = await startCli({ window: 128_000, settings });
+async function startTui({ columns, main, ...settings } = {}) {
+	const cli = await startCli({ window: 128_000, main, settings });
 	const tui = openTui(cli, { columns, rows: 45 });
 	onTestFinished(() => void tui.close());
 	await tui.until(/w1 ▱▱▱▱▱/);
@@ -18,7 +20,7 @@ async function startTui({ columns, ...settings } = {}) {
 describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 	test.each([
 		{ columns: 80, tuiMode: "fullscreen", theme: "dark" },
-		{ columns: 160, tuiMode: "regular", theme: "light" },
+		{ columns: 140, tuiMode: "regular", theme: "light" },
 	])("shows the rollover, the tool rows and the windows at %j", async (options) => {
 		const { tui } = await startTui(options);
 		const hostile = write("odd.md", "before \x1b]2;hijacked\x07\x1b[2J after");
@@ -43,7 +45,93 @@ describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 		expect(await tui.until(/why: the model asked/)).toContain("before ␛]2;hijacked␇␛[2J after");
 		expect(tui.tmux("display-message", "-p", "#{pane_title}")).not.toContain("hijacked");
 		tui.submit("/windows");
-		expect(await tui.until(/fence 107\.5k/)).toMatch(/w1 ▰+▱+ .* the model asked · notes saved\n w2 .* current/);
+		expect(await tui.until(/107\.5k/)).toMatch(/w1 .* ▰+▱+ .*before ␛.*\n→ w2 .* Fixed\./);
+	});
+
+	test.each([80, 140])("browses a night of fifteen windows at %i columns", async (columns) => {
+		const { tui } = await startTui({ columns, main: { cost: PRICES } });
+		tui.submit(TASK, ...night());
+		await tui.until(/212 tests/);
+		tui.submit("/windows");
+		const screen = await tui.until(/what happened/);
+		expect(screen.match(/^[ →] w\d+ .* \$\d\.\d\d {2}\S/gm)).toHaveLength(15);
+		expect(/tests pass +the model asked/.test(screen)).toBe(columns === 140);
+		const steps = [
+			["Up", /Changed: README\.md/],
+			["Enter", /Window w14[\s\S]*Note plan\.md/],
+			["Left", /Window w13/],
+			["h", /newest first · w13/],
+			["Tab", /only yours[\s\S]*Nothing matches/],
+			["Tab", /· only the model's/],
+			["Enter", /· model ·[\s\S]*Fixed 6 flaky/],
+			["Left", /· bash ·/],
+			["Escape", /· only the model's/],
+			["Escape", /Window w13/],
+			["Escape", /→ w14/],
+		];
+		for (const [key, expected] of steps) {
+			tui.keys(key);
+			await tui.until(expected);
+		}
+	});
+
+	test("a rollover leaves the last exchange on the screen, and older receipts still render", async () => {
+		const { cli, tui } = await startTui();
+		tui.submit("Plan it.", big, "The plan: \x1b]2;hijacked\x07 **one**, two.");
+		await tui.until(/The plan/);
+		tui.submit("Do it.", call("bash", { command: "true" }), roll, "Did it.");
+		const kept = /rollover w2.*\n No checkpoint[\s\S]*The plan: ␛\]2;hijacked␇ one, two\.\s+Do it\.\s+Did it\./;
+		await tui.until(kept);
+		const entries = cli.entries();
+		const receipt = entries.find((entry) => entry.customType === "pi-rollover:receipt");
+		expect(JSON.stringify(receipt)).not.toMatch(/The plan|Do it/);
+
+		const data = {
+			piRollover: 1,
+			window: "w9",
+			reason: "you asked",
+			carried: "1 note",
+			notes: [],
+			before: 9,
+			after: 2,
+		};
+		const older = { ...receipt, id: "0ddba11", parentId: entries.at(-1).id, data };
+		appendFileSync(cli.files()[0], `${JSON.stringify(older)}\n`);
+		tui.tmux("respawn-pane", "-k", "-c", cli.cwd, ...cli.argv("--continue"));
+		expect(await tui.until(/rollover w9 · carried 1 note · freed 7 tokens/)).toMatch(kept);
+	});
+
+	test("pins and forgets from /opening", async () => {
+		const { cli, tui } = await startTui();
+		tui.submit("Use tabs.", "Will do.");
+		await tui.until(/Will do\./);
+		const press = async (key, expected) => {
+			tui.keys(key);
+			await tui.until(expected);
+		};
+		tui.submit("/opening");
+		await tui.until(/would open/);
+		await press("Down", /→ +2 .*your message/);
+		await press("p", /Pin an instruction/);
+		await press("Enter", /pinned Use tabs\./);
+		tui.submit("/opening 2");
+		await tui.until(/Part 2 of/);
+		await press("f", /Forget item \w+ \(you\)/);
+		await press("Enter", /Forgot item/);
+		tui.submit("Go on.", "Went on.");
+		await tui.until(/Went on\./);
+		expect(text(cli.requests.at(-1))).toMatch(
+			/^[^U]*\[The user has removed this item\.\][\s\S]*instruction:\nUse tabs\./,
+		);
+	});
+
+	test("shows the price of a cold cache above the editor, until the window has rolled over", async () => {
+		const { tui } = await startTui({ main: { cost: PRICES, promptCache: { short: 1 } }, cacheWarming: "off" });
+		tui.submit("Goal.", big, { text: "Answered.", usage: 105_000 });
+		await tui.until(/cache has expired\. Your next message costs about \$0\.39/);
+		tui.submit("/rollover --now");
+		await tui.until(/rollover w2/);
+		await tui.until(/cache has expired/, true);
 	});
 
 	test("completes, reads and edits a note, and the model is told", async () => {
@@ -64,6 +152,14 @@ describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 		tui.submit("Go on.", "Went on.");
 		await tui.until(/Went on\./);
 		expect(text(cli.requests.at(-1))).toMatch(/The user edited your note "plan\.md"[\s\S]*first step, then test/);
+
+		tui.submit("Keep it.", write("plan.md", "- first step, then test\n- ship"), "Kept.");
+		expect(await tui.until(/Kept\./)).not.toContain("replaced");
+		tui.submit("/reload");
+		await tui.until(/Reloaded/);
+		tui.submit("Drop it.", write("plan.md", "- ship"), write("plan.md", "- shipped"), "Dropped.");
+		const told = (await tui.until(/Dropped\./)).match(/replaced what you wrote in plan\.md: "first/g);
+		expect(told).toHaveLength(1);
 	});
 
 	test("searches the history and opens a hit at its match", async () => {
@@ -71,13 +167,13 @@ describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 		tui.submit("Goal.", big, roll, "Rolled.");
 		await tui.until(/Rolled\./);
 		tui.submit("/history PORT 8443");
-		await tui.until(/→ w1 bash .*port 8443/);
+		await tui.until(/→ w1 \w+ bash .*port 8443/);
 		tui.keys("Enter");
-		await tui.until(/port 8443[\s\S]*–1502 of 1502/);
+		await tui.until(/–1502 of 1502[\s\S]*port 8443/);
 		tui.keys("PageUp");
 		await tui.until(/–1502 of/, true);
 		tui.keys("Escape");
-		expect(await tui.until(/newest first/)).toContain("→ w1 bash");
+		expect(await tui.until(/newest first/)).toMatch(/→ w1 \w+ bash/);
 	});
 
 	test("Esc cancels /compact, the next one completes, and Esc still stops a run", async () => {

@@ -13,9 +13,14 @@ use super::tool::{ToolCall, ToolReply};
 use crate::continuation::{ClaimResult, CoordinationState};
 use crate::json::{self, Json};
 use crate::pi::Host;
+use crate::prompts::ControlMessage;
 use crate::request::{self, Filtered, MessageKey, OpeningBlock, OpeningSources, RequestPlan};
+use crate::stored::Receipt;
 use crate::tools::{Declaration, Rooms, Workspace};
-use crate::views::{self, Gauge, HistoryHit, NoteEdit, NoteEdited, NoteView, Timeline, ToolRow, ToolRowRequest};
+use crate::views::{
+    self, CacheQuestion, CacheState, Forgetting, Gauge, NoteEdit, NoteEdited, NoteView, NoteWatch, ReceiptRow, Screen,
+    ToolRow, ToolRowRequest,
+};
 
 /// What every call returns beside its value.
 #[derive(Serialize)]
@@ -90,6 +95,7 @@ calls! {
         guidance(Vec<String>) -> Option<String>;
         tidy(ToolCall) -> Json;
         tool_row(ToolRowRequest) -> ToolRow;
+        pin_row(String) -> views::Line;
         claim(Json) -> Option<ClaimResult>;
         release(Json) -> ();
         leave(bool) -> ();
@@ -105,15 +111,21 @@ calls! {
         task(bool) -> Option<TaskView>;
         journal(()) -> bool;
         gauge(()) -> Option<Gauge>;
+        cache_state(CacheQuestion) -> Option<CacheState>;
+        receipt_row(Receipt) -> ReceiptRow;
+        last_reply(()) -> Option<String>;
+        before_note_write(Option<NoteWatch>) -> NoteWatch;
+        after_note_write(NoteWatch) -> NoteWatch;
     }
     views {
-        timeline(()) -> Timeline;
         notes(Option<String>) -> Vec<NoteView>;
         edit_note(NoteEdit) -> NoteEdited;
+        pin(String) -> ControlMessage;
+        plan_forgetting(String) -> Forgetting;
+        forget(Vec<String>) -> ();
     }
     history_views {
-        find(String) -> Vec<HistoryHit>;
-        item(String) -> String;
+        screen(String) -> Screen;
         recall(views::RecallRequest) -> views::RecallOutcome;
     }
 }
@@ -156,13 +168,5 @@ impl Engine {
     fn opening_content(&mut self, _: &dyn Host, filtered: Vec<Filtered>) -> Result<Vec<OpeningBlock>> {
         let opening = self.session.window.opening.as_ref().context("This window has no opening.")?;
         Ok(request::content(opening, filtered))
-    }
-
-    fn tool_row(&mut self, request: ToolRowRequest) -> Result<ToolRow> {
-        Ok(views::tool_row(request))
-    }
-
-    fn gauge(&mut self, _: &dyn Host, (): ()) -> Result<Option<Gauge>> {
-        Ok(if self.is_on() { Some(views::gauge(&self.session, &self.limits)) } else { None })
     }
 }

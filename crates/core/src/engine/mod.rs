@@ -7,6 +7,7 @@ mod events;
 mod excerpt;
 mod external;
 mod notices;
+mod person;
 mod rollover;
 mod start;
 #[cfg(test)]

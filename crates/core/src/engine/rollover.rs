@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Engine;
+use super::notices::Level;
 use crate::ids::WindowId;
 use crate::json::Json;
 use crate::opening::{self, RolloverPlan};
@@ -40,10 +41,12 @@ impl Engine {
         }
         self.model.lesson.window_opened();
         self.update_limits();
-        if self.info.has_tui
-            && let Some(receipt) = views::receipt(&self.session, host)?
-        {
+        let Some(rollover) = views::last_rollover(&self.session, host)? else { return Ok(()) };
+        if self.info.has_tui {
+            let receipt = views::receipt(&self.session, &rollover);
             self.session.append(host, stored::RECEIPT, receipt)?;
+        } else if let Some(warning) = views::unasked_loss(from, &rollover) {
+            self.notices.tell(Level::Warning, &warning);
         }
         Ok(())
     }

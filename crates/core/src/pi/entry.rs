@@ -4,6 +4,7 @@ use std::time::UNIX_EPOCH;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Content, Message, Role};
@@ -69,6 +70,29 @@ struct Fields {
     replacement: Option<Message>,
 }
 
+/// When an entry was stored, and what it cost.
+#[derive(Default)]
+pub struct Billing {
+    /// Milliseconds since 1970.
+    pub at: Option<f64>,
+    pub dollars: f64,
+    /// `provider/id` of the model whose cache the entry's request filled, if it stands for such a request.
+    pub cached_for: Option<String>,
+}
+
+/// The keys that tell of a cost. A message has them inside, and any other entry at its top.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct BillingFields {
+    timestamp: Value,
+    kind: Value,
+    role: Role,
+    provider: Value,
+    model: Value,
+    usage: Value,
+    message: Option<Box<BillingFields>>,
+}
+
 fn parse_millis(time: &str) -> Option<f64> {
     let since_1970 = humantime::parse_rfc3339(time).ok()?.duration_since(UNIX_EPOCH).ok()?;
     Some(since_1970.as_millis() as f64)
@@ -106,6 +130,20 @@ impl Entry {
             _ => Body::Other,
         };
         Some(Self { link, body })
+    }
+
+    /// Reads only the time and the cost of a line. A cost that is missing or makes no sense is 0.
+    pub fn billing(line: &str) -> Billing {
+        let Ok(entry) = json::parse::<BillingFields>(line) else { return Billing::default() };
+        let fields = entry.message.as_deref().unwrap_or(&entry);
+        let is_request = fields.role == Role::Assistant || fields.kind == "cache_warm";
+        let was_counted = ["input", "cacheRead", "cacheWrite"].iter().any(|key| fields.usage[key].as_f64() > Some(0.0));
+        let model = fields.provider.as_str().zip(fields.model.as_str()).filter(|_| is_request && was_counted);
+        Billing {
+            at: entry.timestamp.as_str().and_then(parse_millis),
+            dollars: fields.usage["cost"]["total"].as_f64().unwrap_or_default().max(0.0),
+            cached_for: model.map(|(provider, id)| format!("{provider}/{id}")),
+        }
     }
 }
 

@@ -136,16 +136,21 @@ pub struct Parts {
 }
 
 /// The data of a `pi-rollover:receipt` entry: what the TUI shows of a rollover.
-#[derive(Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(default)]
 pub struct Receipt {
     pub window: String,
     /// Why the previous window ended.
-    pub reason: &'static str,
+    pub reason: String,
     /// What was carried, in a few words, and the notes among it.
     pub carried: String,
     pub notes: Vec<String>,
     /// The tokens in use before and after.
     pub before: usize,
     pub after: usize,
+    /// That there was no checkpoint, as a sentence.
+    pub warning: Option<String>,
+    /// The ids of the last reply and the person's latest message, in their order. Their text may yet be forgotten.
+    pub kept: Vec<String>,
 }

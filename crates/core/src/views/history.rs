@@ -1,63 +1,193 @@
-//! `/history`: the model's own search and read, for the person.
+//! `/history`: the newest items, or those that a search finds. Only a search loads the whole history.
 
-use anyhow::{Context, Result, bail};
-use serde::Serialize;
-use serde_json::json;
+use anyhow::Result;
 
-use crate::history::{Literal, Pending, Row, ready};
-use crate::ids::Tool;
-use crate::text::{self, one_line, printable};
+use super::history_query::HistoryQuery;
+use super::item::{self, HistoryItem};
+use super::screen::{ListRow, Screen, ScreenAction, ScreenKey, Span, Tone, line};
+use super::words;
+use crate::history::{Literal, Pending, Scope, Speaker, rank, ready};
+use crate::text::{self, shorten_line};
 use crate::tools::Workspace;
-use crate::tools::results::ToolResult;
 
-const HITS_SHOWN: usize = 100;
-/// How much of a preview comes before its match.
+const ROWS: usize = 50;
+const RELATED_ROWS: usize = 10;
+/// A list with no search stops after so many entries or bytes, even if it has found few items, and offers to go on.
+const MOST_ENTRIES_READ: usize = 2000;
+const MOST_BYTES_READ: usize = 4 << 20;
+const ENTRIES_AT_ONCE: usize = 8;
+/// How much of a preview comes before its match, which a narrow screen must still show.
 const LEAD_CHARS: usize = 16;
+const PREVIEW_CHARS: usize = 200;
+const ORIGIN_CHARS: usize = 14;
 
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct HistoryHit {
-    window: String,
-    item: String,
+/// An item as a list shows it.
+pub struct Hit {
+    pub position: usize,
     origin: String,
     preview: String,
-    related: bool,
 }
 
-fn hit(row: &Row, query: &Literal, related: bool) -> HistoryHit {
-    // A narrow screen shows only the start of a preview, so the match moves there.
-    let content = &row.truncated_content;
-    let start = query.find(content).next().map_or(0, |found| found.start);
-    let preview = &content[start - text::tail(&content[..start], LEAD_CHARS).len()..];
-    HistoryHit {
-        window: row.window_id.clone(),
-        item: row.item_id.clone(),
-        origin: one_line(row.origin()),
-        preview: one_line(preview),
-        related,
+#[derive(Default)]
+pub struct Hits {
+    pub newest_first: Vec<Hit>,
+    /// The list goes on before this position.
+    rest: Option<usize>,
+    /// Nothing has the text as typed, and these have some of its words.
+    are_related: bool,
+}
+
+impl From<HistoryItem> for Hit {
+    fn from(item: HistoryItem) -> Self {
+        Self { position: item.position, origin: item.origin, preview: item.preview }
     }
 }
 
-pub fn find(workspace: &mut Workspace, query: String) -> Result<Pending<Vec<HistoryHit>>> {
-    let literal = Literal::new(&query, true)?;
-    let mut hits = Vec::new();
-    let mut cursor = None;
-    loop {
-        let output = ready!(workspace.run(Tool::HistorySearch, json!({ "query": query, "cursor": cursor }))?);
-        let ToolResult::Items(page) = output.result else { bail!("A search gave no list.") };
-        hits.extend(page.items.iter().map(|row| hit(row, &literal, false)));
-        hits.extend(page.related.iter().flatten().map(|row| hit(row, &literal, true)));
-        cursor = page.more.map(|more| more.next_cursor);
-        if cursor.is_none() || hits.len() >= HITS_SHOWN {
-            return Ok(Pending::Ready(hits));
+pub fn screen(workspace: &Workspace, argument: &str) -> Result<Pending<Screen>> {
+    let query = HistoryQuery::parse(argument, &workspace.session.branch)?;
+    if let Some(id) = &query.item {
+        return Ok(Pending::Ready(item::screen(workspace, id, &query.text)?));
+    }
+    let hits = if query.text.is_empty() { newest(workspace, &query)? } else { ready!(search(workspace, &query)?) };
+    let title = if hits.are_related {
+        format!("No exact match for {}; related items", words::typed(&query.text))
+    } else if query.text.is_empty() {
+        "History, newest first".into()
+    } else {
+        format!("History with {}, newest first", words::typed(&query.text))
+    };
+    let keys = |id: &str| {
+        let read = ScreenAction::Open(format!("/history --item {id} -- {}", query.text));
+        vec![ScreenKey::new("enter", "read", read), ScreenKey::forget(id)]
+    };
+    let mut screen = list(workspace, "/history", title, &query, &hits, keys);
+    if !hits.newest_first.is_empty() {
+        screen.hint("/history <id> shows an item whole. --role user|model|tool and --window w1 narrow the list.");
+    }
+    Ok(Pending::Ready(screen))
+}
+
+/// The list that `command` shows for `query`. `keys` gives those of an item's row.
+pub fn list(
+    workspace: &Workspace,
+    command: &str,
+    mut title: String,
+    query: &HistoryQuery,
+    hits: &Hits,
+    keys: impl Fn(&str) -> Vec<ScreenKey>,
+) -> Screen {
+    let branch = &workspace.session.branch;
+    let mut rows = rows(workspace, &hits.newest_first, keys);
+    if let Some(rest) = hits.rest {
+        let older = HistoryQuery { before: Some(rest), ..query.clone() };
+        rows.push(ListRow::more("older", older.command_line(command, branch)));
+    }
+    if let Some(window) = query.window {
+        title += &format!(" · {window}");
+    }
+    if query.role.is_some() {
+        title += &format!(" · {}", query.role_in_words());
+    }
+    let is_empty = rows.is_empty();
+    let mut screen = Screen::list(&title, None, rows, 0);
+    if is_empty {
+        let text = if branch.user_messages.is_empty() { "Nothing has been said yet." } else { "Nothing matches that." };
+        screen.footer.push(line(Tone::Muted, text));
+    }
+    if !is_empty || query.role.is_some() {
+        let next = query.with_next_role();
+        screen.keys.push(ScreenKey::new(
+            "tab",
+            next.role_in_words(),
+            ScreenAction::Go(next.command_line(command, branch)),
+        ));
+    }
+    screen
+}
+
+pub fn rows(workspace: &Workspace, hits: &[Hit], keys: impl Fn(&str) -> Vec<ScreenKey>) -> Vec<ListRow> {
+    let branch = &workspace.session.branch;
+    let windows = hits.iter().map(|hit| branch.window_at(hit.position).to_string().len());
+    let window_width = windows.max().unwrap_or_default();
+    let origin_width = hits.iter().map(|hit| text::chars(&hit.origin)).max().unwrap_or_default().min(ORIGIN_CHARS);
+    let row = |hit: &Hit| {
+        let id = branch.id(hit.position);
+        let place = format!("{:window_width$} {id} ", branch.window_at(hit.position).to_string());
+        let origin = format!("{:origin_width$}  ", text::head(&hit.origin, origin_width));
+        let line = vec![Span::new(Tone::Dim, place), Span::muted(origin), Span::plain(&hit.preview)];
+        ListRow { line, keys: keys(id), ..ListRow::default() }
+    };
+    hits.iter().map(row).collect()
+}
+
+pub fn newest(workspace: &Workspace, query: &HistoryQuery) -> Result<Hits> {
+    let branch = &workspace.session.branch;
+    let range = query.positions(branch);
+    let mut candidates: Vec<_> = if query.role == Some(Speaker::User) {
+        let own = branch.user_messages.iter().map(|message| message.position).chain(branch.pins.iter().copied());
+        own.filter(|position| range.contains(position)).collect()
+    } else {
+        range.rev().take(MOST_ENTRIES_READ + ENTRIES_AT_ONCE).collect()
+    };
+    candidates.sort_unstable_by_key(|&position| std::cmp::Reverse(position));
+
+    let mut hits = Hits::default();
+    let mut bytes = 0;
+    for (index, batch) in candidates.chunks(ENTRIES_AT_ONCE).enumerate() {
+        let entries = index * ENTRIES_AT_ONCE;
+        if hits.newest_first.len() >= ROWS || entries >= MOST_ENTRIES_READ || bytes >= MOST_BYTES_READ {
+            hits.rest = Some(candidates[entries - 1]);
+            break;
+        }
+        for (position, entry) in workspace.session.fetch(workspace.host, batch)? {
+            let Some(item) = HistoryItem::read(workspace, position, entry)? else { continue };
+            bytes += item.text.len();
+            if item.is_listed && query.role.is_none_or(|role| role == item.speaker) {
+                hits.newest_first.push(item.into());
+            }
         }
     }
+    Ok(hits)
 }
 
-pub fn item(workspace: &mut Workspace, id: String) -> Result<Pending<String>> {
-    let branch = &workspace.session.branch;
-    let window = branch.window_at(branch.position(&id).context("That item is not on this branch.")?);
-    let output = ready!(workspace.run(Tool::HistoryRead, json!({ "window_id": window.to_string(), "item_id": id }))?);
-    let ToolResult::Text(page) = output.result else { bail!("A read gave no text.") };
-    Ok(Pending::Ready(printable(&page.text)))
+fn search(workspace: &Workspace, query: &HistoryQuery) -> Result<Pending<Hits>> {
+    let literal = Literal::new(&query.text, true)?;
+    let mut archive = ready!(workspace.archive.of_own(workspace.session_file, workspace.session, workspace.host)?);
+    let scope =
+        Scope { positions: query.positions(&workspace.session.branch), speaker: query.role, ..Scope::default() };
+    let exact = scope.search(&archive, &literal);
+    let mut hits = Hits::default();
+    // Each with the start of its match, where the ranking has found that.
+    let mut found: Vec<_> = exact.iter().rev().take(ROWS).map(|&position| (position, None)).collect();
+    if exact.len() > ROWS {
+        hits.rest = Some(exact[exact.len() - ROWS]);
+    } else if exact.is_empty() {
+        ready!(workspace.archive.update_index(&mut archive));
+        let related = rank(&archive, &query.text, RELATED_ROWS, |position| scope.admits(&archive, position));
+        found = related.iter().map(|hit| (hit.position, hit.matches.first().map(|word| word.start))).collect();
+        hits.are_related = !found.is_empty();
+    }
+
+    let mut texts = archive.texts.reader();
+    for (position, start) in found {
+        let place = archive.at(position);
+        let text = texts.text(place.slot);
+        let first_match = || literal.matches(place.record, text, &scope.tools).next().map(|found| found.start);
+        let start = start.or_else(first_match).unwrap_or_default();
+        // The calls of our own tools are no part of what was searched.
+        let span = place.record.spans(text, &scope.tools).find(|span| span.contains(&start)).unwrap_or(0..text.len());
+        let preview = preview(&text[span.clone()], start - span.start);
+        hits.newest_first.push(Hit { position, origin: item::origin(place.record), preview });
+    }
+    Ok(Pending::Ready(hits))
+}
+
+/// `text` on one line, from a word or two before the byte at `start`.
+fn preview(text: &str, start: usize) -> String {
+    let lead = text::tail(&text[..start], LEAD_CHARS);
+    if lead.len() == start {
+        return shorten_line(text, PREVIEW_CHARS);
+    }
+    let whole_words = lead.split_once(char::is_whitespace).map_or(lead, |(_, words)| words);
+    format!("…{}", shorten_line(&text[start - whole_words.len()..], PREVIEW_CHARS))
 }

@@ -3,6 +3,8 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::note_watch::TypedLines;
+use super::screen::{Line, Span};
 use crate::ids::NotePath;
 use crate::prompts::{self, ControlMessage};
 use crate::stored::{self, NoteWrite};
@@ -20,7 +22,7 @@ pub struct NoteView {
     /// As typed after `/notes`. Unlike `label`, it is not for display.
     path: String,
     label: String,
-    about: String,
+    about: Line,
     /// Only for a note that was asked for by its path.
     text: Option<String>,
     /// An editor would not give back the text that it was given.
@@ -59,9 +61,10 @@ fn own_note(workspace: &Workspace, path: &str) -> Result<String> {
 pub fn notes(workspace: &mut Workspace, path: Option<String>) -> Result<Vec<NoteView>> {
     let notes = &workspace.session.notes;
     let view = |name: &str, text: Option<&str>| {
-        let about = notes.files.get(name).map_or("new".into(), |note| {
-            let updated = note.updated.to_string().replace('T', " ");
-            format!("{}, {} UTC", text::count(note.text.len(), "byte"), text::head(&updated, "2000-01-01 00:00".len()))
+        let about = notes.files.get(name).map_or(vec![Span::plain("new")], |note| {
+            let updated = humantime::parse_rfc3339(&note.updated.to_string()).ok();
+            let size = Span::plain(format!("{}, ", text::count(note.text.len(), "byte")));
+            vec![size, Span::time(updated.map(|time| stored::millis(time) as f64))]
         });
         let read_only = text.is_some_and(|text| !text::is_printable(text));
         NoteView { path: name.to_owned(), label: one_line(name), about, text: text.map(printable), read_only }
@@ -80,7 +83,8 @@ pub fn edit_note(workspace: &mut Workspace, edit: NoteEdit) -> Result<NoteEdited
         return Ok(NoteEdited::Overtaken { text: current });
     }
     let shown = if tokens::estimate(&edit.text) <= SHOWN_NOTE_TOKENS { Some(edit.text.as_str()) } else { None };
-    let message = ControlMessage::notice(prompts::note_edited(&name, shown));
+    let typed = TypedLines::between(&name, &edit.base, &edit.text);
+    let message = ControlMessage::new(stored::NOTICE, prompts::note_edited(&name, shown), typed);
     let write = NoteWrite { by: Some("user".into()), ..NoteWrite::now(name, edit.text, false) };
     workspace.session.notes.admit(&write, workspace.settings.max_note_bytes)?;
     workspace.session.append(workspace.host, stored::NOTE, write)?;

@@ -1,0 +1,54 @@
+//! What the person sees without asking. These calls store nothing, so the host may make them while it draws.
+
+use anyhow::Result;
+
+use super::Engine;
+use super::notices::Level;
+use crate::pi::Host;
+use crate::stored::Receipt;
+use crate::tools::Rooms;
+use crate::views::{self, CacheQuestion, CacheState, Gauge, NoteWatch, ReceiptRow, ToolRow, ToolRowRequest};
+
+impl Engine {
+    pub(super) fn tool_row(&mut self, request: ToolRowRequest) -> Result<ToolRow> {
+        Ok(views::tool_row(request))
+    }
+
+    pub(super) fn pin_row(&mut self, text: String) -> Result<views::Line> {
+        Ok(views::pin_row(&text))
+    }
+
+    pub(super) fn gauge(&mut self, _: &dyn Host, (): ()) -> Result<Option<Gauge>> {
+        Ok(if self.is_on() { Some(views::gauge(&self.session, &self.limits)) } else { None })
+    }
+
+    pub(super) fn cache_state(&mut self, host: &dyn Host, question: CacheQuestion) -> Result<Option<CacheState>> {
+        if !self.is_on() {
+            return Ok(None);
+        }
+        views::cache_state(&mut self.workspace(host, "", Rooms::UNLIMITED), question)
+    }
+
+    pub(super) fn receipt_row(&mut self, host: &dyn Host, receipt: Receipt) -> Result<ReceiptRow> {
+        views::receipt_row(&self.session, host, receipt)
+    }
+
+    pub(super) fn last_reply(&mut self, host: &dyn Host, (): ()) -> Result<Option<String>> {
+        views::last_reply(&self.session, host)
+    }
+
+    pub(super) fn before_note_write(&mut self, host: &dyn Host, watch: Option<NoteWatch>) -> Result<NoteWatch> {
+        let mut watch = watch.unwrap_or_default();
+        if self.settings.enabled {
+            watch.catch_up(&self.session, host)?;
+        }
+        Ok(watch)
+    }
+
+    pub(super) fn after_note_write(&mut self, _: &dyn Host, mut watch: NoteWatch) -> Result<NoteWatch> {
+        for warning in watch.take_losses(&self.session.notes) {
+            self.notices.tell(Level::Warning, &warning);
+        }
+        Ok(watch)
+    }
+}

@@ -1,0 +1,208 @@
+//! What happened in a window, read from its entries. The results of reads and commands, which are most of a
+//! session's bytes, are never fetched.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
+
+use super::screen::{Line, Span, Tone};
+use super::words;
+use crate::ids::{Tool, WindowId};
+use crate::pi::{self, Body, Entry, Host, Message, OutlineRow, Outlined, ResponseEnd, Role};
+use crate::session::{Branch, FETCH_BATCH, Session, skill_block};
+use crate::stored::{self, NoteWrite, RolloverDetails};
+
+const WRITING_TOOLS: [&str; 2] = ["edit", "write"];
+
+#[derive(Default)]
+pub struct Digest {
+    /// The times of its first and its last entry.
+    pub began: Option<f64>,
+    pub ended: Option<f64>,
+    pub dollars: f64,
+    /// `None` for the current window.
+    pub ending: Option<Ending>,
+    pub conversation: Vec<Utterance>,
+    /// What the model wrote to each note. The last to be written comes last.
+    pub notes: IndexMap<String, NoteWrite>,
+    pub files_changed: IndexSet<String>,
+    /// How often each tool that is not ours was called.
+    pub calls: IndexMap<String, usize>,
+    /// The id and the path of each edit or write whose result is still to come.
+    pending_writes: Vec<(String, String)>,
+}
+
+pub struct Ending {
+    pub tokens: usize,
+    reason: &'static str,
+    /// Not known for another's compaction.
+    pub had_checkpoint: Option<bool>,
+    pub error: Option<String>,
+}
+
+pub struct Utterance {
+    pub kind: UtteranceKind,
+    pub at: Option<f64>,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum UtteranceKind {
+    Request,
+    Reply,
+    /// What the model said between its calls.
+    Remark,
+}
+
+/// The positions of a window's entries.
+pub fn positions(branch: &Branch, window: WindowId) -> Range<usize> {
+    let start = window.0.checked_sub(2).map_or(0, |index| branch.boundaries[index]);
+    start..branch.boundaries.get(window.0 - 1).copied().unwrap_or(branch.len())
+}
+
+fn is_worth_reading(entry: &Outlined) -> bool {
+    match entry {
+        // Another extension's tool may have changed files through calls of its own, or have called a model.
+        Outlined::Result(tool) => {
+            WRITING_TOOLS.contains(&tool.as_str()) || (!pi::is_built_in_tool(tool) && Tool::named(tool).is_none())
+        }
+        Outlined::Custom(kind) => kind == stored::NOTE,
+        Outlined::CustomMessage(_) | Outlined::Edit(_) => false,
+        _ => true,
+    }
+}
+
+/// A digest for each window from `first` to `last`.
+pub fn digests(session: &Session, host: &dyn Host, first: WindowId, last: WindowId) -> Result<Vec<Digest>> {
+    let branch = &session.branch;
+    let start = positions(branch, first).start;
+    // The compaction that ends the last window is the next one's first entry.
+    let end = positions(branch, last).end + 1;
+    let outline = host.outline(start.checked_sub(1).map(|before| branch.id(before)))?;
+    let rows = (start..end).zip(&outline.rows);
+    let wanted: Vec<_> = rows.filter(|(_, OutlineRow(_, entry))| is_worth_reading(entry)).collect();
+
+    let mut digests: Vec<_> = (first.0..=last.0).map(|_| Digest::default()).collect();
+    for batch in wanted.chunks(FETCH_BATCH) {
+        let lines = session.lines(host, &batch.iter().map(|&(position, _)| position).collect::<Vec<_>>())?;
+        for (&(position, OutlineRow(_, outlined)), line) in batch.iter().zip(lines.lines()) {
+            let Some(entry) = Entry::parse(line) else { continue };
+            let index = branch.window_at(position).0 - first.0;
+            let billing = Entry::billing(line);
+            if let Body::Compaction { summary, tokens_before, .. } = &entry.body
+                && let Some(ended) = index.checked_sub(1)
+            {
+                digests[ended].ending = Some(Ending::new(summary, *tokens_before));
+            }
+            let Some(digest) = digests.get_mut(index) else { continue };
+            digest.began = digest.began.or(billing.at);
+            digest.ended = billing.at.or(digest.ended);
+            digest.dollars += billing.dollars;
+            match entry.body {
+                Body::Message(message) => {
+                    if let Some(message) = session.apply_last_edit(host, position, message)? {
+                        digest.add_message(
+                            &message,
+                            matches!(outlined, Outlined::Response(ResponseEnd::Answer)),
+                            billing.at,
+                        );
+                    }
+                }
+                Body::Custom { data, .. } if branch.edit_of(position).is_none() => {
+                    if let Ok(write) = stored::read(data.as_deref()) {
+                        digest.add_note_write(write);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(digests)
+}
+
+impl Digest {
+    fn add_message(&mut self, message: &Message, is_answer: bool, at: Option<f64>) {
+        let kind = match message.role {
+            Role::User => UtteranceKind::Request,
+            Role::Assistant if is_answer => UtteranceKind::Reply,
+            Role::Assistant => UtteranceKind::Remark,
+            Role::ToolResult => return self.add_result(message),
+            _ => return,
+        };
+        let whole = message.content.text();
+        let text = whole[skill_block(&whole).map_or(0, |skill| skill.end)..].trim();
+        if !text.is_empty() {
+            self.conversation.push(Utterance { kind, at, text: text.to_owned() });
+        }
+        self.pending_writes.clear();
+        for call in message.content.calls().filter(|call| Tool::named(&call.name).is_none()) {
+            *self.calls.entry(call.name.to_string()).or_default() += 1;
+            if let Some(path) = call.arguments["path"].as_str().filter(|_| WRITING_TOOLS.contains(&call.name.as_str()))
+            {
+                self.pending_writes.push((call.id.to_string(), path.to_owned()));
+            }
+        }
+    }
+
+    fn add_result(&mut self, result: &Message) {
+        if let Some(index) = self.pending_writes.iter().position(|(id, _)| *id == result.tool_call_id) {
+            let (_, path) = self.pending_writes.remove(index);
+            if !result.failed() {
+                self.files_changed.insert(path);
+            }
+        }
+        for call in &result.nested_calls.calls {
+            if call.status == "ok" && WRITING_TOOLS.contains(&call.name.as_str()) {
+                self.files_changed.extend(call.arguments["path"].as_str().map(str::to_owned));
+            }
+        }
+    }
+
+    fn add_note_write(&mut self, mut write: NoteWrite) {
+        if let Some(earlier) = self.notes.shift_remove(&write.path)
+            && write.append
+        {
+            write = NoteWrite { text: earlier.text + &write.text, ..earlier };
+        }
+        self.notes.insert(write.path.clone(), write);
+    }
+
+    pub fn said(&self, kind: UtteranceKind) -> impl DoubleEndedIterator<Item = &str> {
+        self.conversation.iter().filter(move |said| said.kind == kind).map(|said| said.text.as_str())
+    }
+
+    /// "3 bash, 1 edit".
+    pub fn calls_in_words(&self) -> String {
+        self.calls.iter().map(|(tool, times)| format!("{times} {tool}")).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Why it ended, and whether the notes were up to date then.
+    pub fn ending_line(&self) -> Line {
+        let Some(ending) = &self.ending else { return vec![Span::muted("still open")] };
+        let mut line = vec![Span::muted(ending.reason)];
+        match ending.had_checkpoint {
+            Some(true) => line.push(Span::muted(" · notes saved")),
+            Some(false) => line.push(Span::new(Tone::Warning, " · notes not saved")),
+            None => {}
+        }
+        line
+    }
+}
+
+impl Ending {
+    fn new(summary: &Message, tokens: usize) -> Self {
+        match stored::read::<RolloverDetails>(summary.details.as_deref()) {
+            Ok(rollover) => Self {
+                tokens: rollover.tokens_before,
+                reason: words::reason(rollover.cause),
+                had_checkpoint: Some(words::had_checkpoint(&rollover)),
+                error: rollover.error,
+            },
+            Err(_) => {
+                let reason = if stored::is_opening(summary) { "it rolled over" } else { "a summary replaced it" };
+                Self { tokens, reason, had_checkpoint: None, error: None }
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! One item of the history as the person knows it: who it is from, what it says, and the page that shows it whole.
+
+use anyhow::{Context, Result, bail};
+
+use super::screen::{Screen, ScreenAction, ScreenKey, Span, Tone, line};
+use super::words;
+use crate::history::{Record, Speaker, ToolFilter};
+use crate::pi::{Body, Entry, Message, Role};
+use crate::stored::{self, NoteWrite};
+use crate::text::{self, one_line};
+use crate::tools::Workspace;
+
+const PREVIEW_CHARS: usize = 200;
+
+pub struct HistoryItem {
+    pub position: usize,
+    /// Who it is from, in a word or two.
+    pub origin: String,
+    pub speaker: Speaker,
+    pub text: String,
+    /// The start of the text, without the calls of our own tools.
+    pub preview: String,
+    /// Whether a list shows it.
+    pub is_listed: bool,
+    images: usize,
+}
+
+/// Who an item is from.
+pub fn origin(record: &Record) -> String {
+    let source = record.source().unwrap_or_default();
+    match (record.speaker, source.as_str()) {
+        _ if record.is_note => "old note".into(),
+        (Speaker::User, "") => "you".into(),
+        (Speaker::User, _) => "your shell".into(),
+        (Speaker::Assistant, _) => "model".into(),
+        (_, stored::PIN) => "your pin".into(),
+        (Speaker::System, _) => "summary".into(),
+        _ => one_line(&source),
+    }
+}
+
+impl HistoryItem {
+    /// `None` for an entry that is no item, and for one that has been removed or forgotten.
+    pub fn read(workspace: &Workspace, position: usize, entry: Entry) -> Result<Option<Self>> {
+        let (record, text) = match entry.body {
+            Body::Custom { kind, data } if kind == stored::NOTE => {
+                let write = stored::read::<NoteWrite>(data.as_deref()).ok();
+                let is_forgotten = workspace.session.branch.edit_of(position).is_some();
+                let Some(write) = write.filter(|_| !is_forgotten) else { return Ok(None) };
+                (Record::of_note(&write.path, &write.text), write.text)
+            }
+            body => {
+                let Some(message) = body.into_message().filter(is_item) else { return Ok(None) };
+                let Some(message) = workspace.session.apply_last_edit(workspace.host, position, message)? else {
+                    return Ok(None);
+                };
+                Record::new(message, &mut Vec::new())
+            }
+        };
+        let is_pin = workspace.session.branch.pins.contains(&position);
+        let unfiltered = ToolFilter::default();
+        let visible = record.spans(&text, &unfiltered).next().unwrap_or(0..text.len());
+        let mut preview = text::shorten_line(text[visible].trim_start(), PREVIEW_CHARS);
+        if preview.is_empty() && record.images > 0 {
+            preview = format!("({})", text::count(record.images.into(), "image"));
+        }
+        Ok(Some(Self {
+            position,
+            origin: origin(&record),
+            speaker: if is_pin { Speaker::User } else { record.speaker },
+            is_listed: is_pin || record.is_shown(&unfiltered),
+            images: record.images.into(),
+            preview,
+            text,
+        }))
+    }
+
+    pub fn at(workspace: &Workspace, position: usize) -> Result<Option<Self>> {
+        Self::read(workspace, position, workspace.session.entry(workspace.host, position)?)
+    }
+
+    /// The item with an id that the person typed. An error ends with `advice`.
+    pub fn named(workspace: &Workspace, id: &str, advice: &str) -> Result<Self> {
+        let branch = &workspace.session.branch;
+        let typed = words::typed(id);
+        let position = branch.position(id).with_context(|| format!("There is no item {typed} here. {advice}"))?;
+        match Self::at(workspace, position)? {
+            Some(item) => Ok(item),
+            None if branch.edit_of(position).is_some() => bail!("Item {typed} has been forgotten or removed already."),
+            None => bail!("{typed} is not a message or a tool's result. {advice}"),
+        }
+    }
+}
+
+/// Openings only repeat other items, and control messages are ours.
+fn is_item(message: &Message) -> bool {
+    match message.role {
+        Role::System | Role::Unknown => false,
+        Role::Custom => message.custom_type == stored::PIN || !stored::is_control(&message.custom_type),
+        _ => !stored::is_opening(message),
+    }
+}
+
+fn first_listed<'a>(workspace: &'a Workspace, positions: impl Iterator<Item = usize>) -> Result<Option<&'a str>> {
+    for position in positions {
+        if HistoryItem::at(workspace, position)?.is_some_and(|item| item.is_listed) {
+            return Ok(Some(workspace.session.branch.id(position)));
+        }
+    }
+    Ok(None)
+}
+
+/// An item whole, opened at `find`.
+pub fn screen(workspace: &Workspace, id: &str, find: &str) -> Result<Screen> {
+    let branch = &workspace.session.branch;
+    let item = HistoryItem::named(workspace, id, "Type /history to list the items with their ids.")?;
+    let at = Entry::billing(&workspace.session.lines(workspace.host, &[item.position])?).at;
+    let title =
+        vec![Span::plain(format!("{} {id} · {} · ", branch.window_at(item.position), item.origin)), Span::time(at)];
+    let mut lines = vec![line(Tone::Plain, &item.text)];
+    if item.images > 0 {
+        lines.push(line(Tone::Dim, format!("({}, not shown)", text::count(item.images, "image"))));
+    }
+    let mut screen = Screen::page(title, lines, Some(find.to_owned()).filter(|find| !find.is_empty()));
+    let neighbours = [
+        ("left", "earlier", first_listed(workspace, (0..item.position).rev())?),
+        ("right", "later", first_listed(workspace, item.position + 1..branch.len())?),
+    ];
+    for (key, label, neighbour) in neighbours {
+        let Some(neighbour) = neighbour else { continue };
+        let command = format!("/history --item {neighbour}");
+        screen.hint(format!("One {label}: {command}"));
+        screen.keys.push(ScreenKey::new(key, label, ScreenAction::Go(command)));
+    }
+    screen.keys.push(ScreenKey::forget(id));
+    Ok(screen)
+}

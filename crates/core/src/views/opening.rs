@@ -1,0 +1,155 @@
+//! `/opening`: what a new window would open with now. Nothing is stored.
+
+use anyhow::{Context, Result};
+
+use super::screen::{ListRow, Screen, ScreenAction, ScreenKey, Span, Tone, line};
+use super::words;
+use crate::opening::{self, Next, RolloverPlan};
+use crate::pi::{BlockKind, IMAGE_TOKENS};
+use crate::session::{Opening, Part};
+use crate::stored::{Cause, RolloverDetails, Shown};
+use crate::text::{self, count, shorten_line};
+use crate::tools::Workspace;
+
+const PREVIEW_CHARS: usize = 200;
+/// A longer message is not offered as the text of a pin.
+const PINNED_CHARS: usize = 2000;
+
+/// One or more parts of the opening that make a row.
+struct Section {
+    name: &'static str,
+    /// The id of the item that it repeats.
+    item: Option<String>,
+    tokens: usize,
+    preview: String,
+    /// As the model gets it.
+    text: String,
+    /// What a pin made from it would say.
+    pin: String,
+}
+
+/// The rollover that `/rollover --now` would store.
+pub fn preview(workspace: &mut Workspace) -> Result<(String, RolloverDetails)> {
+    let host = workspace.host;
+    let (session, audience) = workspace.session_and_audience();
+    let next = if session.branch.is_mid_work() { Next::Continue } else { Next::Wait };
+    opening::for_rollover(session, host, &audience, &RolloverPlan::new(Cause::Manual, next), None)
+}
+
+pub fn screen(workspace: &mut Workspace, argument: &str) -> Result<Screen> {
+    let (text, rollover) = preview(workspace)?;
+    let opening = Opening::new(&"".into(), &text, rollover.layout, workspace.session.branch.len())?;
+    let sections = sections(workspace, &opening)?;
+    if !argument.is_empty() {
+        return section_screen(&sections, argument);
+    }
+    let number_width = sections.len().to_string().len();
+    let name_width = sections.iter().map(|section| section.name.len()).max().unwrap_or_default();
+    let mut rows = Vec::new();
+    for (number, section) in (1..).zip(&sections) {
+        let columns =
+            format!("{number:>number_width$} {:>6}  {:name_width$}  ", words::tokens(section.tokens), section.name);
+        let mut keys = vec![ScreenKey::new("enter", "read", ScreenAction::Open(format!("/opening {number}")))];
+        keys.extend(section.keys());
+        let aside = section.item.iter().map(|id| Span::new(Tone::Dim, format!("id {id}"))).collect();
+        rows.push(ListRow {
+            line: vec![Span::muted(columns), Span::plain(&section.preview)],
+            aside,
+            keys,
+            ..ListRow::default()
+        });
+    }
+    let title = format!("A new window would open with {} tokens", words::tokens(opening.layout.tokens));
+    let mut screen = Screen::list(&title, Some(format!("{:number_width$} tokens  part", "")), rows, 0);
+    let footer = format!(
+        "With the system prompt and tools that is {}, against {} now. This is what /rollover --now gives; /rollover \
+         has the model save notes first.",
+        words::tokens(rollover.tokens_after),
+        words::tokens(rollover.tokens_before)
+    );
+    screen.footer.push(line(Tone::Dim, footer));
+    screen.hint(
+        "/opening <number> shows a part whole. /pin <text> adds an instruction, and /forget <id> takes an item out.",
+    );
+    Ok(screen)
+}
+
+fn section_screen(sections: &[Section], argument: &str) -> Result<Screen> {
+    let total = sections.len();
+    let number = argument.parse().ok().filter(|number| (1..=total).contains(number)).with_context(|| {
+        format!(
+            "There is no part {}. Type /opening for the list, or /opening 1 to /opening {total}.",
+            words::typed(argument)
+        )
+    })?;
+    let section: &Section = &sections[number - 1];
+    let title = format!("Part {number} of {total} · {} · {} tokens", section.name, words::tokens(section.tokens));
+    let mut screen = Screen::page(line(Tone::Plain, title), vec![line(Tone::Plain, section.text.trim_end())], None);
+    if number > 1 {
+        screen.keys.push(ScreenKey::new("left", "earlier", ScreenAction::Go(format!("/opening {}", number - 1))));
+    }
+    if number < total {
+        screen.keys.push(ScreenKey::new("right", "later", ScreenAction::Go(format!("/opening {}", number + 1))));
+    }
+    screen.keys.extend(section.keys());
+    Ok(screen)
+}
+
+impl Section {
+    fn keys(&self) -> Vec<ScreenKey> {
+        let mut keys = vec![ScreenKey::new("p", "pin", ScreenAction::Pin(self.pin.clone()))];
+        keys.extend(self.item.as_deref().map(ScreenKey::forget));
+        keys
+    }
+}
+
+fn sections(workspace: &Workspace, opening: &Opening) -> Result<Vec<Section>> {
+    let branch = &workspace.session.branch;
+    let mut sections = Vec::new();
+    for (index, part) in opening.parts.iter().enumerate() {
+        let note = opening.layout.parts.notes.iter().find(|(at, _)| *at == index).map(|(_, path)| path);
+        let position = part.source.as_ref().and_then(|(id, _)| branch.position(id));
+        let is_request = |at| branch.user_messages.binary_search_by_key(&at, |message| message.position).is_ok();
+        let is_request = position.is_some_and(is_request);
+        let name = match &part.source {
+            None if note.is_some() => "note",
+            None if part.body.is_empty() => "guidance",
+            None => "overview",
+            Some((_, Shown::LogLine(..))) => "call made",
+            Some((_, Shown::Call(_))) => "recent call",
+            Some(_) if is_request => "your message",
+            Some(_) if position.is_some_and(|position| branch.pins.contains(&position)) => "your pin",
+            Some(_) if position == branch.last_answer => "last reply",
+            Some((id, _)) if opening.layout.parts.items.contains(id) => "other message",
+            Some(_) => "recent work",
+        };
+        let text = format!("{}{}{}", part.label, part.body, part.end);
+        let preview: &str = match note {
+            Some(path) => &format!("{path}: {}", text::head(&part.body, PREVIEW_CHARS)),
+            None if part.body.is_empty() => &text,
+            // Such a line is the result's id, and then the call.
+            None if matches!(part.source, Some((_, Shown::LogLine(..)))) => text.split_once(": ").unwrap_or_default().1,
+            None => &part.body,
+        };
+        let is_pinnable = is_request && part.body.len() <= PINNED_CHARS;
+        let images = image_count(workspace, part)?;
+        sections.push(Section {
+            name,
+            item: part.source.as_ref().map(|(id, _)| id.to_string()),
+            tokens: part.tokens() + images * IMAGE_TOKENS,
+            preview: match images {
+                0 => shorten_line(preview, PREVIEW_CHARS),
+                images => format!("({}) {}", count(images, "image"), shorten_line(preview, PREVIEW_CHARS)),
+            },
+            pin: if is_pinnable { text::printable(&part.body) } else { String::new() },
+            text,
+        });
+    }
+    Ok(sections)
+}
+
+fn image_count(workspace: &Workspace, part: &Part) -> Result<usize> {
+    let session = &workspace.session;
+    let Some(position) = part.images_of.as_ref().and_then(|id| session.branch.position(id)) else { return Ok(0) };
+    Ok(session.message(workspace.host, position)?.unwrap_or_default().content.blocks(BlockKind::Image).count())
+}
