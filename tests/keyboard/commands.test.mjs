@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { night, PRICES, REPLY, TASK } from "../../demo/night.mjs";
 import { call, emit, filler, isFenced, last, roll, startCli, startPi, text, write } from "../../harness/pi.mjs";
@@ -151,14 +153,23 @@ test("the last reply can still be copied after a rollover and a reopen", async (
 	expect(pi.answer()).toBe("Gone.");
 });
 
-test("pi -p says on stderr that there was no checkpoint, and prints a long answer whole", async () => {
-	const cli = await startCli({ window: 128_000, realWindow: 1_000_000 });
-	const reply = filler(100_000);
+test("pi -p says on stderr that there was no checkpoint", async () => {
+	const cli = await startCli({ window: 128_000 });
+	const reply = "Done.";
 	const ignoring = { calls: [call("bash", { command: "true" })], usage: 108_000 };
 	const { stdout, stderr } = await cli.run(["-p", "Goal."], ignoring, ignoring, ignoring, ignoring, reply);
 	expect(stdout).toBe(`${reply}\n`);
 	expect(stderr).toMatch(/^pi-rollover: Window w1 ended \(the model did not save when asked\) with no checkpoint/);
-	expect((await cli.run(["-p", "--continue", "/windows w2"])).stdout).toContain(reply);
+});
+
+test("pi -p prints an answer whole that is longer than a pipe holds", async () => {
+	const cli = await startCli({ window: 1_000_000 });
+	const paste = filler(200_000);
+	writeFileSync(join(cli.cwd, "paste.txt"), paste);
+	await cli.run(["-p", "@paste.txt", "Read it."], "Read.");
+	const { id } = cli.entries().find((entry) => entry.message?.role === "user");
+	const { stdout } = await cli.run(["-p", "--continue", `/history ${id}`]);
+	expect(stdout.includes(paste)).toBe(true);
 });
 
 test("over RPC the commands answer in plain text", async () => {

@@ -5,9 +5,10 @@ import { expect, test, vi } from "vitest";
 import { emit, startPi } from "../../harness/pi.mjs";
 
 const cost = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
-const brief = { short: 0.5 };
+const brief = { short: 1 };
 const settings = { cacheWarming: "off", tokenBudget: { costReminders: false } };
-const startLarge = (main, options) => startPi({ window: 1_000_000, main, settings, ...options });
+const startLarge = (main, options) =>
+	startPi({ api: "openai-completions", window: 1_000_000, main, settings, ...options });
 const fill = (pi, tokens = 400_000) => pi.prompt("Goal.", emit(tokens), "Read.");
 const prices = (pi) => pi.notices.filter((notice) => notice.includes("Your next message"));
 
@@ -54,6 +55,6 @@ test.each([
 ])("%s gives nothing", async (_name, main, tokens) => {
 	const pi = await startLarge(main);
 	await fill(pi, tokens ?? 120_000);
-	await sleep(700);
+	await sleep(1200);
 	expect(pi.notices).toEqual([]);
 });

@@ -14,7 +14,7 @@ const SOURCES = {
 	"a message": { role: "user", add: (pi) => pi.prompt(`Deploy with token ${KEY} please.`, "Deployed.") },
 	"a reply": { role: "assistant", add: (pi) => pi.prompt("Which?", `The token ${KEY} it is.`) },
 	"a call": { role: "assistant", add: (pi) => pi.prompt("Run.", call("bash", { command: `: token ${KEY}` }), "Ran.") },
-	"a path": {
+	"a file that was written": {
 		role: "assistant",
 		add: (pi) => pi.prompt("Run.", call("write", { path: "token", content: KEY }), "Ran."),
 	},
@@ -101,6 +101,25 @@ test("a shell command of the person's, which Pi cannot edit, is forgotten too", 
 	expect(leaks(pi.requests.slice(from))).toEqual([]);
 });
 
+test.each([0, 1, 2])("the path of a forgotten call leaves the list of files, %i windows later", async (windows) => {
+	const pi = await startPi();
+	await pi.prompt(
+		"Run.",
+		call("write", { path: KEY, content: "x" }),
+		...Array(windows).fill([write("a", "b"), roll]),
+		"Ran.",
+	);
+	const id = idOf(pi, KEY, "assistant");
+	for (const item of [id, idOf(pi, KEY, "toolResult")]) await pi.command(`/forget ${item}`);
+	const from = pi.requests.length;
+	await pi.prompt("Next.", "Done.");
+	await pi.reopen();
+	await tryEveryRoute(pi, id);
+	await pi.reopen();
+	await tryEveryRoute(pi, id);
+	expect(leaks(pi.requests.slice(from))).toEqual([]);
+});
+
 test("a message's images go with it", async () => {
 	const pi = await startPi();
 	await pi.prompt({ text: "See this.", images: [PIXEL] }, roll, "Seen.");
@@ -153,6 +172,30 @@ describe.each(["the open window", "the opening"])("without us, an item of %s", (
 		expect(leaks(bare.requests)).toEqual([]);
 	});
 });
+
+test("it warns that the stored opening holds the item, and after a rollover Pi alone has nothing of it", async () => {
+	const pi = await startPi();
+	await pi.prompt(`Deploy with token ${KEY}.`, roll, "Deployed.");
+	expect(await pi.command(`/forget ${idOf(pi, KEY)}`)).toContain("/rollover ends that");
+	await pi.command("/rollover --now");
+	const bare = await startPi({ entries: [], session: pi.file });
+	expect(leaks(await bare.prompt("More.", "Done."))).toEqual([]);
+});
+
+test.each(["the open window", "the opening"])(
+	"Pi's summary of a branch that is left has no item of %s",
+	async (where) => {
+		const pi = await startPi();
+		await pi.prompt("Goal.", "Fine.");
+		const fork = pi.branch().at(-1).id;
+		await pi.prompt(`Deploy with token ${KEY}.`, ...(where === "the opening" ? [roll] : []), "Deployed.");
+		await pi.command(`/forget ${idOf(pi, KEY)}`);
+		const from = pi.requests.length;
+		pi.model.steps.push("A summary.");
+		await pi.session.navigateTree(fork, { summarize: true });
+		expect(leaks(pi.requests.slice(from))).toEqual([]);
+	},
+);
 
 test("it names the notes and the items that repeat it, and an old version of a note can be forgotten", async () => {
 	const pi = await startPi();

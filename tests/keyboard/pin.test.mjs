@@ -41,9 +41,9 @@ test("a pin that is made during a run is in its next request, and starts no turn
 test("a pin is stored as typed, listed, and refused if it is too long alone or with the others", async () => {
 	const pi = await startPi({ window: 40_000 });
 	expect(await pi.command("/pin")).toContain("Nothing is pinned. /pin <text>");
-	expect(await pi.command(`/pin ${filler(6000)}`)).toMatch(/Nothing was pinned: .* put it in a file/);
-	await pi.command(`/pin ${filler(2000, "first")}`);
-	expect(await pi.command(`/pin ${filler(2000, "second")}`)).toMatch(/the other pins take \d+ .* type \/forget/);
+	expect(await pi.command(`/pin ${filler(9000)}`)).toMatch(/Nothing was pinned: .* put it in a file/);
+	await pi.command(`/pin ${filler(3000, "first")}`);
+	expect(await pi.command(`/pin ${filler(3000, "second")}`)).toMatch(/the other pins take \d+ .* type \/forget/);
 	await pi.command("/pin Say \x1b[2J never.");
 	expect(pi.branch().at(-1)).toMatchObject({ content: "Say \x1b[2J never.", display: true });
 	expect(await pi.command("/pin Say \x1b[2J never.")).toContain("pinned already");
@@ -52,5 +52,5 @@ test("a pin is stored as typed, listed, and refused if it is too long alone or w
 		expect.stringContaining("your pin  first begins"),
 	]);
 	await pi.command(`/forget ${idOf(pi, "first begins")}`);
-	expect(await pi.command(`/pin ${filler(2000, "second")}`)).toContain("Pinned.");
+	expect(await pi.command(`/pin ${filler(3000, "second")}`)).toContain("Pinned.");
 });

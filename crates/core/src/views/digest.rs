@@ -1,5 +1,4 @@
-//! What happened in a window, read from its entries. The results of reads and commands, which are most of a
-//! session's bytes, are never fetched.
+//! What happened in a window, read from its entries.
 
 use std::ops::Range;
 
@@ -9,11 +8,13 @@ use indexmap::{IndexMap, IndexSet};
 use super::screen::{Line, Span, Tone};
 use super::words;
 use crate::ids::{Tool, WindowId};
-use crate::pi::{self, Body, Entry, Host, Message, OutlineRow, Outlined, ResponseEnd, Role};
+use crate::pi::{self, Body, Entry, Host, Message, OutlineRow, Outlined, Role, StopReason};
 use crate::session::{Branch, FETCH_BATCH, Session, skill_block};
 use crate::stored::{self, NoteWrite, RolloverDetails};
 
 const WRITING_TOOLS: [&str; 2] = ["edit", "write"];
+/// About so many rows of an outline take as long as one whole entry.
+const OUTLINE_ROWS_PER_ENTRY: usize = 10;
 
 #[derive(Default)]
 pub struct Digest {
@@ -61,6 +62,7 @@ pub fn positions(branch: &Branch, window: WindowId) -> Range<usize> {
     start..branch.boundaries.get(window.0 - 1).copied().unwrap_or(branch.len())
 }
 
+/// The results of reads and commands, which are most of a session's bytes, are not.
 fn is_worth_reading(entry: &Outlined) -> bool {
     match entry {
         // Another extension's tool may have changed files through calls of its own, or have called a model.
@@ -73,20 +75,28 @@ fn is_worth_reading(entry: &Outlined) -> bool {
     }
 }
 
+/// The positions in `range` that a digest needs. The host outlines only up to its leaf, so for a short range that lies
+/// far back it is quicker to read everything.
+fn worth_reading(branch: &Branch, host: &dyn Host, range: Range<usize>) -> Result<Vec<usize>> {
+    if branch.len() - range.start > range.len() * OUTLINE_ROWS_PER_ENTRY {
+        return Ok(range.collect());
+    }
+    let outline = host.outline(range.start.checked_sub(1).map(|before| branch.id(before)))?;
+    let rows = range.zip(outline.rows).filter(|(_, OutlineRow(_, entry))| is_worth_reading(entry));
+    Ok(rows.map(|(position, _)| position).collect())
+}
+
 /// A digest for each window from `first` to `last`.
 pub fn digests(session: &Session, host: &dyn Host, first: WindowId, last: WindowId) -> Result<Vec<Digest>> {
     let branch = &session.branch;
-    let start = positions(branch, first).start;
     // The compaction that ends the last window is the next one's first entry.
-    let end = positions(branch, last).end + 1;
-    let outline = host.outline(start.checked_sub(1).map(|before| branch.id(before)))?;
-    let rows = (start..end).zip(&outline.rows);
-    let wanted: Vec<_> = rows.filter(|(_, OutlineRow(_, entry))| is_worth_reading(entry)).collect();
+    let end = branch.len().min(positions(branch, last).end + 1);
+    let wanted = worth_reading(branch, host, positions(branch, first).start..end)?;
 
     let mut digests: Vec<_> = (first.0..=last.0).map(|_| Digest::default()).collect();
     for batch in wanted.chunks(FETCH_BATCH) {
-        let lines = session.lines(host, &batch.iter().map(|&(position, _)| position).collect::<Vec<_>>())?;
-        for (&(position, OutlineRow(_, outlined)), line) in batch.iter().zip(lines.lines()) {
+        let lines = session.lines(host, batch)?;
+        for (&position, line) in batch.iter().zip(lines.lines()) {
             let Some(entry) = Entry::parse(line) else { continue };
             let index = branch.window_at(position).0 - first.0;
             let billing = Entry::billing(line);
@@ -102,14 +112,10 @@ pub fn digests(session: &Session, host: &dyn Host, first: WindowId, last: Window
             match entry.body {
                 Body::Message(message) => {
                     if let Some(message) = session.apply_last_edit(host, position, message)? {
-                        digest.add_message(
-                            &message,
-                            matches!(outlined, Outlined::Response(ResponseEnd::Answer)),
-                            billing.at,
-                        );
+                        digest.add_message(&message, billing.at);
                     }
                 }
-                Body::Custom { data, .. } if branch.edit_of(position).is_none() => {
+                Body::Custom { kind, data } if kind == stored::NOTE && branch.edit_of(position).is_none() => {
                     if let Ok(write) = stored::read(data.as_deref()) {
                         digest.add_note_write(write);
                     }
@@ -122,7 +128,8 @@ pub fn digests(session: &Session, host: &dyn Host, first: WindowId, last: Window
 }
 
 impl Digest {
-    fn add_message(&mut self, message: &Message, is_answer: bool, at: Option<f64>) {
+    fn add_message(&mut self, message: &Message, at: Option<f64>) {
+        let is_answer = message.stop_reason == StopReason::Other && message.content.calls().next().is_none();
         let kind = match message.role {
             Role::User => UtteranceKind::Request,
             Role::Assistant if is_answer => UtteranceKind::Reply,

@@ -15,7 +15,7 @@ use crate::json::Json;
 use crate::pi::{Body, Message, OutlineRow, Outlined, Role};
 use crate::prompts::FORGOTTEN;
 use crate::session::FETCH_BATCH;
-use crate::stored::{self, Forgotten, NoteWrite};
+use crate::stored::{self, Forgotten, NoteWrite, RolloverDetails};
 use crate::text::{self, count, one_line, printable};
 use crate::tools::Workspace;
 
@@ -105,6 +105,13 @@ pub fn plan_forgetting(workspace: &mut Workspace, id: String) -> Result<Forgetti
     } else {
         answer.push("Pi still holds it in memory until this session ends.".into());
     }
+    let branch = &workspace.session.branch;
+    if branch.boundaries.last().is_some_and(|&boundary| is_opening_with(workspace, branch.id(boundary), &id)) {
+        answer.push(
+            "Without pi-rollover, Pi would still send it with this window's stored opening. /rollover ends that."
+                .into(),
+        );
+    }
     answer.extend(repeats(workspace, &item, &positions)?);
     Ok(Forgetting {
         question: printable(&format!("Forget item {id} ({})?", item.origin)),
@@ -150,10 +157,11 @@ fn replacement(message: &Message) -> Option<Json> {
     Some(Json(json!({ "content": content })))
 }
 
-/// The positions of the results of our history tools that listed or read the item.
+/// The positions of the results of our history tools that listed or read the item, or something that repeats it.
 fn lookups_of(workspace: &Workspace, id: &str) -> Result<Vec<usize>> {
     use Tool::{HistoryListItems, HistoryRead, HistoryReadItem, HistorySearch, HistorySearchContents};
     let session = &*workspace.session;
+    let mut holders = vec![id];
     let mut response = None;
     let mut lookups = Vec::new();
     for OutlineRow(entry, outlined) in workspace.host.outline(Some(id))?.rows {
@@ -167,19 +175,38 @@ fn lookups_of(workspace: &Workspace, id: &str) -> Result<Vec<usize>> {
             Some(HistoryListItems | HistorySearch | HistorySearchContents) => false,
             _ => continue,
         };
-        let Some(result) = session.message(workspace.host, position)? else { continue };
+        let Some(result) = session.message(workspace.host, position)?.filter(|result| !result.failed()) else {
+            continue;
+        };
         let shows_it = match response {
             Some(response) if is_read => {
                 let response = session.entry(workspace.host, response)?.body.into_message().unwrap_or_default();
-                response.content.calls().any(|call| call.id == result.tool_call_id && call.arguments["item_id"] == id)
+                let calls: Vec<_> = response.content.calls().filter(|call| call.id == result.tool_call_id).collect();
+                let mut read = calls.iter().filter_map(|call| call.arguments["item_id"].as_str());
+                read.any(|read| holders.contains(&read) || is_opening_with(workspace, read, id))
             }
-            _ => result.content.text().contains(&format!("\"item_id\":{}", text::quoted(id))),
+            _ => {
+                let rows = result.content.text();
+                holders.iter().any(|holder| rows.contains(&format!("\"item_id\":{}", text::quoted(holder))))
+            }
         };
         if shows_it {
             lookups.push(position);
+            holders.push(session.branch.id(position));
         }
     }
     Ok(lookups)
+}
+
+/// Whether the entry `opening` is an opening of ours that repeats the item `id`.
+fn is_opening_with(workspace: &Workspace, opening: &str, id: &str) -> bool {
+    let session = &workspace.session;
+    let position = session.branch.position(opening).filter(|position| session.branch.boundaries.contains(position));
+    let summary = position.and_then(|position| session.entry(workspace.host, position).ok()?.body.into_message());
+    let Ok(RolloverDetails { layout, .. }) = stored::read(summary.unwrap_or_default().details.as_deref()) else {
+        return false;
+    };
+    layout.parts.items.iter().chain(layout.parts.work.iter().map(|(_, source, _)| source)).any(|source| source == id)
 }
 
 /// A sentence for each note that repeats the item, and one for the items of this window that do, beside those `going`.
