@@ -6,8 +6,8 @@ import type { ListRow, Screen, ScreenAction, ScreenContent, ScreenKey } from "..
 import { frame, hints, Scroller } from "./dialogs.ts";
 import { paint } from "./lines.ts";
 
-/** The rows of the terminal that the frame and Pi's footer take. */
-const CHROME_ROWS = 10;
+/** The rows of the terminal that the frame, Pi's footer and the price of a cold cache take. */
+const CHROME_ROWS = 12;
 const LEAST_ROWS = 3;
 /** A terminal with fewer rows shows no footer under a longer list. */
 const ROWS_FOR_FOOTER = 30;

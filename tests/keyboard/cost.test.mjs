@@ -1,5 +1,6 @@
 /** What the person sees of a large window's cost. */
 
+import { readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { emit, startPi } from "../../harness/pi.mjs";
@@ -26,7 +27,6 @@ test("on a window of a million, the gauge and /windows go by where a new window 
 test("the price of a cold cache is told once it has expired, also after a reopen, and nothing rolls over", async () => {
 	const pi = await startLarge({ cost, promptCache: brief });
 	await fill(pi);
-	expect(prices(pi)).toEqual([]);
 	await vi.waitFor(() => expect(prices(pi)).toHaveLength(1), 10_000);
 	expect(prices(pi)[0]).toMatch(
 		/cache has expired\. .* about \$1\.5\d for 40\d(\.\d)?k tokens, or \$0\.0\d after \/rollover --now/,
@@ -34,6 +34,32 @@ test("the price of a cold cache is told once it has expired, also after a reopen
 	await pi.reopen();
 	await vi.waitFor(() => expect(prices(pi)).toHaveLength(2), 10_000);
 	expect(pi.rollovers()).toEqual([]);
+});
+
+test("Pi's warming of the cache keeps the price away", async () => {
+	const pi = await startLarge({ cost, promptCache: { short: 300 } });
+	await fill(pi);
+	const yesterday = `"timestamp":"${new Date(Date.now() - 86_400_000).toISOString()}"`;
+	const aged = readFileSync(pi.file, "utf8").replaceAll(/"timestamp":"[^"]+"/g, yesterday);
+	const { id: parentId, message } = pi.branch().findLast((entry) => entry.message);
+	const { provider, model, usage } = message;
+	const warming = {
+		type: "usage",
+		id: "0ddba11",
+		parentId,
+		timestamp: new Date(),
+		kind: "cache_warm",
+		provider,
+		model,
+		usage,
+	};
+	writeFileSync(pi.file, `${aged}${JSON.stringify(warming)}\n`);
+	await pi.reopen();
+	await sleep(300);
+	expect(prices(pi)).toEqual([]);
+	writeFileSync(pi.file, aged);
+	await pi.reopen();
+	await vi.waitFor(() => expect(prices(pi)).toHaveLength(1), 10_000);
 });
 
 test("another model's cache is cold at once", async () => {

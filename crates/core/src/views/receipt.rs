@@ -63,7 +63,7 @@ pub fn receipt(session: &Session, rollover: &RolloverDetails) -> Receipt {
 fn without_checkpoint(rollover: &RolloverDetails) -> String {
     let has_work = rollover.layout.carried.as_ref().is_some_and(|carried| carried.level == CarryLevel::RecentWork);
     let instead = if has_work { "Its recent work was carried instead." } else { "Its work is still in the history." };
-    format!("the model had not brought its notes up to date. {instead}")
+    format!("the model did not save its notes first. {instead}")
 }
 
 /// The warning for a host with no transcript, if the window was ended by force.
