@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { copyFileSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { currentSuffix, LIBRARIES, loadLibrary, PLATFORM, ROOT } from "./native.mjs";
+import { currentSuffix, LIBRARIES, loadLibrary, PLATFORM, ROOT, thisPlatform } from "./native.mjs";
 
 /**
  * @typedef {object} BuildOptions
@@ -22,7 +22,10 @@ export async function buildLibrary(options = {}) {
 	const suffix = currentSuffix();
 	const built = await runCargo(options);
 	// Another Pi may have built it meanwhile, and be holding it.
-	if (!loadLibrary(suffix).library) place(built, suffix);
+	if (!loadLibrary(suffix).library) {
+		placeLibrary(built, `${thisPlatform()}${suffix}`);
+		removeStaleLibraries(suffix);
+	}
 	const { library, failure } = loadLibrary(suffix);
 	if (!library) throw new Error(`cargo built a library that does not load on ${PLATFORM} (${failure}).`);
 	return library;
@@ -66,15 +69,19 @@ async function runCargo({ quiet = false, targetDir }) {
 
 /**
  * @param {string} built
- * @param {string} suffix
+ * @param {string} name
  */
-function place(built, suffix) {
-	const path = join(LIBRARIES, `${PLATFORM}${isMusl() ? "-musl" : ""}${suffix}`);
+export function placeLibrary(built, name) {
+	const path = join(LIBRARIES, name);
 	// A Pi that starts meanwhile must not load half a file.
 	const temporary = `${path}.${process.pid}`;
 	mkdirSync(LIBRARIES, { recursive: true });
 	copyFileSync(built, temporary);
 	renameSync(temporary, path);
+}
+
+/** @param {string} suffix How the names of the libraries to keep end. */
+export function removeStaleLibraries(suffix) {
 	for (const file of readdirSync(LIBRARIES).filter((name) => name.endsWith(".node") && !name.endsWith(suffix))) {
 		try {
 			rmSync(join(LIBRARIES, file));
@@ -82,10 +89,4 @@ function place(built, suffix) {
 			// Windows keeps a library that is in use. The next build removes it.
 		}
 	}
-}
-
-function isMusl() {
-	if (process.platform !== "linux") return false;
-	const report = /** @type {{ header: { glibcVersionRuntime?: string } }} */ (process.report.getReport());
-	return !report.header.glibcVersionRuntime;
 }

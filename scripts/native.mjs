@@ -15,6 +15,21 @@ export const ROOT = fileURLToPath(new URL("..", import.meta.url));
 export const LIBRARIES = join(ROOT, "native");
 export const PLATFORM = `${process.platform}-${process.arch}`;
 
+/** @returns {string} How the name of this machine's library begins. */
+export function thisPlatform() {
+	return isMusl() ? `${PLATFORM}-musl` : PLATFORM;
+}
+
+/** Whether this is Linux, and the process has not loaded glibc. `process.report` knows too, but is slow. */
+function isMusl() {
+	if (process.platform !== "linux") return false;
+	try {
+		return !/\/libc(\.so\.6|-[\d.]+\.so)\b/.test(readFileSync("/proc/self/maps", "latin1"));
+	} catch {
+		return false;
+	}
+}
+
 /** @returns {boolean} */
 export function isSourceCheckout() {
 	return existsSync(join(ROOT, "Cargo.toml"));
@@ -46,19 +61,20 @@ function sourcesIn(directory) {
 
 /**
  * Loads this platform's library: in a checkout, only one built from the sources as they are now.
- * A release has two for Linux, and the one for the other C library fails to load.
+ * A release has two for Linux. musl can load the one for glibc, whose structures differ, so it is never offered.
  * @param {string} [suffix]
  * @returns {{ library?: unknown, failure?: string }} Neither, if there is none to try.
  */
 export function loadLibrary(suffix = isSourceCheckout() ? currentSuffix() : ".node") {
 	const files = existsSync(LIBRARIES) ? readdirSync(LIBRARIES).filter((file) => file.endsWith(suffix)) : [];
 	let failure;
-	for (const prefix of [`${PLATFORM}.`, `${PLATFORM}-musl.`]) {
-		const file = files.find((name) => name.startsWith(prefix));
+	// The second is for a sandbox that hides which C library this is.
+	for (const platform of new Set([thisPlatform(), `${PLATFORM}-musl`])) {
+		const file = files.find((name) => name.startsWith(`${platform}.`));
 		try {
 			if (file) return { library: createRequire(import.meta.url)(join(LIBRARIES, file)) };
 		} catch (error) {
-			failure ??= /** @type {Error} */ (error).message.split("\n", 1).join();
+			failure ??= /** @type {Error} */ (error).message.split(/\r?\n/, 1).join();
 		}
 	}
 	return { failure };
