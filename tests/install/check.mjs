@@ -1,47 +1,22 @@
 /** `npm run check:install`: installs the package as a user does, into a Pi of its own outside the checkout. */
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { cpSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { execFileSync } from "node:child_process";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { ROOT } from "../../scripts/native.mjs";
 import { expectOff, expectRollover } from "./expect.mjs";
 import { serveSources } from "./git.mjs";
 import { PATH_WITHOUT_CARGO } from "./machine.mjs";
-import { installPi, npm } from "./npm.mjs";
-
-const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
-const directory = realpathSync(mkdtempSync(join(tmpdir(), "pi-rollover-install-")));
-process.on("exit", () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }));
-
-const project = join(directory, "project");
-installPi(project, manifest.devDependencies["@earendil-works/pi-coding-agent"]);
-process.env.PI_UNDER_TEST = project;
-// The harness reads that variable as it loads.
-const { CLI } = await import("../../harness/host.mjs");
-const { openCli } = await import("../../harness/cli.mjs");
+import { npm } from "./npm.mjs";
+import { directory, manifest, piInstall, project } from "./user.mjs";
 
 const [packed] = JSON.parse(npm(ROOT, "pack", "--json", "--foreground-scripts=false", "--pack-destination", directory));
 const tarball = join(directory, packed.filename);
 const repository = await serveSources(join(directory, "git"));
 after(repository.close);
-
-/** Runs `pi install` in a new Pi home. npm and cargo keep the user's settings. Later runs of Pi have no cargo. */
-async function piInstall(t, source, PATH) {
-	const cli = await openCli({ entries: [] });
-	t.after(cli.close);
-	cli.env.PATH = PATH_WITHOUT_CARGO;
-	const own = Object.entries(process.env).filter(([name]) => !/^(path$|npm_(?!config_registry$))/i.test(name));
-	const env = { ...Object.fromEntries(own), PATH, PI_CODING_AGENT_DIR: cli.agentDir, PI_OFFLINE: "1" };
-	const child = spawn(process.execPath, [CLI, "install", source], { cwd: cli.cwd, env });
-	const [[code], ...output] = await Promise.all([once(child, "exit"), text(child.stdout), text(child.stderr)]);
-	return { cli, code, output: output.join("") };
-}
 
 test("the tarball has its documents, and nothing that only a build needs", (t) => {
 	const files = packed.files.map(({ path }) => path);
