@@ -13,91 +13,80 @@ defaults:
     shell: bash
 
 jobs:
-  # Each library is built on its own platform, so the build script can prove that it loads.
-  build:
-    name: ${{ matrix.library }}
-    runs-on: ${{ matrix.runner }}
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          # A library needs the glibc that it was built on, or a newer one. Bullseye has 2.31.
-          - { library: linux-x64, runner: ubuntu-24.04, image: "node:22-bullseye" }
-          - { library: linux-arm64, runner: ubuntu-24.04-arm, image: "node:22-bullseye" }
-          - { library: linux-x64-musl, runner: ubuntu-24.04, image: "node:22-alpine" }
-          - { library: linux-arm64-musl, runner: ubuntu-24.04-arm, image: "node:22-alpine" }
-          - { library: darwin-x64, runner: macos-15-intel }
-          - { library: darwin-arm64, runner: macos-15 }
-          - { library: win32-x64, runner: windows-2025 }
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
-
-      # Not `container:`, because actions cannot run in Alpine on arm64.
-      - name: Build in ${{ matrix.image }}
-        if: matrix.image
-        env:
-          IMAGE: ${{ matrix.image }}
-        run: |
-          docker run --rm --volume "$PWD:/source" --workdir /source "$IMAGE" sh -ec '
-            if command -v apk; then apk add --no-cache build-base curl; fi
-            curl --proto =https -sSf -o /tmp/rustup.sh https://sh.rustup.rs
-            sh /tmp/rustup.sh -y --profile minimal
-            . ~/.cargo/env
-            node scripts/build.mjs
-          '
-
-      - uses: actions/setup-node@v5
-        if: ${{ !matrix.image }}
-        with:
-          node-version: 22
-      - name: Build
-        if: ${{ !matrix.image }}
-        run: node scripts/build.mjs
-
-      - uses: actions/upload-artifact@v4
-        with:
-          name: native-${{ matrix.library }}
-          path: native/${{ matrix.library }}.*.node
-          if-no-files-found: error
-
-  pack:
-    needs: build
+  dist:
     runs-on: ubuntu-24.04
+    env:
+      RUSTUP_TOOLCHAIN: 1.94.0
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v6
         with:
           node-version: 22
-      - uses: actions/download-artifact@v5
-        with:
-          pattern: native-*
-          merge-multiple: true
-          path: native
-      - run: npm run check:install
-      - run: npm pack
-      - name: Check that the tarball has seven libraries, all built from the same sources
+      - name: Install the cross-compiler
         run: |
-          tar -tzf pi-rollover-*.tgz | grep '\.node$' | tee libraries.txt
-          test "$(wc -l < libraries.txt)" -eq 7
-          test "$(cut -d. -f2 libraries.txt | sort -u | wc -l)" -eq 1
-      - uses: actions/upload-artifact@v4
+          targets=$(node -p 'require("./scripts/platforms.mjs").PLATFORMS.map(({ target }) => target).join()')
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$targets"
+          python3 -m venv "$RUNNER_TEMP/zig"
+          "$RUNNER_TEMP/zig/bin/pip" install cargo-zigbuild==0.24.1 ziglang==0.15.2
+          echo "$RUNNER_TEMP/zig/bin" >> "$GITHUB_PATH"
+      - run: npm run dist
+      - run: npm run check:install
+      - uses: actions/upload-artifact@v7
         with:
           name: tarball
           path: pi-rollover-*.tgz
           if-no-files-found: error
 
+  # Pi installs that tarball on each real platform, with no cargo on its PATH, and rolls over.
+  check:
+    name: ${{ matrix.platform }}
+    needs: dist
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { platform: linux-x64, runner: ubuntu-24.04 }
+          - { platform: linux-arm64, runner: ubuntu-24.04-arm }
+          - { platform: linux-x64-musl, runner: ubuntu-24.04, image: "node:22-alpine" }
+          - { platform: linux-arm64-musl, runner: ubuntu-24.04-arm, image: "node:22-alpine" }
+          - { platform: darwin-x64, runner: macos-15-intel }
+          - { platform: darwin-arm64, runner: macos-15 }
+          - { platform: win32-x64, runner: windows-2025 }
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v8
+        with:
+          name: tarball
+
+      - uses: actions/setup-node@v6
+        if: ${{ !matrix.image }}
+        with:
+          node-version: 22
+      - name: Install and roll over
+        if: ${{ !matrix.image }}
+        run: npm run check:tarball -- pi-rollover-*.tgz
+
+      # Not `container:`, because actions cannot run in Alpine on arm64.
+      - name: Install and roll over in ${{ matrix.image }}
+        if: matrix.image
+        env:
+          IMAGE: ${{ matrix.image }}
+        run: docker run --rm --volume "$PWD:/source" --workdir /source "$IMAGE" npm run check:tarball -- pi-rollover-*.tgz
+
   draft:
     if: github.ref_type == 'tag'
-    needs: pack
+    needs: check
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: tarball
       # A tag that is not the package's version names no file, and fails.
