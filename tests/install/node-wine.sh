@@ -13,7 +13,10 @@ args=()
 for arg in "$@"; do args+=("$(windows_path "$arg")"); done
 PI_CODING_AGENT_DIR=$(windows_path "${PI_CODING_AGENT_DIR:-}")
 export PI_CODING_AGENT_DIR WINEPREFIX=$runtimes/wine WINESERVER=/usr/lib/wine/wineserver64 WINEDEBUG=-all
-# Debian's Wine aborts when this is set.
+# Wine sets TEMP and TMP itself, and Debian's aborts when TMPDIR is set. So Node sets them, from another variable.
+WANTED_TEMP=$(windows_path "${TMPDIR:-/tmp}")
+export WANTED_TEMP
+args=(--import 'data:text/javascript,process.env.TEMP=process.env.TMP=process.env.WANTED_TEMP' "${args[@]}")
 unset TMPDIR
 # Without a display, Wine's desktop can start copies of itself without end. Node needs none of these.
 export WINEDLLOVERRIDES='explorer.exe,winedbg.exe,winemenubuilder.exe,mscoree,mshtml=d'

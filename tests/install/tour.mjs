@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { call, filler, json, roll, search, text, windowOf, write } from "../../harness/script.mjs";
 import { PATH_WITHOUT_CARGO } from "./machine.mjs";
@@ -24,6 +24,9 @@ npm(project, "install", `pi-subagents@${manifest.devDependencies["pi-subagents"]
 export async function tour(t, { tarball, runtime, platform }) {
 	const { cli, code, output } = await piInstall(t, `npm:pi-rollover@file:${tarball}`, PATH_WITHOUT_CARGO);
 	assert.equal(code, 0, output);
+	// Windows has other names for TMPDIR.
+	cli.env.TEMP = cli.env.TMPDIR;
+	cli.env.TMP = cli.env.TMPDIR;
 	cli.spawn = (args, options) =>
 		spawn(runtime, cli.argv(...args).slice(1), { cwd: cli.cwd, env: cli.env, timeout: TIMEOUT_MS, ...options });
 
@@ -31,6 +34,7 @@ export async function tour(t, { tarball, runtime, platform }) {
 	await t.test("saves a note and rolls over", () => rollsOver(cli));
 	await t.test("resumes, and searches a long history", () => searchesAfterResuming(cli));
 	await t.test("shares a note with a subagent", () => sharesWithSubagent(cli));
+	await t.test("does so with no session file, and leaves no copy behind", () => sharesWithoutSessionFile(cli));
 	await t.test("turns a panic into an error", () => survivesPanic(cli, runtime));
 }
 
@@ -58,19 +62,40 @@ async function searchesAfterResuming(cli) {
 	assert.deepEqual(windows, ["w1"]);
 }
 
-async function sharesWithSubagent(cli) {
-	mkdirSync(join(cli.agentDir, "agents"));
+/** `answer` is the subagent's last step. */
+async function sharesWithSubagent(cli, args = ["-p", "Delegate."], answer = "The subagent is done.") {
+	mkdirSync(join(cli.agentDir, "agents"), { recursive: true });
 	writeFileSync(join(cli.agentDir, "agents", "helper.md"), HELPER);
 	const request = await play(
 		cli,
-		["-e", join(project, "node_modules", "pi-subagents"), "-p", "Delegate."],
+		["-e", join(project, "node_modules", "pi-subagents"), ...args],
 		write("team.md", "From the parent.\n"),
 		call("subagent", { agent: "helper", task: "Add to the note.", async: false }),
 		call("notes_append_to_file", { path: "/root/notes/team.md", text: "From the subagent.\n" }),
-		"The subagent is done.",
+		answer,
 		call("notes_read_file", { path: "team.md" }),
 	);
 	assert.equal(json(request).text, "From the parent.\nFrom the subagent.\n");
+}
+
+/** The subagent reads a temporary copy of the conversation. Systems differ in when they let a file be removed. */
+async function sharesWithoutSessionFile(cli) {
+	const prompt = "Delegate, and keep no record.";
+	let copiesMeanwhile;
+	await sharesWithSubagent(cli, ["--no-session", "-p", prompt], () => {
+		copiesMeanwhile = filesHolding(cli.directory, prompt);
+		return "The subagent is done.";
+	});
+	assert.notDeepEqual(copiesMeanwhile, []);
+	assert.deepEqual(filesHolding(cli.directory, prompt), []);
+}
+
+/** Sessions and their copies. A database is not read, because Windows refuses that while it is locked. */
+function filesHolding(directory, content) {
+	return readdirSync(directory, { recursive: true, withFileTypes: true })
+		.filter((entry) => entry.isFile() && entry.name.endsWith(".jsonl"))
+		.map((entry) => join(entry.parentPath, entry.name))
+		.filter((file) => readFileSync(file).includes(content));
 }
 
 function loadsLibraryFor(platform, cli, runtime) {
