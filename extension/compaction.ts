@@ -5,11 +5,13 @@ import type {
 	ExtensionContext,
 	SessionBeforeCompactEvent,
 	SessionBeforeCompactResult,
+	SessionEntry,
 } from "@earendil-works/pi-coding-agent";
 import { type SessionBridge, tell } from "./bridge.ts";
 import { dispatch } from "./effects.ts";
 import type { PiSession } from "./pi-internals.ts";
 
+const FORGET_ENTRY = "pi-rollover:forget";
 const CANCELLED_BY_NEIGHBOUR =
 	"pi-rollover: Another extension cancels Pi's compactions. The window rolls over all the same, but extensions are not " +
 	"told that it has. Remove one of the two to use only the other.";
@@ -24,6 +26,8 @@ export function registerCompaction(bridge: SessionBridge, prepareRequest: (ctx: 
 		ourAnswers.set(event, answer);
 		return answer?.compaction && bridge.piSession ? undefined : answer;
 	});
+
+	bridge.pi.on("session_before_tree", ({ preparation }) => dropOutdatedOpenings(preparation.entriesToSummarize));
 
 	bridge.onStart(() => {
 		const session = bridge.piSession;
@@ -54,6 +58,18 @@ export function registerCompaction(bridge: SessionBridge, prepareRequest: (ctx: 
 			return original(model, projection) || (isNewRoute && bridge.isOn());
 		});
 	});
+}
+
+/**
+ * Keeps from Pi's summary of a branch every opening after which something was forgotten, since its stored text may hold
+ * that. Pi summarises this very array, so it is changed in place.
+ */
+function dropOutdatedOpenings(entries: SessionEntry[]): void {
+	const forgotAt = entries.findLastIndex((entry) => entry.type === "custom" && entry.customType === FORGET_ENTRY);
+	for (let at = forgotAt; at >= 0; at--) {
+		const entry = entries[at];
+		if (entry?.type === "compaction" && "piRollover" in Object(entry.details)) entries.splice(at, 1);
+	}
 }
 
 /** If the hook threw or gave no answer, Pi would summarise. So a failure cancels. */

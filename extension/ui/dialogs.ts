@@ -84,6 +84,7 @@ export function pick(
 	title: string,
 	items: Omit<SelectItem, "value">[],
 	start: number,
+	whatEnterDoes: string,
 ): Promise<number | undefined> {
 	return ctx.ui.custom((tui, theme, keys, done): Component => {
 		const list = new SelectList(
@@ -103,7 +104,7 @@ export function pick(
 		list.onCancel = () => done(undefined);
 		const help = hints(theme, keys, [
 			[["tui.select.up", "tui.select.down"], "navigate"],
-			[["tui.select.confirm"], "read"],
+			[["tui.select.confirm"], whatEnterDoes],
 			[["tui.select.cancel"], "close"],
 		]);
 		return {

@@ -17,7 +17,7 @@ export async function notes(bridge: SessionBridge, ctx: Context, path: string): 
 		if (notes.length === 0) return answer(ctx, "There are no notes yet. /notes <path> starts one.");
 		if (ctx.mode !== "tui") return answer(ctx, notes.map((note) => `${note.label}  ${paint(note.about)}`).join("\n"));
 		const items = notes.map(({ label, about }) => ({ label, description: paint(about) }));
-		chosen = await pick(ctx, "Notes", items, chosen);
+		chosen = await pick(ctx, "Notes", items, chosen, "read");
 		const note = notes[chosen ?? -1];
 		if (note && (await openNote(bridge, ctx, note.path))) return;
 	}

@@ -264,7 +264,8 @@ describe("overflow", () => {
 		await pi.prompt("Do the long task.");
 		expect([pi.answer(), pi.requests.some(isSummary)]).toEqual(["All done.", false]);
 		expect(causes(pi).slice(0, 3)).toEqual(["overflow", "checkpoint", "checkpoint"]);
-		expect(pi.requests.filter((request) => request.refused)).toHaveLength(1);
+		// A learned limit is tried again after twenty windows.
+		expect(pi.requests.filter((request) => request.refused && windowOf(request) <= 20)).toHaveLength(1);
 		expect(text(pi.requests.find((request) => windowOf(request) === 2))).toMatch(
 			/in progress\]\nDo the long task[\s\S]*not read in full/,
 		);

@@ -158,19 +158,16 @@ test.each([
 	expect(JSON.stringify(answers)).not.toContain(KEY);
 });
 
-describe.each(["the open window", "the opening"])("without us, an item of %s", (where) => {
-	test("is sent neither to the model nor to Pi's summariser", async () => {
-		const pi = await startPi();
-		await pi.prompt(`Deploy with token ${KEY}.`, call("bash", { command: `: ${KEY}` }), "Deployed.");
-		if (where === "the opening") await pi.command("/rollover --now");
-		for (const role of ["user", "assistant"]) await pi.command(`/forget ${idOf(pi, KEY, role)}`);
-		const bare = await startPi({ entries: [], session: pi.file, api: "openai-completions", model: () => "Fine." });
-		await bare.prompt("More.", emit(30_000), "Done.");
-		await bare.prompt("More.", "Done.");
-		await bare.session.compact();
-		expect(bare.requests.some(isSummary)).toBe(true);
-		expect(leaks(bare.requests)).toEqual([]);
-	});
+test("without us, an item of the open window is sent neither to the model nor to Pi's summariser", async () => {
+	const pi = await startPi();
+	await pi.prompt(`Deploy with token ${KEY}.`, call("bash", { command: `: ${KEY}` }), "Deployed.");
+	for (const role of ["user", "assistant"]) await pi.command(`/forget ${idOf(pi, KEY, role)}`);
+	const bare = await startPi({ entries: [], session: pi.file, api: "openai-completions", model: () => "Fine." });
+	await bare.prompt("More.", emit(30_000), "Done.");
+	await bare.prompt("More.", "Done.");
+	await bare.session.compact();
+	expect(bare.requests.some(isSummary)).toBe(true);
+	expect(leaks(bare.requests)).toEqual([]);
 });
 
 test("it warns that the stored opening holds the item, and after a rollover Pi alone has nothing of it", async () => {

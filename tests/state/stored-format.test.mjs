@@ -25,6 +25,6 @@ test("format 1 opens with its opening, its notes, its fence and its history", as
 	expect(text(opened)).toMatch(
 		/w3[\s\S]*answered\]\nPort the parser\.[\s\S]*Saved\.[\s\S]*Checkpoint\.[\s\S]*Step two next\./,
 	);
-	expect(await pi.command("/windows")).toMatch(/^w1 .* checkpoint at the fence · notes saved/);
+	expect(await pi.command("/windows w1")).toMatch(/Ended: +it was full · notes saved/);
 	expect(await pi.command("/history evidence ends")).toMatch(/\nw1 \w+ emit/);
 });

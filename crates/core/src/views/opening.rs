@@ -38,7 +38,8 @@ pub fn preview(workspace: &mut Workspace) -> Result<(String, RolloverDetails)> {
 
 pub fn screen(workspace: &mut Workspace, argument: &str) -> Result<Screen> {
     let (text, rollover) = preview(workspace)?;
-    let opening = Opening::new(&"".into(), &text, rollover.layout, workspace.session.branch.len())?;
+    let opening =
+        Opening::new(&"".into(), &text, rollover.layout, workspace.session.branch.len(), &workspace.session.notes)?;
     let sections = sections(workspace, &opening)?;
     if !argument.is_empty() {
         return section_screen(&sections, argument);
