@@ -24,7 +24,7 @@ export async function buildLibrary(options = {}) {
 	// Another Pi may have built it meanwhile, and be holding it.
 	if (!loadLibrary(suffix).library) {
 		placeLibrary(built, `${thisPlatform()}${suffix}`);
-		removeStaleLibraries(suffix);
+		removeLibrariesExcept(suffix);
 	}
 	const { library, failure } = loadLibrary(suffix);
 	if (!library) throw new Error(`cargo built a library that does not load on ${PLATFORM} (${failure}).`);
@@ -81,7 +81,7 @@ export function placeLibrary(built, name) {
 }
 
 /** @param {string} suffix How the names of the libraries to keep end. */
-export function removeStaleLibraries(suffix) {
+export function removeLibrariesExcept(suffix) {
 	for (const file of readdirSync(LIBRARIES).filter((name) => name.endsWith(".node") && !name.endsWith(suffix))) {
 		try {
 			rmSync(join(LIBRARIES, file));

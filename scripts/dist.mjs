@@ -3,8 +3,8 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { placeLibrary, removeStaleLibraries } from "./cargo.mjs";
-import { currentSuffix, ROOT } from "./native.mjs";
+import { placeLibrary, removeLibrariesExcept } from "./cargo.mjs";
+import { currentSuffix, ROOT, thisPlatform } from "./native.mjs";
 import { OLDEST_GLIBC, OLDEST_MACOS, PLATFORMS } from "./platforms.mjs";
 
 /** @import { Platform } from "./platforms.mjs" */
@@ -27,14 +27,29 @@ function dist(names) {
 	for (const platform of platforms) {
 		console.error(`pi-rollover: building ${platform.name}…`);
 		run("cargo", cargoArguments(platform), env);
-		placeLibrary(join(targetDir, platform.target, "release", libraryName(platform)), `${platform.name}${suffix}`);
 	}
 	if (currentSuffix() !== suffix) throw new Error("The Rust sources changed during the build. Run it again.");
-	removeStaleLibraries(suffix);
+	pack(platforms, targetDir, suffix);
+}
 
-	// This builds `pi-rollover/api`, and this machine's library only if it is not among those above.
-	run(process.execPath, ["scripts/setup.mjs"]);
-	run("npm", ["pack", "--loglevel=warn"]);
+/**
+ * The other platforms' libraries are in the checkout only while it is packed.
+ * @param {Platform[]} platforms
+ * @param {string} targetDir
+ * @param {string} suffix
+ */
+function pack(platforms, targetDir, suffix) {
+	try {
+		for (const platform of platforms) {
+			placeLibrary(join(targetDir, platform.target, "release", libraryName(platform)), `${platform.name}${suffix}`);
+		}
+		removeLibrariesExcept(suffix);
+		// This builds `pi-rollover/api`, and this machine's library only if it is not among those above.
+		run(process.execPath, ["scripts/setup.mjs"]);
+		run("npm", ["pack", "--loglevel=warn"]);
+	} finally {
+		removeLibrariesExcept(`${thisPlatform()}${suffix}`);
+	}
 }
 
 /**
