@@ -45,6 +45,9 @@ jobs:
     needs: dist
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 20
+    env:
+      # The flags keep the dev dependencies from building the library, and from bringing a Node of their own.
+      CHECK: npm ci --ignore-scripts --no-bin-links && npm run check:tarball -- pi-rollover-*.tgz
     strategy:
       fail-fast: false
       matrix:
@@ -70,14 +73,14 @@ jobs:
           node-version: 22
       - name: Install and roll over
         if: ${{ !matrix.image }}
-        run: npm run check:tarball -- pi-rollover-*.tgz
+        run: bash -c "$CHECK"
 
       # Not `container:`, because actions cannot run in Alpine on arm64.
       - name: Install and roll over in ${{ matrix.image }}
         if: matrix.image
         env:
           IMAGE: ${{ matrix.image }}
-        run: docker run --rm --volume "$PWD:/source" --workdir /source "$IMAGE" npm run check:tarball -- pi-rollover-*.tgz
+        run: docker run --rm --volume "$PWD:/source" --workdir /source "$IMAGE" sh -c "$CHECK"
 
   draft:
     if: github.ref_type == 'tag'

@@ -1,4 +1,4 @@
-/** `npm run check:tarball`: a release's tarball on this machine. It needs neither Rust nor the dev dependencies. */
+/** `npm run check:tarball`: a release's tarball on this machine. It builds nothing, so it needs no Rust. */
 
 import { test } from "node:test";
 import { thisPlatform } from "../../scripts/native.mjs";
