@@ -12,7 +12,7 @@ import {
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
 import type { SessionBridge } from "./bridge.ts";
-import type { Filtered, OpeningBlock, OpeningSources, Source } from "./generated/core.ts";
+import type { Filtered, OpeningBlock, OpeningSource, OpeningSources } from "./generated/core.ts";
 import { changeProjection } from "./pi-internals.ts";
 
 export type Message = ContextWithSystemEvent["messages"][number];
@@ -25,7 +25,7 @@ const SHOWN_INDEX = "piRolloverShown";
 /** A message for the filters. One with no source only stands in for the summary, or completes a call. */
 interface Shown {
 	message: Message;
-	source?: Source;
+	source?: OpeningSource;
 }
 
 /** A request that has been through the filters, with the summary back in its place. */
@@ -37,7 +37,7 @@ export interface Unfolded {
 
 export class OpeningRelay {
 	readonly #bridge: SessionBridge;
-	#opening: (OpeningSources & { sources: Source[] }) | undefined;
+	#opening: (OpeningSources & { sources: OpeningSource[] }) | undefined;
 	/** What Pi's projection was last given, the summary that it replaced, and the request's messages that came of it. */
 	#projected: { shown: Shown[]; summary: Message | undefined; request: Message[] } | undefined;
 	#restoreProjection: (() => void) | undefined;
@@ -118,7 +118,7 @@ function imagesOf(message: Message | undefined): ImageContent[] {
 }
 
 /** The messages for the filters. Every call has its result, and every result its call, as a filter may expect. */
-function show(sources: Source[], entries: Entries): Shown[] {
+function show(sources: OpeningSource[], entries: Entries): Shown[] {
 	const shown: Shown[] = [];
 	const turns = new Map<string, { response: Shown; results: Shown[] }>();
 	const seen = new Set<string>();

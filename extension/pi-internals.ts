@@ -30,7 +30,13 @@ interface PrivateMembers {
 
 const PI_CHARACTERS_PER_TOKEN = 3.5;
 const PI_IMAGE_CHARACTERS = 4800;
-const PRIVATE_METHODS = ["_runAutoCompaction", "_exceedsCompactionThreshold", "_emit"] as const;
+const NEEDED_METHODS = [
+	"_runAutoCompaction",
+	"_exceedsCompactionThreshold",
+	"_emit",
+	"refreshContext",
+	"hasExtensionHandlers",
+] as const;
 
 type OpenedSession = Omit<AgentSession, never> & PrivateMembers;
 type Wrapper<Method> = (original: Method) => Method;
@@ -84,7 +90,7 @@ export class PiSession {
 			prototype.getActiveToolNames = getActiveToolNames;
 		}
 		const session = answered[0] as unknown as OpenedSession | undefined;
-		const isUsable = session && PRIVATE_METHODS.every((name) => typeof session[name] === "function");
+		const isUsable = session && NEEDED_METHODS.every((name) => typeof session[name] === "function");
 		return isUsable ? new PiSession(session) : undefined;
 	}
 

@@ -144,7 +144,7 @@ export type Event = { "event": "run_starting" } | { "event": "turn_started", abo
 /**
  * A source that a filter has changed.
  */
-export type Filtered = { source: Source,
+export type Filtered = { source: OpeningSource,
 /**
  * What it became, with its calls where they were and a nameless call for each that was removed. Null if dropped.
  */
@@ -256,6 +256,11 @@ export type OpeningBlock = { text: string, } | { imagesOf: string, };
 
 export type OpeningPlace = "instead" | "before";
 
+/**
+ * Something for the filters to see.
+ */
+export type OpeningSource = { "kind": "entry", id: string, withImages: boolean, } | { "kind": "text", part: number, text: string, } | { "kind": "note_name", text: string, };
+
 export type OpeningSources = {
 /**
  * Changes whenever the opening does.
@@ -272,7 +277,7 @@ header: string | null,
 /**
  * Absent if the host already has those of this key.
  */
-sources: Array<Source> | null, };
+sources: Array<OpeningSource> | null, };
 
 /**
  * The entries of the branch that follow a known one.
@@ -411,11 +416,6 @@ id: string, label: string,
 started: number, about: string, };
 
 export type ShownNotice = { level: Level, text: string, };
-
-/**
- * Something for the filters to see.
- */
-export type Source = { "kind": "entry", id: string, withImages: boolean, } | { "kind": "text", part: number, text: string, } | { "kind": "note_name", text: string, };
 
 export type Span = { tone: Tone, text: string, } | { time: number | null, };
 

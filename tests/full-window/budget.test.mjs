@@ -295,7 +295,9 @@ describe("overflow", () => {
 	test("of every request is tried once more and no further", async () => {
 		const pi = await startPi({ api, realWindow: 100 });
 		expect(await pi.prompt("Goal.")).toHaveLength(2);
-		expect(pi.notices).toEqual([expect.stringContaining("even in a fresh window")]);
+		expect(pi.notices).toEqual(
+			[/w1 ended .* no checkpoint/, /even in a fresh window/].map((words) => expect.stringMatching(words)),
+		);
 	});
 
 	test("under a system prompt that passes the fence stops, and says why", async () => {

@@ -9,7 +9,18 @@ import { installPi } from "./npm.mjs";
 
 const OLDEST = "1.3.0";
 const TOO_OLD = "0.84.4";
-const SCENARIOS = ["opening/", "full-window/", "control/", "state/", "providers/", "recall/tools", "hosts/modes"];
+const SCENARIOS = [
+	"opening/",
+	"full-window/",
+	"control/",
+	"state/",
+	"providers/",
+	"recall/tools",
+	"hosts/modes",
+	"neighbours/",
+	"impolite/",
+	"thread/",
+];
 
 function usePi(version) {
 	console.log(`\nPi ${version}`);

@@ -73,7 +73,9 @@ describe.each([
 		const opened = pi.requests.find((request) => windowOf(request) === 2);
 		expect(text(opened)).toContain(GOAL);
 		expect(text(opened)).toContain(lastStep);
-		expect(pi.notices).toEqual([expect.stringMatching(/blocked the model from saving.*notes_write_file/)]);
+		const [first, ...others] = pi.notices;
+		expect(first).toMatch(/blocked the model from saving.*notes_write_file/);
+		expect(others).toEqual(pi.rollovers().map(() => expect.stringContaining("with no checkpoint")));
 	});
 
 	test("a refused new_context opens no window, and a refused search shows nothing", async () => {

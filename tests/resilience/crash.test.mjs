@@ -42,7 +42,8 @@ async function expectRecovery(pi, file) {
 	expect(text(pi.request)).toContain(log);
 	expect(text(pi.request).split(GOAL).length - 1).toBe(entries.some(({ message }) => message?.role === "user") ? 1 : 0);
 	expect(pi.branch().slice(0, entries.length - 1)).toEqual(entries.slice(1));
-	expect([pi.answer(), pi.notices]).toEqual(["Done.", []]);
+	// A cut between the fence and the save costs that checkpoint, and the person is told.
+	expect([pi.answer(), pi.notices.filter((notice) => !notice.includes("with no checkpoint"))]).toEqual(["Done.", []]);
 }
 
 // `KILLS=200` is the long run.

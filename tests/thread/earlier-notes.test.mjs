@@ -53,7 +53,7 @@ test.each(["full", "simple"])(
 		const pi = await startPi({ entries: [set], window: 128_000 });
 		const requests = await pi.prompt("Goal.", roll, "Done.");
 		for (const request of requests) expect(text(request)).toMatch(/^\[Context window w\d.*about 107000 tokens/);
-		expect(pi.request.system).toContain("Your replies and tool output do not carry over by themselves");
+		expect(pi.request.system).toContain("Most replies and tool output stay behind");
 	},
 );
 

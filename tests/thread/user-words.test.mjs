@@ -1,6 +1,6 @@
 /** How the user's words stand in an opening, and which give way when there are too many. */
 
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import {
@@ -182,4 +182,15 @@ describe("the summary of a branch that was left", () => {
 		await pi.prompt("Next.", roll, emit(5), roll, "Done.");
 		expect(text(pi.request)).toContain(`Summaries of earlier work: w1 item ${pi.summary}`);
 	});
+});
+
+test("a request that a crash cut off is not called answered when the next one is", async () => {
+	const pi = await startPi();
+	await pi.prompt("Port the parser.", emit(5), "Ported.");
+	const lines = readFileSync(pi.file, "utf8").trimEnd().split("\n");
+	writeFileSync(pi.file, `${lines.slice(0, -1).join("\n")}\n`);
+	await pi.reopen(pi.file);
+	await pi.prompt("What day is it?", "Monday.");
+	await pi.prompt("Go on.", roll, "Done.");
+	expect(text(pi.request)).toMatch(/perhaps unfinished\]\nPort the parser\.[\s\S]*answered\]\nWhat day is it\?/);
 });

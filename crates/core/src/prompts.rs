@@ -61,7 +61,7 @@ impl ControlMessage {
 pub fn guidance(tools: &ActiveTools) -> String {
     let mut lines = vec![
         "Your context is a window that fills up. When it rolls over, the next one opens with the user's messages and \
-         your notes. Your replies and tool output do not carry over by themselves; they stay in history."
+         your notes. Most replies and tool output stay behind, in history."
             .to_owned(),
         format!(
             "- Keep notes as you work ({}): goal, decisions, progress, next steps, and ids of key evidence.",

@@ -49,6 +49,14 @@ impl Refusal {
         }
         if matches!(status, Some(400 | 422)) { Some(Self::Content) } else { None }
     }
+
+    /// As [`Self::read`], for an error on the branch, which does not say what Pi took it for.
+    pub fn read_stored(error: &str) -> Option<Self> {
+        let lowered = error.to_lowercase();
+        let names_a_size = BYTE_WORDS.iter().chain(&TOKEN_WORDS).any(|word| lowered.contains(word));
+        let status = first_capture(&STATUS, &lowered);
+        Self::read(error, status == Some(413) || (status == Some(400) && names_a_size))
+    }
 }
 
 static STATUS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[^0-9,])([45][0-9]{2})(?:$|[^0-9])"));
@@ -101,6 +109,14 @@ mod tests {
         assert_eq!(Refusal::read("429 Too many tokens, please wait before trying again.", true), Some(Rate));
         assert_eq!(Refusal::read("413 Request too large on tokens per minute (TPM): Limit 6000", true), Some(Rate));
         assert_eq!(Refusal::read("400 Could not process image", false), Some(Content));
+    }
+
+    #[test]
+    fn a_stored_error_is_read_by_its_words_alone() {
+        assert_eq!(Refusal::read_stored("413 status code (no body)"), Some(Bytes));
+        assert_eq!(Refusal::read_stored("400 prompt is too long"), Some(Tokens { limit: None }));
+        assert_eq!(Refusal::read_stored("400 Could not process image"), Some(Content));
+        assert_eq!(Refusal::read_stored("401 Invalid token"), None);
     }
 
     #[test]

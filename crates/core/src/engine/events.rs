@@ -70,7 +70,7 @@ impl Engine {
             user_messages: session.branch.user_messages.len(),
             has_open_request: session.branch.has_open_request(),
             is_mid_work: session.branch.is_mid_work(),
-            last_refusal: window.last_error.as_ref().and_then(|error| Refusal::read(error, false)),
+            last_refusal: window.last_error.as_deref().and_then(Refusal::read_stored),
             response_is_omitted: last_response.is_none_or(|item| item.state == ItemState::Dropped),
             batch: Batch {
                 calls: window.batch.len(),

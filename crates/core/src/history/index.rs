@@ -21,7 +21,7 @@ const SEGMENT_POSTINGS: usize = 1 << 15;
 #[derive(Default)]
 pub struct Index {
     segments: Vec<Segment>,
-    passages: Vec<Passage>,
+    passages: Vec<IndexedPassage>,
     /// How many of the log's records are indexed.
     pub records: usize,
     /// How many terms all passages hold, repeats included.
@@ -29,7 +29,7 @@ pub struct Index {
 }
 
 /// A part of a record's text, which is scored on its own.
-pub struct Passage {
+pub struct IndexedPassage {
     /// The record's number in the log.
     pub record: u32,
     pub bytes: Range<u32>,
@@ -99,7 +99,7 @@ impl Index {
                 let mut terms = Vec::new();
                 scanner.scan(&text[bytes.clone()], |term, _| terms.push(term));
                 index.term_count += terms.len();
-                index.passages.push(Passage {
+                index.passages.push(IndexedPassage {
                     record: number as u32,
                     bytes: bytes.start as u32..bytes.end as u32,
                     term_count: terms.len() as u32,
@@ -129,7 +129,7 @@ impl Index {
         })
     }
 
-    pub fn passages(&self) -> &[Passage] {
+    pub fn passages(&self) -> &[IndexedPassage] {
         &self.passages
     }
 

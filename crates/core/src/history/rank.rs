@@ -60,7 +60,7 @@ struct Candidate {
 }
 
 /// A term of the query in a record's text.
-struct Occurrence {
+struct TermOccurrence {
     /// The term's index in the query.
     query_term: usize,
     bytes: Range<usize>,
@@ -135,20 +135,20 @@ impl RankedQuery {
     }
 
     /// Where the query's terms stand in a `passage` of `text`, in order.
-    fn occurrences(&self, scanner: &mut TermScanner, text: &str, passage: Range<usize>) -> Vec<Occurrence> {
+    fn occurrences(&self, scanner: &mut TermScanner, text: &str, passage: Range<usize>) -> Vec<TermOccurrence> {
         let mut occurrences = Vec::new();
         scanner.scan(&text[passage.clone()], |term, bytes| {
             if let Some(query_term) = self.terms.iter().position(|wanted| wanted.term == term) {
                 let bytes = passage.start + bytes.start..passage.start + bytes.end;
-                occurrences.push(Occurrence { query_term, bytes });
+                occurrences.push(TermOccurrence { query_term, bytes });
             }
         });
         occurrences
     }
 
     /// The occurrences that stand together and have the greatest total rarity. Of equal stretches, the first.
-    fn best_stretch<'a>(&self, occurrences: &'a [Occurrence]) -> &'a [Occurrence] {
-        let mut best: &[Occurrence] = &[];
+    fn best_stretch<'a>(&self, occurrences: &'a [TermOccurrence]) -> &'a [TermOccurrence] {
+        let mut best: &[TermOccurrence] = &[];
         let mut best_rarity = f32::NEG_INFINITY;
         for (at, first) in occurrences.iter().enumerate() {
             let rest = &occurrences[at..];
@@ -164,7 +164,7 @@ impl RankedQuery {
     }
 
     /// The sum of the rarities of the terms in `stretch`, each counted once.
-    fn total_rarity(&self, stretch: &[Occurrence]) -> f32 {
+    fn total_rarity(&self, stretch: &[TermOccurrence]) -> f32 {
         let mut total = 0.0;
         for (query_term, term) in self.terms.iter().enumerate() {
             if stretch.iter().any(|occurrence| occurrence.query_term == query_term) {
@@ -227,9 +227,9 @@ fn weight_from_neighbours(turn_weights: &[f32], turn: usize) -> f32 {
 }
 
 /// The bytes of `occurrences`, joined where they touch: an identifier with its parts, and CJK pairs with each other.
-fn merged_ranges(occurrences: &[Occurrence]) -> Vec<Range<usize>> {
+fn merged_ranges(occurrences: &[TermOccurrence]) -> Vec<Range<usize>> {
     let mut ranges: Vec<Range<usize>> = Vec::new();
-    for Occurrence { bytes, .. } in occurrences {
+    for TermOccurrence { bytes, .. } in occurrences {
         match ranges.last_mut() {
             Some(last) if bytes.start <= last.end => last.end = last.end.max(bytes.end),
             _ => ranges.push(bytes.clone()),

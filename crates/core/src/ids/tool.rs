@@ -79,7 +79,15 @@ impl Tool {
         match self {
             NotesWrite | NotesRead | HistorySearch | HistoryRead => Some(ToolSet::Simple),
             GetContextRemaining | NewContext => None,
-            _ => Some(ToolSet::Full),
+            NotesWriteFile
+            | NotesAppendToFile
+            | NotesReadFile
+            | NotesListFilesByPrefix
+            | NotesSearchContents
+            | HistoryListWindows
+            | HistoryListItems
+            | HistorySearchContents
+            | HistoryReadItem => Some(ToolSet::Full),
         }
     }
 

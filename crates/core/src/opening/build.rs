@@ -60,7 +60,7 @@ pub fn usable(session: &Session, audience: &Audience) -> usize {
 }
 
 /// An index, and the line that stands in for it when it is left out.
-pub struct Index {
+pub struct FileIndex {
     pub text: String,
     pub stand_in: String,
 }
@@ -70,7 +70,7 @@ struct Contents {
     messages: Vec<Repeated>,
     /// By path, oldest first.
     notes: Vec<(String, Piece)>,
-    indexes: Vec<(Index, Piece)>,
+    indexes: Vec<(FileIndex, Piece)>,
     reply: Option<(usize, String, Piece)>,
     log: Piece,
     work: Piece,
@@ -159,7 +159,7 @@ fn notes(session: &Session) -> Vec<(String, Piece)> {
 }
 
 /// In the order in which they give way, which is the reverse of that in which they are written.
-fn indexes(session: &Session, audience: &Audience, recipe: &Recipe) -> Vec<(Index, Piece)> {
+fn indexes(session: &Session, audience: &Audience, recipe: &Recipe) -> Vec<(FileIndex, Piece)> {
     let mut indexes = vec![
         wording::files_read_index(super::files_read(session, audience).iter().rev()),
         wording::files_edited_index(session.window.files_edited.iter().rev().take(FILES_REMEMBERED)),
@@ -168,7 +168,7 @@ fn indexes(session: &Session, audience: &Audience, recipe: &Recipe) -> Vec<(Inde
     if audience.tools.is_full() && (recipe.listing_error.is_none() || !files.is_empty()) {
         indexes.push(wording::notes_index(audience.tools, &files));
     }
-    let with_piece = |index: Index| {
+    let with_piece = |index: FileIndex| {
         let piece = Piece::new(Rank::Index, tokens::estimate(&index.text), 0);
         (index, piece)
     };

@@ -188,8 +188,10 @@ pub fn fit(pieces: &mut [Piece], frame: usize, usable: usize) {
     let of_rank = |rank| move |piece: &Piece| piece.rank == rank;
     others.give_way(of_rank(Rank::SmallTalk), Piece::leave_out);
     others.give_way(|_| true, Piece::drop_images);
-    others.give_way(of_rank(Rank::OlderNote), Piece::leave_out);
+    // A short note says more for its size than the oldest of the work does.
+    others.give_way(|piece| piece.rank == Rank::OlderNote && piece.tokens > SHORT_TOKENS, Piece::leave_out);
     others.condense(Rank::Work, work_floor);
+    others.give_way(of_rank(Rank::OlderNote), Piece::leave_out);
     others.give_way(of_rank(Rank::Index), Piece::leave_out);
     others.condense(Rank::Log, log_floor);
     others.level(|piece| matches!(piece.rank, Rank::Rule | Rank::Message | Rank::Reply | Rank::Aside));
@@ -235,6 +237,15 @@ mod tests {
         let [paste, work] = fitted(100_000, [(Rank::Message, 90_000), (Rank::Work, 20_000)]);
         assert!(paste.cut.is_some());
         assert_eq!(work.tokens, (40_000 - FRAME) / 3);
+    }
+
+    #[test]
+    fn older_work_gives_way_to_a_short_older_note_but_not_to_a_long_one() {
+        let [long, short, work] =
+            fitted(20_000, [(Rank::OlderNote, 2000), (Rank::OlderNote, 100), (Rank::Work, 12_000)]);
+        assert!(!long.is_kept);
+        assert!(short.is_kept);
+        assert!(work.tokens > 7000);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The opening's own words. Whatever a user, a model or a tool wrote is quoted or enclosed, never spliced in.
 
-use super::build::Index;
+use super::build::FileIndex;
 use super::user_words::{Repeated, Standing, Voice};
 use super::work::WorkKind;
 use super::{Audience, Next};
@@ -74,7 +74,7 @@ fn standing_words(standing: Standing) -> &'static str {
         Standing::InProgress | Standing::Closed(RequestStatus::Open) => "in progress",
         Standing::SeenSteer => "sent during the work and seen since",
         Standing::Closed(RequestStatus::Answered) => "answered",
-        Standing::Closed(RequestStatus::Doubtful) => "answered at a checkpoint request, so perhaps unfinished",
+        Standing::Closed(RequestStatus::Doubtful) => "answered after a break in the work, so perhaps unfinished",
         Standing::Closed(RequestStatus::Interrupted) => "interrupted",
         Standing::Closed(RequestStatus::Background) => "background: said to your parent agent, not your task",
     }
@@ -157,9 +157,9 @@ fn more_files(rest: usize, tools: &ActiveTools) -> String {
 }
 
 /// The paths are relative, as the tools take them. A permission rule would take an absolute one for a file outside the project.
-pub fn notes_index(tools: &ActiveTools, files: &[(&String, &Note)]) -> Index {
+pub fn notes_index(tools: &ActiveTools, files: &[(&String, &Note)]) -> FileIndex {
     if files.is_empty() {
-        return Index { text: "Note files: none.\n".into(), stand_in: String::new() };
+        return FileIndex { text: "Note files: none.\n".into(), stand_in: String::new() };
     }
     let stand_in = more_files(files.len(), tools);
     let mut text = "Note files, newest first:\n".to_owned();
@@ -175,7 +175,7 @@ pub fn notes_index(tools: &ActiveTools, files: &[(&String, &Note)]) -> Index {
     if listed < files.len() {
         text += &more_files(files.len() - listed, tools);
     }
-    Index { text, stand_in }
+    FileIndex { text, stand_in }
 }
 
 pub fn listing_failed(error: &str) -> String {
@@ -207,15 +207,15 @@ pub fn notes_not_shown<'a>(names: impl Iterator<Item = &'a String>) -> String {
     paths("Notes not shown above (read if needed)", names)
 }
 
-pub fn files_edited_index<'a>(files: impl Iterator<Item = &'a String>) -> Index {
+pub fn files_edited_index<'a>(files: impl Iterator<Item = &'a String>) -> FileIndex {
     let text = paths("Files you edited, latest first", files);
     let stand_in =
         if text.is_empty() { "" } else { "The files you edited are not listed here; history has the calls.\n" };
-    Index { text, stand_in: stand_in.into() }
+    FileIndex { text, stand_in: stand_in.into() }
 }
 
-pub fn files_read_index<'a>(files: impl Iterator<Item = &'a String>) -> Index {
-    Index { text: paths("Other files you read, latest first", files), stand_in: String::new() }
+pub fn files_read_index<'a>(files: impl Iterator<Item = &'a String>) -> FileIndex {
+    FileIndex { text: paths("Other files you read, latest first", files), stand_in: String::new() }
 }
 
 pub fn summaries(items: impl DoubleEndedIterator<Item = String>) -> String {

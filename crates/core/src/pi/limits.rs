@@ -12,7 +12,7 @@ pub fn is_built_in_tool(name: &str) -> bool {
 /// Whether a call failed because Pi itself did not run it: the tool is unknown, or the response was cut or aborted.
 pub fn is_own_tool_error(error: &str) -> bool {
     error.starts_with("Tool ") && (error.contains(" not found") || error.contains("was not executed: the response hit"))
-        || error.contains("aborted")
+        || error == "Operation aborted"
 }
 
 /// Pi keeps at least this much of the window out of reach of the output.

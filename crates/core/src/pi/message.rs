@@ -55,7 +55,7 @@ pub struct Message {
     #[serde(skip)]
     pub details: Option<Box<RawValue>>,
     #[serde(deserialize_with = "json::or_default")]
-    usage: Option<Usage>,
+    usage: Option<ReportedUsage>,
     /// The calls that a result's tool made, as a script does.
     #[serde(deserialize_with = "json::or_default")]
     pub nested_calls: NestedCalls,
@@ -68,7 +68,7 @@ pub struct Message {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Usage {
+struct ReportedUsage {
     input: Option<f64>,
     output: Option<f64>,
     cache_read: Option<f64>,

@@ -22,14 +22,14 @@ pub struct OpeningSources {
     /// What the filters are shown as its summary. None if the summary is another's, and stays.
     header: Option<String>,
     /// Absent if the host already has those of this key.
-    sources: Option<Vec<Source>>,
+    sources: Option<Vec<OpeningSource>>,
 }
 
 /// Something for the filters to see.
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "kind", rename_all = "snake_case", rename_all_fields = "camelCase")]
-pub enum Source {
+pub enum OpeningSource {
     Entry {
         id: String,
         with_images: bool,
@@ -49,7 +49,7 @@ pub enum Source {
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Filtered {
-    source: Source,
+    source: OpeningSource,
     /// What it became, with its calls where they were and a nameless call for each that was removed. Null if dropped.
     #[serde(deserialize_with = "json::or_default")]
     #[cfg_attr(test, ts(type = "unknown"))]
@@ -80,12 +80,12 @@ pub fn sources(opening: &Opening, known: Option<&str>) -> OpeningSources {
     let key = opening.key();
     let source_of = |(index, part): (usize, &Part)| match &part.source {
         Some((id, _)) if !part.is_edited => {
-            Some(Source::Entry { id: id.to_string(), with_images: part.images_of.is_some() })
+            Some(OpeningSource::Entry { id: id.to_string(), with_images: part.images_of.is_some() })
         }
         _ if part.body.is_empty() => None,
-        _ => Some(Source::Text { part: index, text: uncut_body(part).to_owned() }),
+        _ => Some(OpeningSource::Text { part: index, text: uncut_body(part).to_owned() }),
     };
-    let names = opening.parts.iter().filter_map(|part| Some(Source::NoteName { text: part.note.clone()? }));
+    let names = opening.parts.iter().filter_map(|part| Some(OpeningSource::NoteName { text: part.note.clone()? }));
     let sources = opening.parts.iter().enumerate().filter_map(source_of).chain(names);
     let is_known = known == Some(&key);
     OpeningSources {
@@ -127,11 +127,11 @@ pub fn content(opening: &Opening, filtered: Vec<Filtered>) -> Vec<OpeningBlock> 
     blocks
 }
 
-fn is_source_of(source: &Source, index: usize, part: &Part) -> bool {
+fn is_source_of(source: &OpeningSource, index: usize, part: &Part) -> bool {
     match (source, &part.source) {
-        (Source::Entry { id, .. }, Some((entry, _))) => entry == id && !part.is_edited,
-        (Source::Entry { .. }, None) | (Source::NoteName { .. }, _) => false,
-        (Source::Text { part: shown, text }, _) => *shown == index && text == uncut_body(part),
+        (OpeningSource::Entry { id, .. }, Some((entry, _))) => entry == id && !part.is_edited,
+        (OpeningSource::Entry { .. }, None) | (OpeningSource::NoteName { .. }, _) => false,
+        (OpeningSource::Text { part: shown, text }, _) => *shown == index && text == uncut_body(part),
     }
 }
 
@@ -140,9 +140,9 @@ fn uncut_body(part: &Part) -> &str {
 }
 
 /// Gives a note the name that a filter has left it, in its label and where a gap says how to read it whole.
-fn rename_note(part: &mut Part, filtered: &[(Source, Option<Message>)]) {
+fn rename_note(part: &mut Part, filtered: &[(OpeningSource, Option<Message>)]) {
     let Some(path) = part.note.clone() else { return };
-    let source = Source::NoteName { text: path.clone() };
+    let source = OpeningSource::NoteName { text: path.clone() };
     let Some((_, message)) = filtered.iter().find(|(changed, _)| *changed == source) else { return };
     let name = message.as_ref().map(|message| message.content.text()).unwrap_or_default();
     for words in [&mut part.label, &mut part.body] {

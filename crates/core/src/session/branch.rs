@@ -13,7 +13,7 @@ use crate::stored;
 pub enum RequestStatus {
     Open,
     Answered,
-    /// The model replied in text in a checkpoint turn, which may or may not have been its answer.
+    /// The model replied in a checkpoint turn, or after its work was broken off. That may not have been its answer.
     Doubtful,
     Interrupted,
     /// It was said to the agent that this one was forked from.
@@ -67,7 +67,10 @@ pub struct Branch {
     is_fenced: bool,
     /// The last response was text, given to a checkpoint request in the midst of the work.
     gave_status: bool,
-    /// A message came into a checkpoint turn at this position. Its answer need not be one to the requests before it.
+    /// A run ended in this window between the model's calls, as in a crash, and no response has come since.
+    was_cut_off: bool,
+    /// A message came into a checkpoint turn, or after a run was cut off, at this position.
+    /// Its answer need not be one to the requests before it.
     paused_at: usize,
 }
 
@@ -109,7 +112,10 @@ impl Branch {
                 self.is_broken = true;
             }
             Outlined::Custom(custom_type) if custom_type == stored::HANDOVER => self.is_broken = false,
-            Outlined::Custom(custom_type) if custom_type == stored::NEW_RUN => self.is_at_work = false,
+            Outlined::Custom(custom_type) if custom_type == stored::NEW_RUN => {
+                self.is_at_work = false;
+                self.was_cut_off = self.boundaries.last().is_none_or(|&boundary| boundary < self.last_response);
+            }
             Outlined::Custom(_) | Outlined::Other => {}
         }
     }
@@ -120,7 +126,7 @@ impl Branch {
         } else if self.gave_status {
             self.close_requests(RequestStatus::Doubtful, self.last_answer);
         }
-        if self.in_manual_checkpoint {
+        if self.in_manual_checkpoint || self.was_cut_off {
             self.paused_at = position;
         }
         let is_steer = self.is_mid_work() && !self.in_manual_checkpoint;
@@ -134,6 +140,7 @@ impl Branch {
 
     fn push_response(&mut self, position: usize, end: ResponseEnd) {
         self.last_response = position;
+        self.was_cut_off = false;
         if self.in_manual_checkpoint {
             return;
         }

@@ -84,10 +84,10 @@ struct Versioned<T> {
 pub fn version(data: Option<&RawValue>) -> Option<u32> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
-    struct Stamp {
+    struct VersionStamp {
         pi_rollover: u32,
     }
-    json::parse(data?.get()).ok().map(|stamp: Stamp| stamp.pi_rollover)
+    json::parse(data?.get()).ok().map(|stamp: VersionStamp| stamp.pi_rollover)
 }
 
 pub fn write(data: impl Serialize) -> Value {

@@ -214,6 +214,8 @@ impl Team {
     /// does after a reload.
     pub fn leave(&mut self, will_return: bool) {
         let team = std::mem::take(self);
+        // Windows removes no file that is open.
+        drop(team.registry);
         if let Some(lease) = team.lease {
             lease.set_aside(team.member.session.clone());
             if !will_return {

@@ -3,18 +3,18 @@
 //! The newest turns stay whole. Of the older ones, the lines that say most for their tokens stay, in their order.
 //! Nothing is reworded. This module knows neither the session nor the labels that the opening puts on passages.
 //!
-//! [`lines`] divides a passage, [`names`] weighs what lines mention, [`outline`] says what each line is worth and what
+//! [`lines`] divides a passage, [`names`] weighs what lines mention, [`ratings`] says what each line is worth and what
 //! it cannot be read without, and [`selection`] keeps the account of what is chosen.
 
 mod lines;
 mod names;
-mod outline;
+mod ratings;
 mod selection;
 #[cfg(test)]
 mod tests;
 
 use lines::Readable;
-use outline::Outline;
+use ratings::Ratings;
 use selection::Selection;
 
 use crate::tokens;
@@ -70,12 +70,12 @@ pub enum Kept {
 pub fn condense(passages: &[Passage], elsewhere: &[&str], budget_tokens: usize, label_tokens: usize) -> Vec<Kept> {
     let texts = readable_texts(passages);
     let (unread, read) = passages.split_at(passages.len() - texts.len());
-    let outline = Outline::new(read, &texts, elsewhere);
+    let ratings = Ratings::new(read, &texts, elsewhere);
 
     // Lines are costed one by one. Should they cost more once joined, the choice is made again with less.
     let mut allowance = budget_tokens;
     loop {
-        let kept = choose(&outline, allowance, label_tokens);
+        let kept = choose(&ratings, allowance, label_tokens);
         let excess = cost(read, &kept, label_tokens).saturating_sub(budget_tokens);
         if excess == 0 {
             return [vec![Kept::LeftOut; unread.len()], kept].concat();
@@ -106,16 +106,16 @@ fn readable_texts<'a>(passages: &[Passage<'a>]) -> Vec<Readable<'a>> {
     texts
 }
 
-fn choose(outline: &Outline, budget: usize, label_tokens: usize) -> Vec<Kept> {
-    if all_fit_whole(outline, budget, label_tokens) {
-        return vec![Kept::Whole; outline.sections.len()];
+fn choose(ratings: &Ratings, budget: usize, label_tokens: usize) -> Vec<Kept> {
+    if all_fit_whole(ratings, budget, label_tokens) {
+        return vec![Kept::Whole; ratings.sections.len()];
     }
     let share = |percent: usize| budget.saturating_mul(percent) / 100;
-    let mut selection = Selection::new(outline, label_tokens);
-    let earlier = outline.sections.iter().rposition(|section| section.age > 0).map_or(0, |at| at + 1);
+    let mut selection = Selection::new(ratings, label_tokens);
+    let earlier = ratings.sections.iter().rposition(|section| section.age > 0).map_or(0, |at| at + 1);
 
     let mut too_large = Vec::new();
-    for section in (earlier..outline.sections.len()).rev() {
+    for section in (earlier..ratings.sections.len()).rev() {
         if !selection.keep_whole(section, share(NEWEST_TURN_PERCENT)) {
             too_large.push(section);
         }
@@ -132,9 +132,9 @@ fn choose(outline: &Outline, budget: usize, label_tokens: usize) -> Vec<Kept> {
     selection.finish()
 }
 
-fn all_fit_whole(outline: &Outline, budget: usize, label_tokens: usize) -> bool {
+fn all_fit_whole(ratings: &Ratings, budget: usize, label_tokens: usize) -> bool {
     let mut spent = 0;
-    for section in outline.sections.iter().rev() {
+    for section in ratings.sections.iter().rev() {
         let Some(whole_tokens) = section.text.whole_tokens() else { return false };
         spent += whole_tokens + label_tokens;
         if spent > budget {

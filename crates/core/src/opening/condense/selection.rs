@@ -4,7 +4,7 @@
 
 use super::Kept;
 use super::lines::{self, GAP_LINE};
-use super::outline::Outline;
+use super::ratings::Ratings;
 use crate::tokens;
 
 /// The worth per token that the first pass asks of a line. Each pass asks less, down to the last.
@@ -26,7 +26,7 @@ enum State {
 }
 
 pub struct Selection<'a> {
-    outline: &'a Outline<'a>,
+    ratings: &'a Ratings<'a>,
     label_tokens: usize,
     gap_tokens: usize,
     spent: usize,
@@ -39,23 +39,23 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(outline: &'a Outline<'a>, label_tokens: usize) -> Self {
+    pub fn new(ratings: &'a Ratings<'a>, label_tokens: usize) -> Self {
         Self {
-            outline,
+            ratings,
             label_tokens,
             gap_tokens: tokens::estimate(GAP_LINE),
             spent: 0,
-            section_states: vec![State::LeftOut; outline.sections.len()],
-            section_tokens: vec![0; outline.sections.len()],
-            kept_lines: vec![false; outline.lines.len()],
-            shown_wordings: vec![false; outline.wordings],
-            name_weights: outline.name_weights.clone(),
+            section_states: vec![State::LeftOut; ratings.sections.len()],
+            section_tokens: vec![0; ratings.sections.len()],
+            kept_lines: vec![false; ratings.lines.len()],
+            shown_wordings: vec![false; ratings.wordings],
+            name_weights: ratings.name_weights.clone(),
         }
     }
 
     /// Returns whether it fitted.
     pub fn keep_whole(&mut self, section: usize, limit: usize) -> bool {
-        let passage = &self.outline.sections[section];
+        let passage = &self.ratings.sections[section];
         let Some(text_tokens) = passage.text.whole_tokens() else { return false };
         let whole_tokens = self.label_tokens + text_tokens;
         let companion_tokens = self.companions_cost(section);
@@ -77,7 +77,7 @@ impl<'a> Selection<'a> {
             return;
         }
         self.open(section);
-        let lines = self.outline.sections[section].lines.clone();
+        let lines = self.ratings.sections[section].lines.clone();
         self.keep_run(lines.clone(), limit.min(self.spent + room / 2));
         self.keep_run(lines.rev(), limit.min(self.spent + room / 2));
     }
@@ -99,7 +99,7 @@ impl<'a> Selection<'a> {
     /// Each choice changes what other lines are worth and cost, so they cannot be sorted once. Instead a fixed number
     /// of passes each take the lines that clear a bar, from the newest back.
     pub fn keep_best_lines(&mut self, limit: usize) {
-        let lines = &self.outline.lines;
+        let lines = &self.ratings.lines;
         // Each line with the best that it can still do: its worth only falls, and it costs at least its own tokens.
         let mut candidates: Vec<_> = (0..lines.len()).rev().map(|line| (line, f32::INFINITY)).collect();
         let mut bar = FIRST_BAR;
@@ -130,14 +130,14 @@ impl<'a> Selection<'a> {
     }
 
     pub fn finish(self) -> Vec<Kept> {
-        let each = self.outline.sections.iter().zip(&self.section_states).map(|(section, state)| {
+        let each = self.ratings.sections.iter().zip(&self.section_states).map(|(section, state)| {
             let kept = &self.kept_lines[section.lines.clone()];
             match state {
                 State::LeftOut => Kept::LeftOut,
                 State::Whole => Kept::Whole,
                 State::Condensed if section.text.is_unchanged() && !kept.contains(&false) => Kept::Whole,
                 State::Condensed => {
-                    let texts = self.outline.lines[section.lines.clone()].iter().map(|line| line.text);
+                    let texts = self.ratings.lines[section.lines.clone()].iter().map(|line| line.text);
                     Kept::Condensed(lines::join(texts.zip(kept.iter().copied())))
                 }
             }
@@ -146,13 +146,13 @@ impl<'a> Selection<'a> {
     }
 
     fn is_shown(&self, line: usize) -> bool {
-        self.shown_wordings[self.outline.lines[line].wording]
+        self.shown_wordings[self.ratings.lines[line].wording]
     }
 
     fn worth(&self, line: usize) -> f32 {
-        let line = &self.outline.lines[line];
+        let line = &self.ratings.lines[line];
         let names: f32 = line.names.iter().map(|&name| self.name_weights[name]).sum();
-        let recency = self.outline.sections[line.section].recency;
+        let recency = self.ratings.sections[line.section].recency;
         (line.worth * recency + names) * recency.sqrt()
     }
 
@@ -164,15 +164,15 @@ impl<'a> Selection<'a> {
 
     /// At most what [`Self::keep_in_context`] spends.
     fn cost_in_context(&self, at: usize) -> usize {
-        let line = &self.outline.lines[at];
-        let head = &self.outline.sections[line.section].head;
+        let line = &self.ratings.lines[at];
+        let head = &self.ratings.sections[line.section].head;
         let beyond_head = [Some(at), line.argument].into_iter().flatten().filter(|line| !head.contains(line));
         self.opening_cost(line.section) + beyond_head.map(|line| self.line_cost(line)).sum::<usize>()
     }
 
     /// Keeps a line with all that it cannot be read without.
     fn keep_in_context(&mut self, at: usize) {
-        let line = &self.outline.lines[at];
+        let line = &self.ratings.lines[at];
         self.open(line.section);
         if let Some(argument) = line.argument {
             self.keep(argument);
@@ -186,13 +186,13 @@ impl<'a> Selection<'a> {
     }
 
     fn companions_cost(&self, section: usize) -> usize {
-        self.outline.sections[section].companions.iter().map(|&companion| self.head_cost(companion)).sum()
+        self.ratings.sections[section].companions.iter().map(|&companion| self.head_cost(companion)).sum()
     }
 
     /// Keeps the heads of a passage and of its companions.
     fn open(&mut self, section: usize) {
         self.keep_head(section);
-        for &companion in &self.outline.sections[section].companions {
+        for &companion in &self.ratings.sections[section].companions {
             self.keep_head(companion);
         }
     }
@@ -201,7 +201,7 @@ impl<'a> Selection<'a> {
         if self.section_states[section] != State::LeftOut {
             return 0;
         }
-        let head: usize = self.outline.sections[section].head.iter().map(|&line| self.line_cost(line)).sum();
+        let head: usize = self.ratings.sections[section].head.iter().map(|&line| self.line_cost(line)).sum();
         self.label_tokens + self.gap_tokens + head
     }
 
@@ -212,7 +212,7 @@ impl<'a> Selection<'a> {
         self.section_states[section] = State::Condensed;
         // With no line kept yet, the passage is one gap.
         self.set_tokens(section, self.label_tokens + self.gap_tokens);
-        for &line in &self.outline.sections[section].head {
+        for &line in &self.ratings.sections[section].head {
             self.keep(line);
         }
     }
@@ -223,14 +223,14 @@ impl<'a> Selection<'a> {
             return 0;
         }
         let splits_gap = self.gaps_beside(line) == 2;
-        self.outline.lines[line].tokens + if splits_gap { self.gap_tokens } else { 0 }
+        self.ratings.lines[line].tokens + if splits_gap { self.gap_tokens } else { 0 }
     }
 
     fn keep(&mut self, at: usize) {
         if self.kept_lines[at] {
             return;
         }
-        let line = &self.outline.lines[at];
+        let line = &self.ratings.lines[at];
         // The gap that the line stood in gives way to those on either side of it.
         let added = line.tokens + self.gaps_beside(at) * self.gap_tokens;
         self.set_tokens(line.section, self.section_tokens[line.section] + added - self.gap_tokens);
@@ -243,7 +243,7 @@ impl<'a> Selection<'a> {
 
     /// How many of the line's two neighbours in its passage are not kept.
     fn gaps_beside(&self, line: usize) -> usize {
-        let lines = &self.outline.sections[self.outline.lines[line].section].lines;
+        let lines = &self.ratings.sections[self.ratings.lines[line].section].lines;
         let before = line > lines.start && !self.kept_lines[line - 1];
         let after = line + 1 < lines.end && !self.kept_lines[line + 1];
         usize::from(before) + usize::from(after)

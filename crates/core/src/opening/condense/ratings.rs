@@ -31,16 +31,16 @@ const ERROR_LINES: usize = 3;
 const ERROR_WORDS: [&str; 9] =
     ["error", "fail", "fatal", "panic", "exception", "denied", "not found", "no such", "cannot"];
 
-pub struct Outline<'a> {
+pub struct Ratings<'a> {
     /// One for each passage.
-    pub sections: Vec<Section<'a>>,
-    pub lines: Vec<Line<'a>>,
+    pub sections: Vec<RatedSection<'a>>,
+    pub lines: Vec<RatedLine<'a>>,
     pub name_weights: Vec<f32>,
-    /// How many different [`Line::wording`]s there are.
+    /// How many different [`RatedLine::wording`]s there are.
     pub wordings: usize,
 }
 
-pub struct Section<'a> {
+pub struct RatedSection<'a> {
     pub text: &'a Readable<'a>,
     /// The turns since this one.
     pub age: usize,
@@ -53,7 +53,7 @@ pub struct Section<'a> {
     pub companions: Vec<usize>,
 }
 
-pub struct Line<'a> {
+pub struct RatedLine<'a> {
     pub text: &'a str,
     pub section: usize,
     pub tokens: usize,
@@ -67,7 +67,7 @@ pub struct Line<'a> {
     pub argument: Option<usize>,
 }
 
-impl<'a> Outline<'a> {
+impl<'a> Ratings<'a> {
     pub fn new(passages: &[Passage], texts: &'a [Readable<'a>], elsewhere: &[&str]) -> Self {
         let newest_turn = passages.last().map_or(0, |passage| passage.turn);
         let mut names = Names::default();
@@ -81,7 +81,7 @@ impl<'a> Outline<'a> {
             let start = lines.len();
             for text in lines::divide(text.as_str()) {
                 let unused_wording = wordings.len();
-                lines.push(Line {
+                lines.push(RatedLine {
                     text,
                     section,
                     // A part of a line may need a mark at its cut.
@@ -99,7 +99,7 @@ impl<'a> Outline<'a> {
             };
             let head = head.into_iter().map(|at| start + at).collect();
             let companions = companions(passages, section);
-            sections.push(Section { text, age, recency, lines: start..lines.len(), head, companions });
+            sections.push(RatedSection { text, age, recency, lines: start..lines.len(), head, companions });
         }
         for text in elsewhere {
             names.discount(Readable::new(text, ELSEWHERE_READ_BYTES).as_str());
@@ -129,7 +129,7 @@ fn companions(passages: &[Passage], at: usize) -> Vec<usize> {
 }
 
 /// Returns the head: the first line, which says what the reply is about.
-fn mark_reply(lines: &mut [Line]) -> Vec<usize> {
+fn mark_reply(lines: &mut [RatedLine]) -> Vec<usize> {
     let Some((first, last)) = first_and_last(lines) else { return Vec::new() };
     for line in lines.iter_mut() {
         line.worth = TELLING_LINE;
@@ -140,8 +140,8 @@ fn mark_reply(lines: &mut [Line]) -> Vec<usize> {
 }
 
 /// Returns the head: the tool's name, and the start of its first argument and of its first one-line argument, which is
-/// the path where a file's content comes first. `offset` is the place of `lines` in the outline.
-fn mark_call(lines: &mut [Line], offset: usize) -> Vec<usize> {
+/// the path where a file's content comes first. `offset` is the place of `lines` among all the lines.
+fn mark_call(lines: &mut [RatedLine], offset: usize) -> Vec<usize> {
     if lines.is_empty() {
         return Vec::new();
     }
@@ -171,7 +171,7 @@ fn starts_argument(line: &str) -> bool {
 }
 
 /// Returns the head, which only a failure has: its first errors, or else its first line, and its last line.
-fn mark_result(lines: &mut [Line], failed: bool) -> Vec<usize> {
+fn mark_result(lines: &mut [RatedLine], failed: bool) -> Vec<usize> {
     let Some((first, last)) = first_and_last(lines) else { return Vec::new() };
     lines[first].worth = TELLING_LINE;
     lines[last].worth = TELLING_LINE;
@@ -200,8 +200,8 @@ fn mark_result(lines: &mut [Line], failed: bool) -> Vec<usize> {
 }
 
 /// The first and the last line that say anything.
-fn first_and_last(lines: &[Line]) -> Option<(usize, usize)> {
-    let says_anything = |line: &Line| line.text.contains(char::is_alphanumeric);
+fn first_and_last(lines: &[RatedLine]) -> Option<(usize, usize)> {
+    let says_anything = |line: &RatedLine| line.text.contains(char::is_alphanumeric);
     Some((lines.iter().position(says_anything)?, lines.iter().rposition(says_anything)?))
 }
 
