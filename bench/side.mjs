@@ -1,11 +1,15 @@
 /** One side of the comparison, in a process of its own: Pi with us, or bare. The parent calls one step at a time. */
 
-import { readdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { emit, roll } from "../harness/script.mjs";
 import { openInstant } from "./instant.mjs";
 import { textOf } from "./sessions.mjs";
+
+/** The monitor of the event loop counts from its first tick, and learns of a stall at the tick after it. */
+const MONITOR_TICK_MS = 3;
 
 /** The least that a rollover can cost in Pi: a compaction with no opening, from a listener that exists for one turn. */
 function emptyRollover(pi) {
@@ -54,6 +58,13 @@ async function timeCommand(line, ...steps) {
 	return performance.now() - started;
 }
 
+/** Times a command, and checks that it said `answer`. */
+async function answering(answer, line) {
+	const ms = await timeCommand(line);
+	if (!pi.notices.at(-1)?.includes(answer)) throw new Error(`${line} answered: ${pi.notices.at(-1)}`);
+	return ms;
+}
+
 const steps = {
 	async open({ entries, file, stored = true, window }) {
 		const started = performance.now();
@@ -81,13 +92,12 @@ const steps = {
 	/** A call, and the longest time for which the event loop stood still while its tool ran. */
 	async watched(call) {
 		const delay = monitorEventLoopDelay({ resolution: 1 });
-		// The monitor counts from its first tick, and learns of a stall at the tick after it.
 		const stop = pi.session.agent.subscribe(async ({ type }) => {
-			if (type === "tool_execution_end") await sleep(3).then(() => delay.disable());
+			if (type === "tool_execution_end") await sleep(MONITOR_TICK_MS).then(() => delay.disable());
 		});
 		const [{ ms }] = await pi.run(async () => {
 			delay.enable();
-			await sleep(3);
+			await sleep(MONITOR_TICK_MS);
 			return call;
 		});
 		stop();
@@ -95,11 +105,28 @@ const steps = {
 	},
 	run: (calls) => pi.run(...calls),
 	activateAllTools: () => pi.session.setActiveToolsByName(pi.session.getAllTools().map((tool) => tool.name)),
-	async command({ line, save }) {
-		if (!save) return timeCommand(line);
+	/** A command with `steps` rolls over, and any other gives its `answer`. */
+	async command({ name, line = name, answer, steps }) {
+		if (!steps) return answering(answer, line);
 		// Pi compacts no window that is smaller than what it would retain.
 		await play([emit(25_000), emit(200)]);
-		return rolling(() => timeCommand(line, save));
+		return rolling(() => timeCommand(line, ...steps));
+	},
+	/** Puts a copy of `file` among the project's sessions, and recalls it. */
+	async recall(file) {
+		const [header, ...entries] = readFileSync(file, "utf8").split("\n");
+		const directory = pi.session.sessionManager.getSessionDir();
+		mkdirSync(directory, { recursive: true });
+		const ownHeader = JSON.stringify({ ...JSON.parse(header), id: "earlier", cwd: pi.cwd });
+		writeFileSync(join(directory, "earlier.jsonl"), [ownHeader, ...entries].join("\n"));
+		const list = await answering("earlier", "/recall");
+		const delay = monitorEventLoopDelay({ resolution: 1 });
+		delay.enable();
+		await sleep(MONITOR_TICK_MS);
+		const ms = await answering("Recalled", "/recall earlier");
+		await sleep(MONITOR_TICK_MS);
+		delay.disable();
+		return { list, ms, stall: delay.max / 1e6 };
 	},
 	files: () => readdirSync(pi.directory, { recursive: true }).length,
 	close: () => pi.close(),

@@ -40,12 +40,17 @@ const toolCalls = (item) => [
 	call("notes_read"),
 	call("get_context_remaining"),
 ];
-const COMMANDS = [
-	{ line: "/windows" },
-	{ line: "/notes" },
-	{ line: `/history ${RARE}` },
-	{ line: "/rollover", save: PLAN },
-	{ line: "/compact", save: PLAN },
+/** `answer` is what a command must say, so that no error is timed in its place. */
+const commands = (item) => [
+	{ name: "/windows", answer: "w1" },
+	{ name: "/notes", answer: "plan.md" },
+	{ name: "/history", line: `/history ${RARE}`, answer: item.item_id },
+	{ name: "/opening", answer: "plan.md" },
+	{ name: "/pin", line: "/pin Never push.", answer: "Pinned." },
+	{ name: "/forget", line: `/forget ${item.item_id}`, answer: "Forgot item" },
+	{ name: "/rollover --now", steps: [] },
+	{ name: "/rollover", steps: [PLAN] },
+	{ name: "/compact", steps: [PLAN] },
 ];
 
 /** Full windows, then a real rollover of ours with its notes, then up to half a window. */
@@ -153,10 +158,16 @@ async function round({ fixture, stored, window, item }, oursFirst, record) {
 		await ours.ask("activateAllTools");
 		const calls = [...toolCalls(item), roll];
 		for (const [index, { ms }] of (await ours.ask("run", calls)).entries()) record(`\`${calls[index].name}\``, ms);
-		for (const command of COMMANDS) record(`\`${command.line.split(" ")[0]}\``, await ours.ask("command", command));
+		for (const command of commands(item)) record(`\`${command.name}\``, await ours.ask("command", command));
 		await onBoth(async (ask, name) => {
 			record(`${name} files`, readdirSync(join(dirname(fixture), name)).length + (await ask("files")));
 		});
+		if (stored !== false) {
+			const recall = await ours.ask("recall", fixture);
+			record("`/recall`, the list", recall.list);
+			record("`/recall <id>`", recall.ms);
+			record("`/recall <id>`, its longest stall", recall.stall);
+		}
 		await onBoth((ask) => ask("close"));
 	} finally {
 		for (const side of [bare, ours]) side.stop();

@@ -5,16 +5,11 @@ import type {
 	ExtensionContext,
 	SessionBeforeCompactEvent,
 	SessionBeforeCompactResult,
-	SessionEntry,
 } from "@earendil-works/pi-coding-agent";
-import { type SessionBridge, tell } from "./bridge.ts";
+import type { SessionBridge } from "./bridge.ts";
 import { dispatch } from "./effects.ts";
 import type { PiSession } from "./pi-internals.ts";
-
-const FORGET_ENTRY = "pi-rollover:forget";
-const CANCELLED_BY_NEIGHBOUR =
-	"pi-rollover: Another extension cancels Pi's compactions. The window rolls over all the same, but extensions are not " +
-	"told that it has. Remove one of the two to use only the other.";
+import { prepareBranchSummary, prepareCompaction } from "./summariser.ts";
 
 /** `prepareRequest` is for a request that Pi has begun to make, when its model or its window changes. */
 export function registerCompaction(bridge: SessionBridge, prepareRequest: (ctx: ExtensionContext) => void): void {
@@ -22,23 +17,23 @@ export function registerCompaction(bridge: SessionBridge, prepareRequest: (ctx: 
 	const ourAnswers = new WeakMap<SessionBeforeCompactEvent, SessionBeforeCompactResult | undefined>();
 
 	bridge.pi.on("session_before_compact", async (event, ctx) => {
+		if (!bridge.piSession) prepareCompaction(bridge, event, ctx);
 		const answer = await answerHook(bridge, event, ctx);
 		ourAnswers.set(event, answer);
 		return answer?.compaction && bridge.piSession ? undefined : answer;
 	});
 
-	bridge.pi.on("session_before_tree", ({ preparation }) => dropOutdatedOpenings(preparation.entriesToSummarize));
+	bridge.pi.on("session_before_tree", (event, ctx) => prepareBranchSummary(bridge, event, ctx));
 
 	bridge.onStart(() => {
 		const session = bridge.piSession;
 		if (!session) return;
-		let hasToldOfCancel = false;
-		session.answerCompactionLast((event, answer) => {
+		session.aroundCompactionHook(async (event, askAll) => {
+			prepareCompaction(bridge, event, bridge.ctx);
+			const answer = await askAll();
 			const ours = ourAnswers.get(event);
-			const isOverruled = answer?.cancel && !ours?.cancel && session.isCompactingForUs && !event.signal.aborted;
-			if (isOverruled && !hasToldOfCancel) {
-				hasToldOfCancel = true;
-				tell(bridge.ctx, { level: "warning", text: CANCELLED_BY_NEIGHBOUR });
+			if (answer?.cancel && !ours?.cancel && !event.signal.aborted) {
+				await dispatch(bridge, { event: "neighbour_cancelled" }, { ctx: bridge.ctx });
 			}
 			return answer?.cancel || answer?.compaction ? answer : ours;
 		});
@@ -58,18 +53,6 @@ export function registerCompaction(bridge: SessionBridge, prepareRequest: (ctx: 
 			return original(model, projection) || (isNewRoute && bridge.isOn());
 		});
 	});
-}
-
-/**
- * Keeps from Pi's summary of a branch every opening after which something was forgotten, since its stored text may hold
- * that. Pi summarises this very array, so it is changed in place.
- */
-function dropOutdatedOpenings(entries: SessionEntry[]): void {
-	const forgotAt = entries.findLastIndex((entry) => entry.type === "custom" && entry.customType === FORGET_ENTRY);
-	for (let at = forgotAt; at >= 0; at--) {
-		const entry = entries[at];
-		if (entry?.type === "compaction" && "piRollover" in Object(entry.details)) entries.splice(at, 1);
-	}
 }
 
 /** If the hook threw or gave no answer, Pi would summarise. So a failure cancels. */

@@ -2,7 +2,7 @@
 
 import type { ExtensionCommandContext, ExtensionContext, SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
 import type { SessionBridge } from "./bridge.ts";
-import type { CompactionEntry, ControlMessage, Effect, Event } from "./generated/core.ts";
+import type { CompactionEntry, ContextEdit, ControlMessage, Effect, Event } from "./generated/core.ts";
 import { storeEdit, storeRollover } from "./pi-internals.ts";
 
 /** Where an event comes from. */
@@ -72,8 +72,8 @@ async function carryOut(
 			break;
 		}
 		case "edit":
-			if (drafts) drafts.push({ type: "context_edit", ...effect.edit });
-			else storeEdit(ctx, bridge.piSession, effect.edit);
+			if (!drafts) storeEdit(ctx, bridge.piSession, effect.edit);
+			else if (!wouldUndoEdit(effect.edit, drafts)) drafts.push({ type: "context_edit", ...effect.edit });
 			break;
 		case "message":
 			if (drafts) drafts.push({ type: "custom_message", ...effect.message });
@@ -108,6 +108,11 @@ async function carryOut(
 			throw new Error(`${effect.effect} answers only a call of /compact.`);
 	}
 	return undefined;
+}
+
+/** Whether an excerpt, which is made from the stored entry, would overrule an edit that is not stored yet. */
+function wouldUndoEdit({ targetId, replacement }: ContextEdit, drafts: SessionBoundaryDraft[]): boolean {
+	return replacement !== null && drafts.some((draft) => draft.type === "context_edit" && draft.targetId === targetId);
 }
 
 async function runCheckpoint(

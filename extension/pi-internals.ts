@@ -1,5 +1,5 @@
 /**
- * Every place where we reach past Pi's extension API. `docs/architecture.md` gives the reason for each.
+ * The means by which we reach past Pi's extension API. `docs/architecture.md` lists each use, with its reason.
  *
  * All of it is done to one session's own objects, and undone when that session is left.
  */
@@ -65,7 +65,6 @@ export class PiSession {
 	readonly #session: OpenedSession;
 	readonly #runAutoCompaction: PrivateMembers["_runAutoCompaction"];
 	readonly #undo: (() => void)[] = [];
-	#isCompactingForUs = false;
 
 	private constructor(session: OpenedSession) {
 		this.#session = session;
@@ -113,17 +112,13 @@ export class PiSession {
 		return this.#session.routedModel?.model;
 	}
 
-	/** Whether the compaction under way is one that `compact` started. */
-	get isCompactingForUs(): boolean {
-		return this.#isCompactingForUs;
-	}
-
-	/** Gives `decide` the last word on a compaction, after every extension has answered its hook, whatever their order. */
-	answerCompactionLast(decide: (event: SessionBeforeCompactEvent, answer: HookAnswer) => HookAnswer): void {
+	/** Gives `around` the first and the last word on a compaction, whatever the order in which extensions were loaded. */
+	aroundCompactionHook(
+		around: (event: SessionBeforeCompactEvent, askAll: () => Promise<HookAnswer>) => Promise<HookAnswer>,
+	): void {
 		const undo = wrapMethod(this.#session.extensionRunner, "emit", (emit) => {
-			const answerLast = async (event: SessionBeforeCompactEvent): Promise<HookAnswer> =>
-				decide(event, await emit(event));
-			return ((event) => (event.type === "session_before_compact" ? answerLast(event) : emit(event))) as typeof emit;
+			const ask = (event: SessionBeforeCompactEvent): Promise<HookAnswer> => around(event, () => emit(event));
+			return ((event) => (event.type === "session_before_compact" ? ask(event) : emit(event))) as typeof emit;
 		});
 		this.#undo.push(undo);
 	}
@@ -140,12 +135,7 @@ export class PiSession {
 	async compact(reason: CompactionReason): Promise<void> {
 		const entries = this.#session.sessionManager;
 		const leafBefore = entries.getLeafId();
-		this.#isCompactingForUs = true;
-		try {
-			await this.#runAutoCompaction(reason, reason === "overflow");
-		} finally {
-			this.#isCompactingForUs = false;
-		}
+		await this.#runAutoCompaction(reason, reason === "overflow");
 		if (entries.getLeafId() !== leafBefore) this.#omitFailedResponse(reason);
 	}
 

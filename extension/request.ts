@@ -24,7 +24,7 @@ export function registerRequest(bridge: SessionBridge): (ctx: ExtensionContext) 
 
 	function shape(filtered: Message[], ctx: ExtensionContext): { messages: Message[] } {
 		const { messages, content } = relay.unfold(filtered, ctx);
-		const keys = messages.map((m): MessageKey => [m.role, m.timestamp, m.role === "toolResult" ? m.toolCallId : null]);
+		const keys = messages.map(keyOf);
 		const plan = bridge.call("request", keys);
 		if (!plan) return { messages };
 		const request = new RequestBuilder(plan.controlTag);
@@ -124,4 +124,9 @@ function changeResponse(response: AssistantMessage, { treatment, replacement }: 
 		changed.content = [{ type: "text", text: replacement }, ...calls.map((call) => ({ ...call, arguments: {} }))];
 	}
 	return changed;
+}
+
+/** What the core knows a message by. */
+export function keyOf(message: Message): MessageKey {
+	return [message.role, message.timestamp, message.role === "toolResult" ? message.toolCallId : null];
 }

@@ -16,6 +16,8 @@ export interface Calls {
   before_request: { input: RequestAhead, output: OpeningSources | null };
   request: { input: Array<MessageKey>, output: RequestPlan | null };
   opening_content: { input: Array<Filtered>, output: Array<OpeningBlock> };
+  compaction_input: { input: Array<MessageKey>, output: CompactionInput };
+  withheld_from_branch_summary: { input: Array<string>, output: Array<string> };
   tool: { input: ToolCall, output: Answer<ToolReply> };
   task: { input: boolean, output: TaskView | null };
   journal: { input: null, output: boolean };
@@ -23,8 +25,6 @@ export interface Calls {
   cache_state: { input: CacheQuestion, output: CacheState | null };
   receipt_row: { input: Receipt, output: ReceiptRow };
   last_reply: { input: null, output: string | null };
-  before_note_write: { input: NoteWatch | null, output: NoteWatch };
-  after_note_write: { input: NoteWatch, output: NoteWatch };
   notes: { input: string | null, output: Array<NoteView> };
   edit_note: { input: NoteEdit, output: NoteEdited };
   pin: { input: string, output: ControlMessage };
@@ -80,6 +80,19 @@ export type ClaimResult = { sessionId: string, ownerId: string, accepted: boolea
  * One compaction entry that retains nothing.
  */
 export type CompactionEntry = { summary: string, details: Json, tokensBefore: number, };
+
+/**
+ * The changes to what Pi has prepared for a compaction.
+ */
+export type CompactionInput = {
+/**
+ * Takes the place of the window's stored summary.
+ */
+previousSummary: string | null,
+/**
+ * For each message, whether it is to be left out.
+ */
+isWithheld: Array<boolean>, };
 
 /**
  * Pi's own names for why it compacts.
@@ -139,7 +152,7 @@ export type Effect = { "effect": "message", message: ControlMessage, } | { "effe
 /**
  * Something that Pi or the person did. The adapter sends these in the order in which they happen.
  */
-export type Event = { "event": "run_starting" } | { "event": "turn_started", aborted: boolean, } | { "event": "tool_called", name: string, path: string | null, nested: boolean, } | { "event": "turn_ended", turn: TurnReport, } | { "event": "run_settled", aborted: boolean, } | { "event": "rollover_command", instructions: string | null, working: boolean, now: boolean, } | { "event": "compact_called", working: boolean, } | { "event": "compact_returned", error: string | null, } | { "event": "checkpoint_run_ended", aborted: boolean, error: string | null, } | { "event": "auto_compaction_wanted", reason: CompactionReason, } | { "event": "compaction_hook", reason: CompactionReason, instructions: string | null, } | { "event": "compaction_ended", aborted: boolean, } | { "event": "rollover_stored" } | { "event": "fault" };
+export type Event = { "event": "run_starting" } | { "event": "turn_started", aborted: boolean, } | { "event": "tool_called", name: string, path: string | null, nested: boolean, } | { "event": "turn_ended", turn: TurnReport, } | { "event": "run_settled", aborted: boolean, } | { "event": "rollover_command", instructions: string | null, working: boolean, now: boolean, } | { "event": "compact_called", working: boolean, } | { "event": "compact_returned", error: string | null, } | { "event": "checkpoint_run_ended", aborted: boolean, error: string | null, } | { "event": "auto_compaction_wanted", reason: CompactionReason, } | { "event": "compaction_hook", reason: CompactionReason, instructions: string | null, } | { "event": "neighbour_cancelled" } | { "event": "compaction_ended", aborted: boolean, } | { "event": "rollover_stored" } | { "event": "fault" };
 
 /**
  * A source that a filter has changed.
@@ -237,15 +250,6 @@ text: string | null,
  */
 readOnly: boolean, };
 
-/**
- * The person's lines that the notes still have. The host keeps it between calls, so the branch is read only once.
- */
-export type NoteWatch = {
-/**
- * The last entry that has been read.
- */
-through: string | null, edits: Array<TypedLines>, };
-
 export type Occurrence = { event: Event,
 /**
  * A message that Pi is about to store, and that counts as stored.
@@ -266,10 +270,6 @@ export type OpeningSources = {
  * Changes whenever the opening does.
  */
 key: string,
-/**
- * The compaction entry of the window.
- */
-entry: string,
 /**
  * What the filters are shown as its summary. None if the summary is another's, and stays.
  */
@@ -504,8 +504,3 @@ cutEarly: boolean, aborted: boolean,
  * A message waits for the next turn.
  */
 queued: boolean, };
-
-/**
- * The details of the message that tells the model of an edit: the lines that the person added or changed.
- */
-export type TypedLines = { note: string, typed: Array<string>, };

@@ -3,6 +3,7 @@
 import {
 	DynamicBorder,
 	type ExtensionContext,
+	getSelectListTheme,
 	type KeybindingsManager,
 	type Theme,
 } from "@earendil-works/pi-coding-agent";
@@ -15,8 +16,9 @@ import {
 	truncateToWidth,
 } from "@earendil-works/pi-tui";
 
-/** Rows of the terminal that a dialog leaves to its frame and to Pi's footer. */
-const CHROME_ROWS = 12;
+/** The rows of the terminal that the frame, Pi's footer and the price of a cold cache take. */
+export const CHROME_ROWS = 12;
+export const LEAST_ROWS = 3;
 const LIST_ROWS = 12;
 const LINES_BEFORE_MATCH = 2;
 const KEY_SIGNS: Record<string, string> = { up: "↑", down: "↓", left: "←", right: "→" };
@@ -89,14 +91,8 @@ export function pick(
 	return ctx.ui.custom((tui, theme, keys, done): Component => {
 		const list = new SelectList(
 			items.map((item, index) => ({ ...item, value: String(index) })),
-			Math.max(3, Math.min(LIST_ROWS, tui.terminal.rows - CHROME_ROWS)),
-			{
-				selectedPrefix: (text) => theme.fg("accent", text),
-				selectedText: (text) => theme.fg("accent", text),
-				description: (text) => theme.fg("muted", text),
-				scrollInfo: (text) => theme.fg("dim", text),
-				noMatch: (text) => theme.fg("muted", text),
-			},
+			Math.max(LEAST_ROWS, Math.min(LIST_ROWS, tui.terminal.rows - CHROME_ROWS)),
+			getSelectListTheme(),
 			{ minPrimaryColumnWidth: 12, maxPrimaryColumnWidth: 40 },
 		);
 		list.setSelectedIndex(start);
@@ -120,12 +116,10 @@ export interface Reading {
 	text: string;
 	/** What the confirm key does, if anything. */
 	action?: string;
-	/** The view opens at the first line that has this text. */
-	find?: string;
 }
 
 /** Resolves to whether the person chose the action. */
-export function read(ctx: ExtensionContext, { title, text, action, find }: Reading): Promise<boolean> {
+export function read(ctx: ExtensionContext, { title, text, action }: Reading): Promise<boolean> {
 	return ctx.ui.custom((tui, theme, keys, done) => {
 		const body = new Text(text, 1, 0);
 		const scroller = new Scroller(keys);
@@ -138,7 +132,7 @@ export function read(ctx: ExtensionContext, { title, text, action, find }: Readi
 		return {
 			capturesViewportInput: true,
 			render(width: number): string[] {
-				const shown = scroller.show(body.render(width), Math.max(3, tui.terminal.rows - CHROME_ROWS), find);
+				const shown = scroller.show(body.render(width), Math.max(LEAST_ROWS, tui.terminal.rows - CHROME_ROWS));
 				return frame(theme, width, title + scroller.position, shown, help);
 			},
 			handleInput(data: string): void {

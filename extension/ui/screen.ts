@@ -3,12 +3,9 @@
 import { type ExtensionContext, getSelectListTheme, type Theme } from "@earendil-works/pi-coding-agent";
 import { type KeyId, matchesKey, SelectList, Text, truncateToWidth, visibleWidth } from "@earendil-works/pi-tui";
 import type { ListRow, Screen, ScreenAction, ScreenContent, ScreenKey } from "../generated/core.ts";
-import { frame, hints, Scroller } from "./dialogs.ts";
+import { CHROME_ROWS, frame, hints, LEAST_ROWS, Scroller } from "./dialogs.ts";
 import { paint } from "./lines.ts";
 
-/** The rows of the terminal that the frame, Pi's footer and the price of a cold cache take. */
-const CHROME_ROWS = 12;
-const LEAST_ROWS = 3;
 /** A terminal with fewer rows shows no footer under a longer list. */
 const ROWS_FOR_FOOTER = 30;
 /** A list shows its last column if that leaves the rest this many. */

@@ -1,8 +1,7 @@
-/** What the person sees without asking: the footer's gauge, the price of a cold cache, and a note that was replaced. */
+/** What the person sees without asking: the footer's gauge, and the price of a cold cache. */
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type SessionBridge, tell } from "../bridge.ts";
-import type { NoteWatch } from "../generated/core.ts";
 import { paint } from "./lines.ts";
 
 const KEY = "pi-rollover";
@@ -57,20 +56,5 @@ export function registerStatus(bridge: SessionBridge): (ctx: ExtensionContext) =
 		clearTimeout(timer);
 		shownPrice = undefined;
 	});
-	watchNotes(bridge);
 	return (ctx) => onChange(undefined, ctx);
-}
-
-function watchNotes(bridge: SessionBridge): void {
-	let watch: NoteWatch | null = null;
-	const replacesNote = (tool: string): boolean => tool === "notes_write" || tool === "notes_write_file";
-	bridge.pi.on("tool_execution_start", ({ toolName }, ctx) => {
-		if (replacesNote(toolName)) watch = bridge.guard(ctx, () => bridge.call("before_note_write", watch)) ?? null;
-	});
-	bridge.pi.on("tool_execution_end", ({ toolName }, ctx) => {
-		const before = watch;
-		if (replacesNote(toolName) && before?.edits.length) {
-			watch = bridge.guard(ctx, () => bridge.call("after_note_write", before)) ?? null;
-		}
-	});
 }

@@ -2,6 +2,7 @@
 
 import { describe, expect, test } from "vitest";
 import { call, emit, isSummary, PIXEL, roll, search, startPi, text, write } from "../../harness/pi.mjs";
+import { startBeside } from "../neighbours/neighbours.mjs";
 import { startPair } from "../teams/agents.mjs";
 import { idOf } from "./items.mjs";
 
@@ -179,21 +180,6 @@ test("it warns that the stored opening holds the item, and after a rollover Pi a
 	expect(leaks(await bare.prompt("More.", "Done."))).toEqual([]);
 });
 
-test.each(["the open window", "the opening"])(
-	"Pi's summary of a branch that is left has no item of %s",
-	async (where) => {
-		const pi = await startPi();
-		await pi.prompt("Goal.", "Fine.");
-		const fork = pi.branch().at(-1).id;
-		await pi.prompt(`Deploy with token ${KEY}.`, ...(where === "the opening" ? [roll] : []), "Deployed.");
-		await pi.command(`/forget ${idOf(pi, KEY)}`);
-		const from = pi.requests.length;
-		pi.model.steps.push("A summary.");
-		await pi.session.navigateTree(fork, { summarize: true });
-		expect(leaks(pi.requests.slice(from))).toEqual([]);
-	},
-);
-
 test("it names the notes and the items that repeat it, and an old version of a note can be forgotten", async () => {
 	const pi = await startPi();
 	await pi.prompt(
@@ -213,6 +199,38 @@ test("it names the notes and the items that repeat it, and an old version of a n
 	expect(await pi.command(`/forget ${id}`)).toContain("Type /notes keys.md and take it out first");
 	await pi.prompt("Drop it.", write("keys.md", "none"), "Dropped.");
 	expect(await pi.command("/history token=")).toContain(`${id} old note`);
+	await pi.command(`/forget ${id}`);
+	const from = pi.requests.length;
+	await tryEveryRoute(pi, id);
+	expect(leaks(pi.requests.slice(from))).toEqual([]);
+});
+
+test("an old version of a note leaves the opening that shows it", async () => {
+	const pi = await startPi();
+	await pi.prompt("Goal.", [write("keys.md", `token=${KEY}`), roll], "Saved.");
+	await pi.prompt("Look.", call("history_read_item", { window_id: "w2", item_id: pi.rollovers()[0].id }), "Looked.");
+	expect(leaks(await pi.prompt("Drop it.", write("keys.md", "none"), "Dropped."))).not.toEqual([]);
+	const { id } = pi.branch().find((entry) => entry.data?.path === "keys.md");
+	await pi.command(`/forget ${id}`);
+	const from = pi.requests.length;
+	await pi.prompt("Next.", "Done.");
+	await pi.reopen();
+	await tryEveryRoute(pi, id);
+	await tryEveryRoute(pi, id);
+	expect(leaks(pi.requests.slice(from))).toEqual([]);
+});
+
+test("what the person typed into a note goes with the message that showed it to the model", async () => {
+	const typed = [`token=${KEY}`, "none"];
+	const pi = await startBeside({
+		mode: "tui",
+		dialogs: { custom: async () => true, editor: async () => typed.shift() },
+	});
+	await pi.prompt("Goal.", "Fine.");
+	await pi.command("/notes keys.md");
+	await pi.command("/notes keys.md");
+	expect(leaks(await pi.prompt("More.", "Done."))).not.toEqual([]);
+	const { id } = pi.branch().find((entry) => entry.data?.path === "keys.md");
 	await pi.command(`/forget ${id}`);
 	const from = pi.requests.length;
 	await tryEveryRoute(pi, id);

@@ -54,3 +54,10 @@ test("a pin is stored as typed, listed, and refused if it is too long alone or w
 	await pi.command(`/forget ${idOf(pi, "first begins")}`);
 	expect(await pi.command(`/pin ${filler(3000, "second")}`)).toContain("Pinned.");
 });
+
+test("a pin is refused where our tools are off, since Pi's summary may lose it", async () => {
+	const pi = await startPi();
+	pi.session.setActiveToolsByName(["bash"]);
+	await pi.prompt("Goal.", "Fine.");
+	expect(await pi.command(`/pin ${RULE}`)).toContain("Nothing was pinned: pi-rollover's tools are off");
+});

@@ -1,7 +1,7 @@
 /** Another extension's context edit holds in history, and in an opening that was made before it. */
 
 import { describe, expect, test } from "vitest";
-import { call, imageCount, PIXEL, roll, startPi, text, write } from "../../harness/pi.mjs";
+import { call, imageCount, PIXEL, roll, start128k, startPi, text, write } from "../../harness/pi.mjs";
 import { startPair } from "../teams/agents.mjs";
 import { sent } from "./neighbours.mjs";
 
@@ -80,6 +80,35 @@ describe.each(EDITS)("a message that is %s", (_how, replacement) => {
 		}
 	});
 
+	test("is so in Pi's summary of a branch whose opening was made before", async () => {
+		const pi = await startPi();
+		await pi.prompt("Goal.", "Fine.");
+		const start = pi.branch().at(-1).id;
+		await pi.prompt(TOLD, roll, "Noted.");
+		edit(pi, "user", replacement);
+		pi.model.steps.push("A summary.");
+		await pi.session.navigateTree(start, { summarize: true });
+		expect(sent(pi.request)).toContain("Noted.");
+		expect(sent(pi.request)).not.toContain(SECRET);
+	});
+
+	test("before the rollover is not brought back by a filter that changes its original", async () => {
+		const filter = (api) =>
+			api.on("context", ({ messages }) => ({
+				messages: JSON.parse(JSON.stringify(messages).replaceAll("password", "word")),
+			}));
+		const pi = await startPi({ extensions: [filter] });
+		await pi.prompt(TOLD, "Noted.");
+		edit(pi, "user", replacement);
+		const requests = await pi.prompt("Go on.", roll, "Went on.");
+		await pi.reopen();
+		requests.push(...(await pi.prompt("More.", "Done.")));
+		for (const request of requests) {
+			expect(sent(request)).not.toContain(SECRET);
+			expect(sent(request)).not.toContain("password");
+		}
+	});
+
 	test("loses its image in an opening already made", async () => {
 		const pi = await startPi();
 		await pi.prompt({ text: TOLD, images: [PIXEL] }, roll, "Noted.");
@@ -99,4 +128,21 @@ describe.each(EDITS)("a message that is %s", (_how, replacement) => {
 		await pi.prompt(TOLD, roll, "Noted.");
 		expect(sent(pi.request)).not.toContain(SECRET);
 	});
+});
+
+test("an edit at the end of a turn is not undone by our excerpt of the same result", async () => {
+	const editor = (api) =>
+		api.on("turn_end", ({ entries, toolResults }, ctx) => {
+			if (!JSON.stringify(toolResults).includes(SECRET)) return undefined;
+			const replacement = { content: [{ type: "text", text: "Withheld." }] };
+			return { entries: [...entries, { type: "context_edit", targetId: ctx.sessionManager.getLeafId(), replacement }] };
+		});
+	const pi = await start128k({ earlierExtensions: [editor] });
+	const large = {
+		calls: [call("bash", { command: "echo rabiznaz | rev; seq 1 1900 | sed s/$/_0123456789/" })],
+		usage: 118_000,
+	};
+	const requests = await pi.prompt("Look.", large, write("plan.md", "Half."), "Seen.");
+	expect(sent(requests[1])).toContain("Withheld.");
+	for (const request of requests) expect(sent(request)).not.toContain(SECRET);
 });

@@ -212,3 +212,33 @@ describe("the setting recentWork", () => {
 		expect(pi.notices).toEqual([expect.stringContaining('recentWork must be "unsaved", "always" or "never"')]);
 	});
 });
+
+test("long commands that start alike have a line each in the work log", async () => {
+	const pi = await startPi();
+	const run = (end) => call("bash", { command: `: ${"a long way to the project ".repeat(5)}; ${end}` });
+	await pi.prompt("Goal.", run("false"), run("true"), run("true"), [save, roll], "Done.");
+	const lines = text(pi.request)
+		.split("\n")
+		.filter((line) => line.includes("a long way"));
+	expect(lines).toEqual([expect.stringContaining("FAILED"), expect.stringContaining("×2")]);
+});
+
+/** A step that types a command while the model is at work, and then responds with `response`. */
+const typing = (pi, command, response) => async () => {
+	await pi.session.prompt(command);
+	return response;
+};
+
+test("a reply to /rollover in the midst of the work is the last reply, and not an older answer", async () => {
+	const pi = await startPi();
+	await pi.prompt("First request.", "First answer.");
+	await pi.prompt("Second request.", typing(pi, "/rollover", emit(5)), "Half way through.", "Done.");
+	expect(text(pi.request)).toMatch(/Your last reply[^\n]*\n<reply-\w+>\nHalf way through\./);
+});
+
+test("the instructions of /rollover --now come along when the model rolls over in the same turn", async () => {
+	const pi = await startPi();
+	await pi.prompt("Goal.", typing(pi, "/rollover --now Keep the parser.", [save, roll]), "Done.");
+	expect(windowOf(pi.request)).toBe(2);
+	expect(text(pi.request)).toContain("Keep the parser.");
+});

@@ -194,3 +194,12 @@ test("a request that a crash cut off is not called answered when the next one is
 	await pi.prompt("Go on.", roll, "Done.");
 	expect(text(pi.request)).toMatch(/perhaps unfinished\]\nPort the parser\.[\s\S]*answered\]\nWhat day is it\?/);
 });
+
+test("a request that failed stays whole when the user only says to continue", async () => {
+	const pi = await startPi({ window: 40_000 });
+	const specification = filler(9000, "spec");
+	await pi.prompt("Say what this project is.", "A parser.");
+	await pi.prompt(specification, { error: "400 bad gateway" });
+	await pi.prompt("continue", roll, "Done.");
+	expect(text(pi.request)).toContain(specification);
+});

@@ -14,7 +14,7 @@ const REPEAT_AFTER_TOKENS: usize = 100_000;
 /// It is left out if the ordinary reminder, which says that room is short, would follow within so many tokens.
 pub const GAP_TO_REMINDER_TOKENS: usize = 30_000;
 /// What a rollover is taken to need: notes written, and files read again.
-const CHECKPOINT_OUTPUT_TOKENS: f64 = 2000.0;
+const NOTES_WRITTEN_TOKENS: f64 = 2000.0;
 const READ_AGAIN_TOKENS: usize = 20_000;
 /// "Clearly cheaper": a fresh window is at most half the size, and the rollover has paid for itself in so many requests.
 const SHRINK_FACTOR: usize = 2;
@@ -101,7 +101,7 @@ impl Prices {
     /// The usage at which the first cost reminder comes, if a fresh window would open with `opening` tokens in all.
     pub fn reminder_point(&self, opening: usize) -> usize {
         let restart = opening + READ_AGAIN_TOKENS;
-        let rollover_cost = restart as f64 * self.base.fresh() + CHECKPOINT_OUTPUT_TOKENS * self.base.output;
+        let rollover_cost = restart as f64 * self.base.fresh() + NOTES_WRITTEN_TOKENS * self.base.output;
         // Each later request saves the tokens that were dropped, and the checkpoint itself is one more request.
         let to_drop = rollover_cost / (self.base.repeated() * (PAYBACK_REQUESTS - 1.0));
         let pays_back_at = restart + to_drop as u32 as usize;

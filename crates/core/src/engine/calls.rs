@@ -14,12 +14,12 @@ use crate::continuation::{ClaimResult, CoordinationState};
 use crate::json::{self, Json};
 use crate::pi::Host;
 use crate::prompts::ControlMessage;
-use crate::request::{self, Filtered, MessageKey, OpeningBlock, OpeningSources, RequestPlan};
+use crate::request::{self, CompactionInput, Filtered, MessageKey, OpeningBlock, OpeningSources, RequestPlan};
 use crate::stored::Receipt;
 use crate::tools::{Declaration, Rooms, Workspace};
 use crate::views::{
-    self, CacheQuestion, CacheState, Forgetting, Gauge, NoteEdit, NoteEdited, NoteView, NoteWatch, ReceiptRow, Screen,
-    ToolRow, ToolRowRequest,
+    self, CacheQuestion, CacheState, Forgetting, Gauge, NoteEdit, NoteEdited, NoteView, ReceiptRow, Screen, ToolRow,
+    ToolRowRequest,
 };
 
 /// What every call returns beside its value.
@@ -107,6 +107,8 @@ calls! {
         before_request(request::RequestAhead) -> Option<OpeningSources>;
         request(Vec<MessageKey>) -> Option<RequestPlan>;
         opening_content(Vec<Filtered>) -> Vec<OpeningBlock>;
+        compaction_input(Vec<MessageKey>) -> CompactionInput;
+        withheld_from_branch_summary(Vec<String>) -> Vec<String>;
         tool(ToolCall) -> Answer<ToolReply>;
         task(bool) -> Option<TaskView>;
         journal(()) -> bool;
@@ -114,8 +116,6 @@ calls! {
         cache_state(CacheQuestion) -> Option<CacheState>;
         receipt_row(Receipt) -> ReceiptRow;
         last_reply(()) -> Option<String>;
-        before_note_write(Option<NoteWatch>) -> NoteWatch;
-        after_note_write(NoteWatch) -> NoteWatch;
     }
     views {
         notes(Option<String>) -> Vec<NoteView>;
@@ -163,6 +163,17 @@ impl Engine {
             return Ok(None);
         }
         Ok(Some(request::plan(&self.session, self.team.me(), &self.tools, &self.limits, &messages)))
+    }
+
+    fn compaction_input(&mut self, host: &dyn Host, messages: Vec<MessageKey>) -> Result<CompactionInput> {
+        if self.settings.enabled {
+            self.apply_external_changes(host);
+        }
+        Ok(request::compaction_input(&self.session, &messages))
+    }
+
+    fn withheld_from_branch_summary(&mut self, host: &dyn Host, ids: Vec<String>) -> Result<Vec<String>> {
+        request::withheld_from_branch_summary(&self.session, host, ids)
     }
 
     fn opening_content(&mut self, _: &dyn Host, filtered: Vec<Filtered>) -> Result<Vec<OpeningBlock>> {

@@ -27,6 +27,7 @@ use crate::session::Session;
 use crate::settings::Settings;
 use crate::team::{SessionInfo, Team};
 use crate::tools::{BatchRoom, Rooms, Workspace};
+use crate::views::NoteWatch;
 use calls::Answer;
 use config::CurrentModel;
 use notices::Notices;
@@ -51,6 +52,7 @@ pub struct Engine {
     archive: SharedArchive,
     continuation: Continuation,
     batch_room: BatchRoom,
+    note_watch: NoteWatch,
 
     // What waits for the host to take it.
     job: Option<Job>,

@@ -69,6 +69,18 @@ impl Engine {
                 self.continuation.error = Some(why);
                 return self.notices.tell_once(format!("failed in {window}"), Level::Error, &text);
             }
+            Notice::CancelledByNeighbour => {
+                return self.notices.warn_once(
+                    "Another extension cancels Pi's compactions. The window rolls over all the same, but extensions are \
+                     not told that it has. Remove one of the two to use only the other."
+                        .into(),
+                );
+            }
+            Notice::AlreadyRollingOver => (
+                Level::Warning,
+                "A rollover is already under way, so this command was not used. Send any instructions as a message."
+                    .into(),
+            ),
             Notice::NothingToRollOver => (Level::Info, "There is nothing to roll over yet.".into()),
             Notice::NothingSaved => (
                 Level::Warning,

@@ -1,13 +1,12 @@
-//! What the person sees without asking. These calls store nothing, so the host may make them while it draws.
+//! What the person sees without asking. These calls add no entry, so the host may make them while it draws.
 
 use anyhow::Result;
 
 use super::Engine;
-use super::notices::Level;
 use crate::pi::Host;
 use crate::stored::Receipt;
 use crate::tools::Rooms;
-use crate::views::{self, CacheQuestion, CacheState, Gauge, NoteWatch, ReceiptRow, ToolRow, ToolRowRequest};
+use crate::views::{self, CacheQuestion, CacheState, Gauge, ReceiptRow, ToolRow, ToolRowRequest};
 
 impl Engine {
     pub(super) fn tool_row(&mut self, request: ToolRowRequest) -> Result<ToolRow> {
@@ -35,20 +34,5 @@ impl Engine {
 
     pub(super) fn last_reply(&mut self, host: &dyn Host, (): ()) -> Result<Option<String>> {
         views::last_reply(&self.session, host)
-    }
-
-    pub(super) fn before_note_write(&mut self, host: &dyn Host, watch: Option<NoteWatch>) -> Result<NoteWatch> {
-        let mut watch = watch.unwrap_or_default();
-        if self.settings.enabled {
-            watch.catch_up(&self.session, host)?;
-        }
-        Ok(watch)
-    }
-
-    pub(super) fn after_note_write(&mut self, _: &dyn Host, mut watch: NoteWatch) -> Result<NoteWatch> {
-        for warning in watch.take_losses(&self.session.notes) {
-            self.notices.tell(Level::Warning, &warning);
-        }
-        Ok(watch)
     }
 }

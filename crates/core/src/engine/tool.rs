@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Engine;
 use super::calls::Answer;
+use super::notices::Level;
 use crate::history::Pending;
 use crate::ids::Tool;
 use crate::json::Json;
@@ -68,6 +69,15 @@ impl Engine {
         // Writes that were queued first land first. A task that cannot be read does not stop the agent's own work.
         self.apply_external_changes(host);
         let rooms = self.batch_room.for_call(tool, &self.session, &self.limits, self.settings.max_output_chars);
-        self.workspace(host, call_id, rooms).run(tool, input.0)
+        if tool.is_write() {
+            self.note_watch.catch_up(&self.session, host)?;
+        }
+        let output = self.workspace(host, call_id, rooms).run(tool, input.0)?;
+        if tool.is_write() {
+            for warning in self.note_watch.take_losses(&self.session.notes) {
+                self.notices.tell(Level::Warning, &warning);
+            }
+        }
+        Ok(output)
     }
 }

@@ -91,7 +91,7 @@ pub struct Place<'a> {
 fn read_record(last_calls: &mut LastCalls, texts: &mut Texts, line: &str, offset: u64) -> Option<(TreeLink, Filed)> {
     let Entry { link, body } = Entry::parse(line)?;
     let (record, text, revision) = revisions::read(body, last_calls);
-    let slot = texts.push(if record.listed { &text } else { "" });
+    let slot = texts.push(if record.is_searchable { &text } else { "" });
     let names_parent = link.parent.is_some();
     Some((link, Filed { record, slot, offset, names_parent, revision: revision.map(Box::new) }))
 }
@@ -263,6 +263,11 @@ impl Archive {
         let stood_in =
             self.edited.insert(target as u32, Edited { by: index, record }).map_or(target, |before| before.by);
         self.turns[index] = std::mem::take(&mut self.turns[stood_in]);
+    }
+
+    /// Whether a write to a note has been forgotten or is withheld.
+    pub fn has_forgotten_note(&self) -> bool {
+        self.edited.keys().any(|&index| self.log.get(index as usize).1.record.is_note)
     }
 
     /// The note whose earlier text the entry at `position` holds, if it does.

@@ -72,7 +72,7 @@ impl Index {
     pub fn extend<'a>(&mut self, records: impl Iterator<Item = (&'a Record, &'a Slot)>, texts: &Texts) {
         let mut unindexed = Vec::new();
         for (record, slot) in records {
-            if record.listed {
+            if record.is_searchable {
                 unindexed.push(UnindexedRecord { number: self.records, record, slot });
             }
             self.records += 1;

@@ -32,7 +32,7 @@ pub struct Record {
     pub images: u16,
     pub opens_window: bool,
     /// False for what no list or search shows: control messages, openings, prompts and entries that are not messages.
-    pub listed: bool,
+    pub is_searchable: bool,
     pub is_note: bool,
     /// A list with no filter shows it.
     shown: bool,
@@ -112,7 +112,7 @@ impl Record {
                 text += &block.text;
             }
         }
-        let (speaker, origin, listed) = match message.role {
+        let (speaker, origin, is_searchable) = match message.role {
             Role::User => (Speaker::User, None, true),
             Role::BashExecution => (Speaker::User, Some("shell"), true),
             Role::Assistant => (Speaker::Assistant, None, true),
@@ -132,7 +132,7 @@ impl Record {
             chars: text::chars(&text) as u32,
             images: images as u16,
             opens_window: message.role == Role::CompactionSummary,
-            listed,
+            is_searchable,
             is_note: false,
             shown: false,
             calls: calls.into(),
@@ -140,7 +140,7 @@ impl Record {
         };
         record.shown = match speaker {
             Speaker::Tool => record.calls.iter().all(|call| call.ours.is_none()),
-            _ => listed && (images > 0 || record.spans(&text, &ToolFilter::default()).next().is_some()),
+            _ => is_searchable && (images > 0 || record.spans(&text, &ToolFilter::default()).next().is_some()),
         };
         (record, text)
     }
@@ -151,7 +151,7 @@ impl Record {
         Self {
             speaker: Speaker::Assistant,
             chars: text::chars(text) as u32,
-            listed: true,
+            is_searchable: true,
             is_note: true,
             origin: Some(origin.into()),
             ..Self::default()

@@ -25,6 +25,16 @@ pub enum Revision {
 /// An entry's record, its text, and what it does to earlier entries.
 pub fn read(body: Body, last_calls: &mut LastCalls) -> (Record, String, Option<Revision>) {
     let nothing = |revision| (Record::default(), String::new(), revision);
+    if let Some(write) = NoteWrite::of(&body) {
+        let revision = Revision::WritesNote {
+            path: write.path.clone(),
+            append: write.append,
+            clears: write.clears(),
+            at: write.at,
+            is_recalled: write.is_recalled(),
+        };
+        return (Record::of_note(&write.path, &write.text), write.text, Some(revision));
+    }
     match body {
         Body::Edit { content: Some(content), .. } if stored::is_excerpt(&content) => nothing(None),
         Body::Edit { target, content: Some(content) } => {
@@ -35,19 +45,6 @@ pub fn read(body: Body, last_calls: &mut LastCalls) -> (Record, String, Option<R
         Body::Custom { kind, data } if kind == stored::FORGET => {
             nothing(stored::read::<Forgotten>(data.as_deref()).ok().map(|forgotten| Revision::Removes(forgotten.item)))
         }
-        Body::Custom { kind, data } if kind == stored::NOTE => match stored::read::<NoteWrite>(data.as_deref()) {
-            Ok(write) => {
-                let revision = Revision::WritesNote {
-                    path: write.path.clone(),
-                    append: write.append,
-                    clears: write.clears(),
-                    at: write.at,
-                    is_recalled: write.is_recalled(),
-                };
-                (Record::of_note(&write.path, &write.text), write.text, Some(revision))
-            }
-            Err(_) => nothing(None),
-        },
         other => match other.into_message() {
             Some(message) => {
                 let (record, text) = Record::new(message, last_calls);

@@ -3,13 +3,12 @@
 pub mod import;
 
 use std::collections::BTreeMap;
-use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
 
 use crate::ids::EntryId;
-use crate::stored::{NoteWrite, Recall};
+use crate::stored::{self, NoteWrite, Recall};
 use crate::text;
 
 /// The one file of the simple tool set.
@@ -43,9 +42,7 @@ pub struct Notes {
 
 impl std::fmt::Display for Stamp {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        const END_OF_9999: u64 = 253_402_300_799_999;
-        humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(self.millis.min(END_OF_9999)))
-            .fmt(formatter)
+        humantime::format_rfc3339_millis(stored::time_at(self.millis)).fmt(formatter)
     }
 }
 

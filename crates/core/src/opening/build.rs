@@ -11,7 +11,7 @@ use super::{Audience, FILES_REMEMBERED, Next, wording};
 use crate::pi::Host;
 use crate::session::{Part, Session};
 use crate::stored::{Carried, CarryLevel, Layout, Shown};
-use crate::{text, tokens};
+use crate::{prompts, text, tokens};
 
 const OLDER_NOTES_TOKENS: usize = 8000;
 const NOTE_LABEL_TOKENS: usize = 45;
@@ -201,7 +201,7 @@ fn ending(session: &Session, audience: &Audience, recipe: &Recipe, carries_reply
     let mut summaries: Vec<_> = branch.branch_summaries.iter().chain(&branch.last_summary).copied().collect();
     summaries.retain(|&position| position < recipe.boundary);
     lines += &wording::summaries(summaries.iter().map(|&position| branch.cite(position)));
-    if let Some(recalled) = session.recall_reminder(audience.tools) {
+    if let Some(recalled) = prompts::recall_reminder(session, audience.tools) {
         lines += &(recalled + "\n");
     }
     lines += &recipe.loose_ends;

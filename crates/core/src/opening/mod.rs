@@ -16,6 +16,7 @@ mod writer;
 use anyhow::Result;
 
 use build::Recipe;
+pub use user_words::pin_tokens;
 pub use wording::{log_gist, marker};
 
 use crate::budget::{Limits, LoopGuard};
@@ -129,6 +130,7 @@ pub fn refit(session: &mut Session, host: &dyn Host, audience: &Audience) -> Res
     let usable = build::usable(session, audience);
     let has_less_room = match layout.usable {
         Some(then) => usable * 100 < then * REFIT_BELOW_PERCENT,
+        // Version 0.1.0 stored only the model.
         None => layout.model != audience.model,
     };
     let is_too_large = has_less_room && layout.tokens > fit::bound(usable);
@@ -168,6 +170,11 @@ pub fn about_to_be_left_out(session: &mut Session, host: &dyn Host, audience: &A
         session.window.items.contains_key(id) || in_opening.iter().any(|item| item == id)
     });
     Ok(left_out)
+}
+
+/// The tokens that all pins together may take. They are never cut, so they get only half of the opening's bound.
+pub fn room_for_pins(session: &Session, audience: &Audience) -> usize {
+    fit::bound(build::usable(session, audience)) / 2
 }
 
 /// The last `count` of `paths`, in their order.

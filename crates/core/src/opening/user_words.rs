@@ -10,7 +10,7 @@ use super::{Audience, Next, wording};
 use crate::pi::{Host, Message};
 use crate::session::{FETCH_BATCH, Measure, Part, RequestStatus, Session, skill_block};
 use crate::stored::{CarryLevel, ImageChoice, Shown};
-use crate::text;
+use crate::{text, tokens};
 
 /// The tools of well-known extensions whose result is what the user answered in a dialog.
 const ANSWER_TOOLS: [&str; 8] = [
@@ -107,9 +107,9 @@ fn candidates(session: &Session, audience: &Audience, recipe: &Recipe) -> Vec<(u
     for (tool, results) in &branch.extension_results {
         if ANSWER_TOOLS.contains(&tool.as_str()) || audience.settings.user_answer_tools.iter().any(|name| name == tool)
         {
-            found.extend(
-                results.iter().map(|place| (place.result, Voice::DialogAnswer { question: place.response }, None)),
-            );
+            // A forked agent's parent has had the earlier answers.
+            let own = results.iter().filter(|place| place.result >= branch.forked_at);
+            found.extend(own.map(|place| (place.result, Voice::DialogAnswer { question: place.response }, None)));
         }
     }
     found.extend(branch.pins.iter().map(|&position| (position, Voice::Pin, None)));
@@ -124,6 +124,11 @@ fn candidates(session: &Session, audience: &Audience, recipe: &Recipe) -> Vec<(u
         );
     }
     found
+}
+
+/// What a pin takes in an opening.
+pub fn pin_tokens(text: &str) -> usize {
+    tokens::estimate(text) + LONG_LABEL_TOKENS
 }
 
 fn piece_for(voice: Voice, response: Option<usize>, measure: &Measure) -> Piece {
@@ -152,7 +157,8 @@ impl Repeated {
 }
 
 /// The first real request is essential, and so are the request in progress and its latest amendment. Where no request
-/// of the user's is open, the task is that which an extension gave.
+/// of the user's is open, the task is that which an extension gave. A bare "continue" stands for the request that was
+/// left unfinished before it.
 fn mark_essential(messages: &mut [Repeated]) {
     let is_real = |message: &Repeated| {
         matches!(message.voice, Voice::User(_)) && matches!(message.piece.rank, Rank::Rule | Rank::Message)
@@ -161,7 +167,14 @@ fn mark_essential(messages: &mut [Repeated]) {
     let first_open = messages.iter().position(Repeated::is_open);
     let last_open = messages.iter().rposition(Repeated::is_open);
     let task = first_open.or(messages.iter().position(|message| message.voice == Voice::Extension));
-    for index in [first_request, task, last_open].into_iter().flatten() {
+    let resumed = messages.iter().rposition(is_real).filter(|&last_real| {
+        let is_unfinished = matches!(
+            messages[last_real].voice,
+            Voice::User(Standing::Closed(RequestStatus::Interrupted | RequestStatus::Doubtful))
+        );
+        is_unfinished && first_open > Some(last_real)
+    });
+    for index in [first_request, resumed, task, last_open].into_iter().flatten() {
         messages[index].piece.rank = Rank::Essential;
     }
 }

@@ -18,7 +18,8 @@ pub const PASSAGE_LABEL_TOKENS: usize = 14;
 pub const LOG_TOKENS: usize = 1500;
 /// Recent work is condensed from at most this many times its size.
 const CONDENSING_FACTOR: usize = 8;
-const FETCH_BATCH: usize = 16;
+/// How many entries are read at a time, going back, until there is enough.
+const ENTRIES_PER_STEP: usize = 16;
 
 /// One text of the earlier work: a reply, a call, or a result.
 pub struct WorkItem {
@@ -74,7 +75,7 @@ pub fn gather(
     if let Some(first) = recipe.carried.work_from.as_ref().and_then(|id| branch.position(id)) {
         let mut gathered = 0;
         while work_from > first && gathered < room * CONDENSING_FACTOR {
-            let start = work_from.saturating_sub(FETCH_BATCH).max(first);
+            let start = work_from.saturating_sub(ENTRIES_PER_STEP).max(first);
             let mut batch = session.messages(host, &(start..work_from).collect::<Vec<_>>())?;
             batch.retain(|(_, message)| !matches!(message.role, Role::User | Role::CompactionSummary | Role::System));
             // One huge result says no more of the work than a large one.

@@ -9,6 +9,11 @@ pub fn is_built_in_tool(name: &str) -> bool {
     ["read", "bash", "edit", "write"].contains(&name) || OPTIONAL_TOOLS.contains(&name)
 }
 
+/// Whether the tool changes the file that its argument `path` names.
+pub fn is_writing_tool(name: &str) -> bool {
+    ["edit", "write"].contains(&name)
+}
+
 /// Whether a call failed because Pi itself did not run it: the tool is unknown, or the response was cut or aborted.
 pub fn is_own_tool_error(error: &str) -> bool {
     error.starts_with("Tool ") && (error.contains(" not found") || error.contains("was not executed: the response hit"))

@@ -14,8 +14,8 @@ pub use entry::{Body, Entry, TreeLink};
 pub use host::Outline;
 pub use host::{Host, HostRequest, OutlineRow, Outlined, ResponseEnd};
 pub use limits::{
-    CompactionSettings, OPTIONAL_TOOLS, OUTPUT_SAFETY_TOKENS, is_built_in_tool, is_own_tool_error, leaves_no_output,
-    output_room,
+    CompactionSettings, OPTIONAL_TOOLS, OUTPUT_SAFETY_TOKENS, is_built_in_tool, is_own_tool_error, is_writing_tool,
+    leaves_no_output, output_room,
 };
 pub use log::{Log, read_lines};
 pub use message::{Message, ReportedTokens, Role, StopReason};

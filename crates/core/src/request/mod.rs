@@ -5,12 +5,14 @@
 //! So the opening is one message, and control text joins the message before it unless that is a response.
 
 mod opening;
+mod summariser;
 
 use compact_str::CompactString;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use opening::{Filtered, OpeningBlock, OpeningSources, RequestAhead, content, sources};
+pub use summariser::{CompactionInput, compaction_input, withheld_from_branch_summary};
 
 use crate::budget::Limits;
 use crate::ids::{ActiveTools, Agent, EntryId};

@@ -17,8 +17,6 @@ use crate::{json, text};
 pub struct OpeningSources {
     /// Changes whenever the opening does.
     key: String,
-    /// The compaction entry of the window.
-    entry: String,
     /// What the filters are shown as its summary. None if the summary is another's, and stays.
     header: Option<String>,
     /// Absent if the host already has those of this key.
@@ -90,7 +88,6 @@ pub fn sources(opening: &Opening, known: Option<&str>) -> OpeningSources {
     let is_known = known == Some(&key);
     OpeningSources {
         key,
-        entry: opening.entry.to_string(),
         header: if opening.precedes_summary { None } else { opening.parts.first().map(|part| part.label.clone()) },
         sources: if is_known { None } else { Some(sources.collect()) },
     }
@@ -127,6 +124,15 @@ pub fn content(opening: &Opening, filtered: Vec<Filtered>) -> Vec<OpeningBlock> 
     blocks
 }
 
+/// The opening as it now reads, without its images and before any filter.
+pub fn text(opening: &Opening) -> String {
+    let texts = content(opening, Vec::new()).into_iter().filter_map(|block| match block {
+        OpeningBlock::Text { text } => Some(text),
+        OpeningBlock::Images { .. } => None,
+    });
+    texts.collect()
+}
+
 fn is_source_of(source: &OpeningSource, index: usize, part: &Part) -> bool {
     match (source, &part.source) {
         (OpeningSource::Entry { id, .. }, Some((entry, _))) => entry == id && !part.is_edited,
@@ -154,6 +160,7 @@ fn rename_note(part: &mut Part, filtered: &[(OpeningSource, Option<Message>)]) {
 fn with_filtered_body(part: &Part, message: &Message) -> Option<Part> {
     let call = |index: usize| message.content.calls().nth(index).filter(|call| !call.name.is_empty());
     let filtered = match &part.source {
+        _ if part.is_edited => message.content.text(),
         Some((_, Shown::Call(index))) => call(*index)?.call_text(),
         Some((_, Shown::LogLine(index, _))) => crate::opening::log_gist(&gist(call(*index)?)),
         Some((_, Shown::Text)) | None => message.content.text(),

@@ -98,6 +98,9 @@ pub enum Notice {
     /// With the provider's error, if there was one.
     Halted(Halt, Option<String>),
     RolloverFailed(String),
+    CancelledByNeighbour,
+    /// A `/rollover` asked for something that the one under way will not do.
+    AlreadyRollingOver,
     NothingToRollOver,
     NothingSaved,
     CheckpointWasCut,

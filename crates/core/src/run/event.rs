@@ -63,6 +63,8 @@ pub enum Event {
         reason: CompactionReason,
         instructions: Option<String>,
     },
+    /// Another extension has cancelled a compaction that we had answered.
+    NeighbourCancelled,
     /// The compaction that we asked Pi for is over, whether it stored anything or not.
     CompactionEnded {
         aborted: bool,

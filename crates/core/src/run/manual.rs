@@ -45,10 +45,10 @@ enum Stop {
 impl Transition<'_> {
     pub(super) fn rollover_command(&mut self, instructions: Option<String>, working: bool, now: bool) {
         self.confirm_unless_run_is_ending();
-        if !matches!(self.machine.phase, Phase::Idle | Phase::Running) {
-            return;
-        }
         let Ok(instructions) = self.check_instructions(instructions) else { return };
+        if !matches!(self.machine.phase, Phase::Idle | Phase::Running) {
+            return self.count_as_repeat(now || instructions.is_some());
+        }
         if !working {
             self.enter(Phase::Idle);
             return self.start_checkpoint(Origin::Idle, Next::Wait, instructions, now);
@@ -58,7 +58,7 @@ impl Transition<'_> {
         }
         // A checkpoint that is already being asked for serves, unless there is something new to tell the model.
         if self.now.budget.fence.is_some_and(|fence| fence.request.manual || instructions.is_none()) {
-            return;
+            return self.count_as_repeat(instructions.is_some());
         }
         self.enter(Phase::CheckpointQueued);
         let output_room = self.now.limits.output_room(self.now.used() + CHECKPOINT_REQUEST_TOKENS);
@@ -67,6 +67,13 @@ impl Transition<'_> {
             instructions,
             output_room,
         }));
+    }
+
+    /// A `/rollover` beside one that is under way does nothing. The person is told if it asked for more than that one.
+    fn count_as_repeat(&mut self, asks_for_more: bool) {
+        if asks_for_more {
+            self.act(Action::Tell(Notice::AlreadyRollingOver));
+        }
     }
 
     pub(super) fn compact_called(&mut self, working: bool) {
@@ -188,18 +195,14 @@ impl Transition<'_> {
     }
 
     /// Withdraws the person's checkpoint request if its run was aborted before the save.
-    pub(super) fn cancel_checkpoint_if(&mut self, aborted: bool) {
-        if !aborted {
-            return;
-        }
+    pub(super) fn cancel_checkpoint(&mut self) {
         if let Phase::Checkpointing(run) = &mut self.machine.phase {
             if run.stop == Some(Stop::Ourselves) {
                 return;
             }
             run.stop = Some(Stop::Person);
         }
-        let window_has_rolled = self.actions.iter().any(|action| matches!(action, Action::Announce { .. }));
-        if !window_has_rolled && self.now.budget.manual_fence().is_some_and(|fence| !fence.saved) {
+        if self.now.budget.manual_fence().is_some_and(|fence| !fence.saved) {
             self.act(Action::MarkCancelled);
         }
     }

@@ -115,6 +115,7 @@ impl Transition<'_> {
 
             Event::AutoCompactionWanted { reason } => self.auto_compaction_wanted(reason),
             Event::CompactionHook { reason, .. } => self.compaction_hook(reason),
+            Event::NeighbourCancelled => self.neighbour_cancelled(),
             Event::CompactionEnded { aborted } => self.compaction_ended(aborted),
             Event::RolloverStored => self.confirm_unless_run_is_ending(),
             Event::OpeningFailed { why } => self.opening_failed(why),

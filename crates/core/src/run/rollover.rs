@@ -71,19 +71,23 @@ impl Transition<'_> {
 
     /// Rolls over inside a compaction that Pi already has open.
     pub(super) fn answer_hook(&mut self, plan: RolloverPlan, origin: Origin) {
-        let handover = self.begin_handover(plan.clone(), origin);
+        let handover = self.begin_handover(plan, origin);
+        self.act(Action::AnswerHook(handover.plan.clone()));
         self.enter(Phase::RollingOver(handover));
-        self.act(Action::AnswerHook(plan));
     }
 
     /// Rolls over where Pi's compaction has been cancelled for us.
     pub(super) fn store_past_pi(&mut self, plan: RolloverPlan, origin: Origin) {
-        let handover = self.begin_handover(plan.clone(), origin);
+        let handover = self.begin_handover(plan, origin);
+        self.act(Action::StoreRollover(handover.plan.clone()));
         self.enter(Phase::RollingOver(handover));
-        self.act(Action::StoreRollover(plan));
     }
 
-    fn begin_handover(&mut self, plan: RolloverPlan, origin: Origin) -> Handover {
+    fn begin_handover(&mut self, mut plan: RolloverPlan, origin: Origin) -> Handover {
+        // A `/rollover --now` that was waiting is served by this rollover, whatever its cause.
+        if let Phase::RolloverQueued { instructions } = &mut self.machine.phase {
+            plan.instructions = instructions.take();
+        }
         if plan.next == Next::Continue {
             self.act(Action::MarkHandover);
         }
@@ -142,6 +146,13 @@ impl Transition<'_> {
             _ => {}
         }
         None
+    }
+
+    /// A compaction that we started is stored without Pi. A `/compact` that is cancelled stays so.
+    pub(super) fn neighbour_cancelled(&mut self) {
+        if self.has_asked_pi() {
+            self.act(Action::Tell(Notice::CancelledByNeighbour));
+        }
     }
 
     pub(super) fn compaction_ended(&mut self, aborted: bool) {

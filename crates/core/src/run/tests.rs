@@ -318,6 +318,7 @@ fn rollover_during_a_run_counts_once_and_now_asks_the_model_nothing() {
         "prompt
         /rollover               -> steer checkpoint
         /rollover
+        /rollover --now         -> tell AlreadyRollingOver
         Esc
         settles
         prompt

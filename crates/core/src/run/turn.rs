@@ -78,8 +78,8 @@ impl Transition<'_> {
             (Phase::Checkpointing(_), _) => self.checkpoint_turn_ended(step, turn),
             (_, Step::Rollover(cause)) => self.roll_over_at_turn_end(self.plan_after(cause, turn), turn),
             (_, Step::Stop(halt)) => self.halt(halt, turn),
-            (Phase::RolloverQueued { instructions }, _) if self.now.budget.turn == Turn::Working => {
-                self.roll_over_at_turn_end(RolloverPlan { instructions, ..self.plan_after(Cause::Manual, turn) }, turn);
+            (Phase::RolloverQueued { .. }, _) if self.now.budget.turn == Turn::Working => {
+                self.roll_over_at_turn_end(self.plan_after(Cause::Manual, turn), turn);
             }
             _ => self.stay_in_window(step),
         }
@@ -226,12 +226,14 @@ impl Transition<'_> {
     }
 
     pub(super) fn run_settled(&mut self, aborted: bool) {
+        let has_rolled = self.machine.rolling_over_from().is_some_and(|from| self.now.window > from);
         self.confirm_if_due();
-        self.cancel_checkpoint_if(aborted);
+        if aborted && !has_rolled {
+            self.cancel_checkpoint();
+        }
         match self.machine.phase.clone() {
-            Phase::RolloverQueued { instructions } if !aborted => {
-                let plan = self.plan_without_turn(Next::Wait, instructions);
-                self.roll_over(plan, Origin::Idle, Afterwards::default());
+            Phase::RolloverQueued { .. } if !aborted => {
+                self.roll_over(self.plan_without_turn(Next::Wait, None), Origin::Idle, Afterwards::default());
             }
             phase if phase.is_ordinary_run() => self.enter(Phase::Idle),
             _ => {}

@@ -53,6 +53,8 @@ pub struct Branch {
     pub extension_results: FxHashMap<CompactString, Vec<ResultPlace>>,
     /// For each entry that has been edited or forgotten, the position of the last entry that did so.
     edits: FxHashMap<usize, usize>,
+    /// For each entry that the person has forgotten, the position of the entry that says so.
+    forgotten: FxHashMap<usize, usize>,
     /// Where this agent was forked from its parent. 0 if it was not.
     pub forked_at: usize,
     pub last_answer: Option<usize>,
@@ -142,6 +144,10 @@ impl Branch {
         self.last_response = position;
         self.was_cut_off = false;
         if self.in_manual_checkpoint {
+            // A reply in the midst of the work may be what the user has been waiting for.
+            if end == ResponseEnd::Answer && self.is_at_work {
+                self.last_answer = Some(position);
+            }
             return;
         }
         self.is_broken = end == ResponseEnd::Broken;
@@ -201,11 +207,28 @@ impl Branch {
     }
 
     /// Notes that the entry at `position` edits or forgets `target`.
-    pub fn mark_edited(&mut self, target: &str, position: usize) {
+    fn mark_edited(&mut self, target: &str, position: usize) {
         if let Some(target) = self.position(target) {
             let last_edit = self.edits.entry(target).or_default();
             *last_edit = position.max(*last_edit);
         }
+    }
+
+    /// Notes that the entry at `position` forgets `target`.
+    pub fn mark_forgotten(&mut self, target: &str, position: usize) {
+        self.mark_edited(target, position);
+        if let Some(target) = self.position(target) {
+            self.forgotten.insert(target, position);
+        }
+    }
+
+    pub fn is_forgotten(&self, position: usize) -> bool {
+        self.forgotten.contains_key(&position)
+    }
+
+    /// The position of the last entry that forgets another.
+    pub fn last_forgetting(&self) -> Option<usize> {
+        self.forgotten.values().max().copied()
     }
 
     /// The position of the last entry that edits or forgets the one at `position`.

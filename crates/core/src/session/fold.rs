@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::window::message_tokens;
-use super::{FETCH_BATCH, ItemState, Opening, Session, Window};
+use super::{FETCH_BATCH, Opening, Session, Window};
 use crate::budget::{Budget, Fact};
 use crate::ids::{EntryId, Tool};
 use crate::json;
@@ -76,6 +76,7 @@ impl Session {
             Body::Message(message) => self.apply_message(&id, position, &message),
             Body::Compaction { summary, first_kept, by_extension, .. } => {
                 outcome = self.open_window(&id, position, &summary);
+                self.mark_edited_parts(host)?;
                 let kept_from = self.branch.position(&first_kept).unwrap_or(position);
                 self.apply_kept_entries(host, kept_from..position)?;
                 if !stored::is_opening(&summary) {
@@ -129,13 +130,18 @@ impl Session {
     }
 
     fn apply_forgetting(&mut self, host: &dyn Host, position: usize, target: &str) -> Result<()> {
-        self.branch.mark_edited(target, position);
+        self.branch.mark_forgotten(target, position);
         self.apply_edit(target, None);
-        if let Some(item) = self.window.items.get_mut(target) {
-            item.state = ItemState::Forgotten;
-        }
+        self.window.forget(target);
         let Some(forgotten) = self.branch.position(target) else { return Ok(()) };
-        let message = self.entry(host, forgotten)?.body.into_message().unwrap_or_default();
+        let entry = self.entry(host, forgotten)?.body;
+        if let Some(write) = NoteWrite::of(&entry) {
+            self.has_forgotten_note = true;
+            if let Some(opening) = &mut self.window.opening {
+                opening.needs_refit |= opening.layout.parts.shows_note(&write.path);
+            }
+        }
+        let message = entry.into_message().unwrap_or_default();
         for path in message.content.calls().filter_map(|call| call.arguments["path"].as_str()) {
             let was_listed = self.window.files_edited.shift_remove(path) | self.window.files_read.shift_remove(path);
             if let Some(opening) = &mut self.window.opening {
@@ -190,9 +196,29 @@ impl Session {
                 Body::Edit { target, content } => {
                     self.budget.apply(Fact::Grew(self.window.edit(&target, content.as_ref())));
                 }
+                Body::Custom { kind, data } if kind == stored::FORGET => {
+                    if let Ok(Forgotten { item }) = stored::read(data.as_deref()) {
+                        self.budget.apply(Fact::Grew(self.window.forget(&item)));
+                    }
+                }
                 _ => {}
             }
         }
+        Ok(())
+    }
+
+    /// Marks the opening's parts that were made from another extension's edit of an entry, and not from the entry.
+    fn mark_edited_parts(&mut self, host: &dyn Host) -> Result<()> {
+        let Some(mut opening) = self.window.opening.take() else { return Ok(()) };
+        for part in &mut opening.parts {
+            let source = part.source.as_ref().and_then(|(id, _)| self.branch.position(id));
+            if let Some(edit) = source.and_then(|position| self.branch.edit_of(position)) {
+                let edit = self.entry(host, edit)?.body;
+                part.is_edited =
+                    matches!(edit, Body::Edit { content: Some(content), .. } if !stored::is_excerpt(&content));
+            }
+        }
+        self.window.opening = Some(opening);
         Ok(())
     }
 
@@ -219,7 +245,10 @@ impl Session {
                 self.recalls.retain(|before| before.session != recall.session);
                 self.recalls.push(recall);
             }
-            stored::REFIT => self.apply_refit(position, stored::read(data)?)?,
+            stored::REFIT => {
+                self.apply_refit(position, stored::read(data)?)?;
+                self.mark_edited_parts(host)?;
+            }
             stored::CANCEL => {
                 self.budget.apply(Fact::Grew(self.window.withdraw_manual_checkpoints()));
                 self.budget.apply(Fact::CheckpointCancelled);

@@ -6,13 +6,16 @@ use anyhow::Result;
 
 use super::{FETCH_BATCH, Session};
 use crate::pi::{BlockKind, Host, Message};
-use crate::{stored, text, tokens};
+use crate::stored::{self, Layout, RolloverDetails};
+use crate::{text, tokens};
 
 /// Words that only keep a conversation going.
 const SMALL_TALK: &str = "a again ahead alright and awesome carry continue cool do done fine go going good great hello hey \
     hi it job keep k lgtm looks next nice now ok okay on perfect please proceed resume sounds sure thank thanks that the \
     thx to with work y yeah yep yes you";
 const SMALL_TALK_CHARS: usize = 60;
+/// How much of a message is read for a rule. What follows is most often a paste.
+const SPOKEN_CHARS: usize = 2000;
 /// Words that mark a rule, which is meant to outlast the request that it came with.
 const RULE_WORDS: &str = "always avoid don dont forbidden must never not only policy remember rule should unless";
 
@@ -38,12 +41,18 @@ pub fn skill_block(text: &str) -> Option<Range<usize>> {
     if text.starts_with("<skill name=") { Some(0..text.find(END)? + END.len()) } else { None }
 }
 
+/// What the user typed after the command of a skill, or all of a message that has none.
+pub fn without_skill(text: &str) -> &str {
+    &text[skill_block(text).map_or(0, |skill| skill.end)..]
+}
+
 impl Measure {
     fn of(message: &Message) -> Self {
         let text = message.content.text();
         let images = || message.content.blocks(BlockKind::Image);
         let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word));
-        let words = || text::head(&text, 2000).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let words =
+            || text::head(&text, SPOKEN_CHARS).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         Self {
             tokens: tokens::estimate(&text),
             images: images().count(),
@@ -74,6 +83,15 @@ impl Session {
 
     pub fn message(&self, host: &dyn Host, position: usize) -> Result<Option<Message>> {
         Ok(self.messages(host, &[position])?.pop().map(|(_, message)| message))
+    }
+
+    /// The layout that is stored with the entry at `position`, if that is a rollover of ours.
+    pub fn layout_at(&self, host: &dyn Host, position: usize) -> Result<Option<Layout>> {
+        if self.branch.boundaries.binary_search(&position).is_err() {
+            return Ok(None);
+        }
+        let summary = self.entry(host, position)?.body.into_message().unwrap_or_default();
+        Ok(stored::read::<RolloverDetails>(summary.details.as_deref()).ok().map(|rollover| rollover.layout))
     }
 
     /// `message` as its last edit leaves it. `None` if that removed it.

@@ -14,7 +14,7 @@ const REPLACEMENT_SLACK_TOKENS: usize = 100;
 
 pub struct Opening {
     /// The compaction entry.
-    pub entry: EntryId,
+    entry: EntryId,
     pub layout: Layout,
     pub parts: Vec<Part>,
     /// The position of the entry that holds its text: that one, or a refit.
@@ -88,7 +88,7 @@ impl Opening {
             part.source = Some((id.clone(), Shown::Text));
         }
         if layout.carried.is_none() {
-            // Such a layout keeps a note and the indexes in a label. They are bodies, which filters must see.
+            // Version 0.1.0 kept a note and the indexes in a label. They are bodies, which filters must see.
             for part in parts.iter_mut().skip(1).filter(|part| part.source.is_none()) {
                 part.body = std::mem::take(&mut part.label);
             }

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use super::Opening;
 use super::work_log::{self, WorkLog};
 use crate::ids::{EntryId, Tool};
-use crate::pi::{Block, Content, Message, Role};
+use crate::pi::{self, Block, Content, Message, Role};
 use crate::stored::{self, LogLine, ManualCheckpoint, Milestone};
 use crate::text;
 
@@ -209,6 +209,8 @@ impl Window {
         self.log.push(LogLine {
             tool: text::shorten_line(&call.name, TOOL_NAME_CHARS).into(),
             gist: call.gist.clone(),
+            // Pi reads our entries with JavaScript, which would round a longer number.
+            hash: if call.gist.ends_with('…') { Some(call.hash as u32) } else { None },
             response: response.clone(),
             call: call.index,
             result: result.clone(),
@@ -221,7 +223,7 @@ impl Window {
     fn note_file_use(&mut self, tool: &str, path: Option<&str>) {
         let Some(path) = path else { return };
         let paths = match tool {
-            "edit" | "write" => &mut self.files_edited,
+            _ if pi::is_writing_tool(tool) => &mut self.files_edited,
             "read" => &mut self.files_read,
             _ => return,
         };
@@ -246,6 +248,15 @@ impl Window {
         item.state = if content.is_some() { ItemState::Edited } else { ItemState::Dropped };
         item.tokens = content.map_or(0, |content| content.tokens() + MESSAGE_OVERHEAD_TOKENS);
         item.tokens as isize - tokens_before as isize
+    }
+
+    /// Takes an item out of requests for good, and returns the change in tokens.
+    pub fn forget(&mut self, target: &str) -> isize {
+        let change = self.edit(target, None);
+        if let Some(item) = self.items.get_mut(target) {
+            item.state = ItemState::Forgotten;
+        }
+        change
     }
 
     /// Drops the person's checkpoint requests, which have been cancelled, and returns the change in tokens.

@@ -48,7 +48,9 @@ pub struct WorkLog(pub Vec<LogLine>);
 impl WorkLog {
     /// Adds a line. One that repeats an earlier line takes its place, with the count.
     pub fn push(&mut self, mut line: LogLine) {
-        if let Some(index) = self.0.iter().position(|earlier| earlier.tool == line.tool && earlier.gist == line.gist) {
+        let is_repeated =
+            |earlier: &LogLine| earlier.tool == line.tool && earlier.gist == line.gist && earlier.hash == line.hash;
+        if let Some(index) = self.0.iter().position(is_repeated) {
             line.count += self.0.remove(index).count;
         }
         self.0.push(line);

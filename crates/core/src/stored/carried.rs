@@ -58,6 +58,9 @@ pub enum Shown {
 pub struct LogLine {
     pub tool: CompactString,
     pub gist: String,
+    /// A hash of the whole call, if the gist is only its start. It tells calls that start alike apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hash: Option<u32>,
     /// The response that made the call, and the call's index in it.
     pub response: EntryId,
     pub call: usize,

@@ -8,6 +8,7 @@ mod member;
 mod note;
 mod recall;
 mod rollover;
+mod typed_lines;
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
@@ -19,9 +20,10 @@ pub use carried::{Carried, CarryLevel, ImageChoice, LogLine, Milestone, Shown};
 pub use control::{CheckpointRequest, ManualCheckpoint, NoDetails, StatedSize};
 pub use edit::{EXCERPT_MARK, Forgotten, apply_edit, is_excerpt};
 pub use member::{Member, Task};
-pub use note::{NoteWrite, millis};
+pub use note::{NoteWrite, millis, time_at};
 pub use recall::{BY_RECALL, Recall};
 pub use rollover::{Cause, CrossWindowState, Layout, PART_SEPARATOR, Parts, Receipt, Refit, RolloverDetails};
+pub use typed_lines::TypedLines;
 
 use crate::json;
 use crate::pi::{Message, Role};

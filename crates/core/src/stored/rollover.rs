@@ -104,7 +104,8 @@ pub struct Layout {
     pub parts: Parts,
     /// The lines of the text that only the old window could give, kept for a refit.
     pub loose_ends: String,
-    /// The tokens that it could take, and the tools that it could name.
+    /// The tokens that it could take, the tools that it could name, and the work that it was to carry.
+    /// A layout that version 0.1.0 wrote has none of the three.
     #[serde(default)]
     pub usable: Option<usize>,
     #[serde(default)]
@@ -133,6 +134,17 @@ pub struct Parts {
     /// Each part that holds terminal escapes, as the model gets it. Pi draws the stored text without a filter,
     /// so that has pictures of them.
     pub exact: Vec<(usize, [String; 3])>,
+}
+
+impl Parts {
+    /// The entries whose text the opening repeats, notes aside.
+    pub fn sources(&self) -> impl Iterator<Item = &EntryId> {
+        self.items.iter().chain(self.work.iter().map(|(_, source, _)| source))
+    }
+
+    pub fn shows_note(&self, path: &str) -> bool {
+        self.notes.iter().any(|(_, shown)| shown == path)
+    }
 }
 
 /// The data of a `pi-rollover:receipt` entry: what the TUI shows of a rollover.

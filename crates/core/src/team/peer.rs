@@ -11,7 +11,7 @@ use crate::history::{Archive, Pending, SharedArchive, ready};
 use crate::ids::{Agent, EntryId};
 use crate::json;
 use crate::notes::Notes;
-use crate::pi::{Body, Entry, Log, TreeLink};
+use crate::pi::{Entry, Log, TreeLink};
 use crate::stored::{self, NoteWrite};
 
 #[derive(Default)]
@@ -41,10 +41,7 @@ fn parse_line(line: &str, _offset: u64) -> Option<(TreeLink, Option<Box<NoteWrit
         return Some((json::parse(line).ok()?, None));
     }
     let entry = Entry::parse(line)?;
-    match entry.body {
-        Body::Custom { kind, data } if kind == stored::NOTE => Some((entry.link, stored::read(data.as_deref()).ok())),
-        _ => Some((entry.link, None)),
-    }
+    Some((entry.link, NoteWrite::of(&entry.body).map(Box::new)))
 }
 
 impl Peer {

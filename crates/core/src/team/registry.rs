@@ -132,6 +132,7 @@ impl Registry {
         Ok(FolderMove::between(former_directory.unwrap_or_else(|| task.task_dir.clone()), task.task_dir.clone()))
     }
 
+    /// `None` for a registry that version 0.1.0 wrote.
     fn recorded_directory(&self) -> Result<Option<PathBuf>> {
         if !self.connection.table_exists(None, "location")? {
             return Ok(None);

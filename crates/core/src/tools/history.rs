@@ -7,21 +7,21 @@ use anyhow::Result;
 
 use super::Workspace;
 use super::args::{Filters, ListItems, Listing, Search, SearchItems};
-use super::page::{Candidates, limit};
-use super::results::{ItemList, WindowCount, WindowList};
+use super::page::{Candidates, Count};
+use super::results::{ItemList, More, WindowCount, WindowList};
 use super::source::split_window_id;
 use crate::history::{
-    Archive, Literal, Pending, RankedHit, Row, Scope, SharedArchive, Speaker, ToolFilter, first_version_only, rank,
-    ready,
+    Archive, Found, Literal, MOST_RELATED, Pending, Row, Scope, SharedArchive, Speaker, ToolFilter, ready,
 };
 use crate::ids::WindowId;
 use crate::team::PeerHistory;
 
 const LIST_CHARS: usize = 6000;
-const RELATED_ROWS: usize = 10;
-/// More are ranked than shown, since versions of one note count once.
-const RANKED_PER_ROW: usize = 2;
+const LISTED: Count = Count { name: "limit", default: 50, max: 200 };
+const FOUND: Count = Count { name: "limit", default: 20, max: 200 };
 const RELATED_MATCHES: usize = 2;
+/// What a result gains when its search stopped before the end.
+const MINIMUM_FIELD: &str = r#","remaining_is_minimum":true"#;
 
 /// One agent's history, ready to be read.
 struct OpenHistory<'a> {
@@ -98,7 +98,7 @@ impl Workspace<'_> {
     }
 
     pub(super) fn list_windows(&mut self, listing: Listing) -> Result<Pending<WindowList>> {
-        let limit = limit("limit", listing.limit, 50, 200)?;
+        let limit = LISTED.read(listing.limit)?;
         let room = self.rooms.page.at_most(LIST_CHARS);
         let archive = ready!(self.open_history(&listing, None)?).archive;
         let numbers = listing.ordered(listing.rest(1..archive.last_window().0 + 1).collect());
@@ -115,7 +115,7 @@ impl Workspace<'_> {
         ListItems { filters, max_chars_per_item }: ListItems,
     ) -> Result<Pending<ItemList>> {
         let width = max_chars_per_item.unwrap_or(self.settings.preview_chars).min(LIST_CHARS);
-        let limit = limit("limit", filters.listing.limit, 50, 200)?;
+        let limit = LISTED.read(filters.listing.limit)?;
         let room = self.rooms.page.at_most(LIST_CHARS);
         let call_id = self.call_id;
         let history = ready!(self.open_history(&filters.listing, filters.window_id.as_deref())?);
@@ -143,14 +143,15 @@ impl Workspace<'_> {
     pub(super) fn search_items(&mut self, search: SearchItems, ignore_case: bool) -> Result<Pending<ItemList>> {
         let SearchItems { query, filters } = search;
         let literal = Literal::new(&query, ignore_case)?;
-        let limit = limit("limit", filters.listing.limit, 20, 200)?;
+        let limit = FOUND.read(filters.listing.limit)?;
         let width = self.settings.preview_chars.min(LIST_CHARS);
         let room = self.rooms.page.at_most(LIST_CHARS);
         let call_id = self.call_id;
         let mut history = ready!(self.open_history(&filters.listing, filters.window_id.as_deref())?);
 
         let scope = filters.scope(&history.archive, call_id)?;
-        let positions = filters.listing.ordered(scope.search(&history.archive, &literal));
+        let Found { positions, is_all } =
+            scope.search(&history.archive, &literal, filters.listing.is_recent_first(), FOUND.max);
         if !positions.is_empty() {
             let mut texts = history.archive.texts.reader();
             let row = |&position: &usize, width| {
@@ -159,16 +160,16 @@ impl Workspace<'_> {
                 let matches = literal.matches(place.record, text, &scope.tools);
                 history.with_agent_name(Row::found(place, text, &scope.tools, width, matches))
             };
+            let room = if is_all { room } else { room.after(MINIMUM_FIELD).ok_or(room.too_small())? };
             let (items, more) = Candidates { all: &positions, limit, width, room }.fill(row, cursor_at)?;
+            let more = more.map(|more| More { remaining_is_minimum: !is_all, ..more });
             return Ok(Pending::Ready(ItemList { items, related: None, more }));
         }
 
         ready!(history.shared.update_index(&mut history.archive));
         let scope = filters.scope(&history.archive, call_id)?;
-        let limit = limit.min(RELATED_ROWS);
-        let mut hits =
-            rank(&history.archive, &query, limit * RANKED_PER_ROW, |position| scope.admits(&history.archive, position));
-        hits.retain(first_version_only(&history.archive, |hit: &RankedHit| hit.position));
+        let limit = limit.min(MOST_RELATED);
+        let hits = scope.related(&history.archive, &query, limit);
         let mut texts = history.archive.texts.reader();
         let related = Candidates { all: &hits, limit, width, room }.share(|hit, width| {
             let matches = hit.matches.iter().take(RELATED_MATCHES).cloned();

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::Workspace;
 use super::args::{ListFiles, Order, OrderBy, ReadFile, SearchFiles};
-use super::page::{Candidates, limit, text_page};
+use super::page::{Candidates, Count, text_page};
 use super::results::{FileList, FileMatches, FileRow, LineMatch, More, Saved, TextPage, to_json};
 use crate::history::{Literal, excerpt};
 use crate::ids::{Agent, NotePath, Tool, absolute_prefix};
@@ -14,6 +14,9 @@ use crate::notes::{Note, WORKING_NOTES};
 use crate::stored::{self, NoteWrite};
 use crate::text;
 
+const FILES_LISTED: Count = Count { name: "max_results", default: 100, max: 500 };
+const FILES_FOUND: Count = Count { name: "max_files", default: 50, max: 500 };
+const MATCHES_PER_FILE: Count = Count { name: "max_matches_per_file", default: 10, max: 100 };
 const LINE_CHARS: usize = 300;
 
 /// The lines from `start` to `stop`, with their line ends.
@@ -76,7 +79,11 @@ impl FoundFile<'_> {
             matches.push(LineMatch { line: line.number, text: shown.to_owned() });
         }
         let remaining = self.lines.len() - matches.len();
-        let more = (remaining > 0).then_some(More { remaining, next_cursor: self.cursor + matches.len() });
+        let more = (remaining > 0).then_some(More {
+            remaining,
+            remaining_is_minimum: false,
+            next_cursor: self.cursor + matches.len(),
+        });
         FileMatches { path: self.path.to_owned(), matches, more }
     }
 }
@@ -159,7 +166,7 @@ impl Workspace<'_> {
     }
 
     pub(super) fn list_files(&mut self, args: ListFiles) -> Result<FileList<FileRow>> {
-        let limit = limit("max_results", args.max_results, 100, 500)?;
+        let limit = FILES_LISTED.read(args.max_results)?;
         let warning = self.session.notes.bloat_warning(self.settings.max_note_bytes);
         let warning_chars = warning.as_ref().map_or(0, |warning| r#","warning":"#.len() + to_json(warning).len());
         let room = self.rooms.page.at_most(self.rooms.page.chars.saturating_sub(warning_chars));
@@ -188,8 +195,8 @@ impl Workspace<'_> {
     /// The cursor counts matching lines, so a file with more than a row shows can be continued by its own.
     pub(super) fn search_files(&mut self, args: SearchFiles) -> Result<FileList<FileMatches>> {
         let literal = Literal::new(&args.query, false)?;
-        let per_file = limit("max_matches_per_file", args.max_matches_per_file, 10, 100)?;
-        let limit = limit("max_files", args.max_files, 50, 500)?;
+        let per_file = MATCHES_PER_FILE.read(args.max_matches_per_file)?;
+        let limit = FILES_FOUND.read(args.max_files)?;
         let room = self.rooms.page;
         let mut files = self.files(args.path_prefix.as_deref())?;
         files.sort_by_key(|(_, note)| note.created);

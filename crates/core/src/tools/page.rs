@@ -11,10 +11,18 @@ use crate::text;
 /// The most that the fields around a list's rows take.
 const LIST_FRAME: &str = r#"{"items":[],"related":[],"remaining":4294967295,"next_cursor":4294967295}"#;
 
-/// A count argument: its default if absent, and no more than its maximum.
-pub fn limit(name: &str, given: Option<usize>, default: usize, max: usize) -> Result<usize> {
-    ensure!(given != Some(0), "{name} must be at least 1. Correct it or leave it out.");
-    Ok(given.unwrap_or(default).min(max))
+/// An argument that says how much is wanted.
+pub struct Count {
+    pub name: &'static str,
+    pub default: usize,
+    pub max: usize,
+}
+
+impl Count {
+    pub fn read(&self, given: Option<usize>) -> Result<usize> {
+        ensure!(given != Some(0), "{} must be at least 1. Correct it or leave it out.", self.name);
+        Ok(given.unwrap_or(self.default).min(self.max))
+    }
 }
 
 /// As much of the asked range as fits, beside the fields that `frame` already has.
@@ -26,7 +34,7 @@ pub fn text_page(whole: &str, page: Page, room: Room, frame: &TextPage) -> Resul
     }
     let rest = &whole[text::head(whole, offset).len()..];
     let most = room.chars.min(room.tokens.saturating_mul(text::MOST_CHARS_PER_TOKEN)).min(total - offset);
-    let wanted = limit("limit_chars", page.limit_chars, most, most)?;
+    let wanted = Count { name: "limit_chars", default: most, max: most }.read(page.limit_chars)?;
     let page_of = |count: usize| TextPage {
         text: text::head(rest, count).to_owned(),
         total_chars: Some(total),
@@ -70,7 +78,14 @@ impl<T> Candidates<'_, T> {
         }
         ensure!(!rows.is_empty() || self.all.is_empty(), self.room.too_small());
         let left = &self.all[rows.len()..];
-        Ok((rows, left.first().map(|next| More { remaining: left.len(), next_cursor: cursor(next) })))
+        Ok((
+            rows,
+            left.first().map(|next| More {
+                remaining: left.len(),
+                remaining_is_minimum: false,
+                next_cursor: cursor(next),
+            }),
+        ))
     }
 
     /// Up to `limit` rows that share the room, each with as wide a preview as its share allows.

@@ -36,20 +36,19 @@ struct Located {
 
 /// What a read shows of an entry. A note's entry reads as its text, which lets the simple set page through a large one.
 fn readable(entry: Entry) -> Option<Message> {
+    if let Some(write) = NoteWrite::of(&entry.body) {
+        return Some(Message::new(Role::Unknown, write.text.into()));
+    }
     match entry.body {
         Body::Private => None,
-        Body::Custom { kind, data } if kind == stored::NOTE => {
-            let write = stored::read::<NoteWrite>(data.as_deref()).unwrap_or_default();
-            Some(Message::new(Role::Unknown, write.text.into()))
-        }
         body => Some(body.into_message().unwrap_or_default()),
     }
 }
 
-/// Whether `message` is an opening that repeats an entry which has been edited or forgotten.
-fn repeats_edited(message: &Message, is_edited: impl Fn(&str) -> bool) -> bool {
+/// Whether `message` is an opening that may repeat something which has been edited or forgotten.
+fn is_outdated_opening(message: &Message, has_forgotten_note: bool, is_edited: impl Fn(&str) -> bool) -> bool {
     let Ok(RolloverDetails { layout, .. }) = stored::read(message.details.as_deref()) else { return false };
-    layout.parts.items.iter().chain(layout.parts.work.iter().map(|(_, id, _)| id)).any(|id| is_edited(id))
+    (has_forgotten_note && !layout.parts.notes.is_empty()) || layout.parts.sources().any(|id| is_edited(id))
 }
 
 fn read_entry(file: &Path, offset: u64) -> Result<Option<Entry>> {
@@ -67,7 +66,7 @@ impl Workspace<'_> {
         let Some(position) = branch.position(id) else { return Ok(None) };
         let Some(message) = readable(self.session.entry(self.host, position)?) else { return Ok(None) };
         let is_edited = |id: &str| branch.position(id).is_some_and(|position| branch.edit_of(position).is_some());
-        ensure!(!repeats_edited(&message, is_edited), OUTDATED_OPENING);
+        ensure!(!is_outdated_opening(&message, self.session.has_forgotten_note, is_edited), OUTDATED_OPENING);
         let message = self.session.apply_last_edit(self.host, position, message)?.context(REMOVED)?;
         Ok(Some(Located { message, window: branch.window_at(position) }))
     }
@@ -78,7 +77,7 @@ impl Workspace<'_> {
         let entry = read_entry(file, place.offset)?.filter(|entry| entry.link.id == id);
         let Some(mut message) = entry.and_then(readable) else { return Ok(Pending::Ready(None)) };
         let is_edited = |id: &str| archive.find(id).is_some_and(|place| place.edit_offset.is_some());
-        ensure!(!repeats_edited(&message, is_edited), OUTDATED_OPENING);
+        ensure!(!is_outdated_opening(&message, archive.has_forgotten_note(), is_edited), OUTDATED_OPENING);
         if let Some(offset) = place.edit_offset {
             let edit = read_entry(file, offset)?.context(REMOVED)?;
             message = stored::apply_edit(message, edit.body).context(REMOVED)?;

@@ -75,6 +75,9 @@ pub struct TextPage {
 #[derive(Clone, Copy, Deserialize, Serialize)]
 pub struct More {
     pub remaining: usize,
+    /// A search stopped counting, so there may be more than that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub remaining_is_minimum: bool,
     pub next_cursor: usize,
 }
 

@@ -9,10 +9,9 @@ use super::screen::{Line, Span, Tone};
 use super::words;
 use crate::ids::{Tool, WindowId};
 use crate::pi::{self, Body, Entry, Host, Message, OutlineRow, Outlined, Role, StopReason};
-use crate::session::{Branch, FETCH_BATCH, Session, skill_block};
+use crate::session::{Branch, FETCH_BATCH, Session, without_skill};
 use crate::stored::{self, NoteWrite, RolloverDetails};
 
-const WRITING_TOOLS: [&str; 2] = ["edit", "write"];
 /// About so many rows of an outline take as long as one whole entry.
 const OUTLINE_ROWS_PER_ENTRY: usize = 10;
 
@@ -62,12 +61,12 @@ pub fn positions(branch: &Branch, window: WindowId) -> Range<usize> {
     start..branch.boundaries.get(window.0 - 1).copied().unwrap_or(branch.len())
 }
 
-/// The results of reads and commands, which are most of a session's bytes, are not.
+/// Whether a digest needs this entry. It needs no result of a read or a command, and those are most of a session's bytes.
 fn is_worth_reading(entry: &Outlined) -> bool {
     match entry {
         // Another extension's tool may have changed files through calls of its own, or have called a model.
         Outlined::Result(tool) => {
-            WRITING_TOOLS.contains(&tool.as_str()) || (!pi::is_built_in_tool(tool) && Tool::named(tool).is_none())
+            pi::is_writing_tool(tool) || (!pi::is_built_in_tool(tool) && Tool::named(tool).is_none())
         }
         Outlined::Custom(kind) => kind == stored::NOTE,
         Outlined::CustomMessage(_) | Outlined::Edit(_) => false,
@@ -109,18 +108,12 @@ pub fn digests(session: &Session, host: &dyn Host, first: WindowId, last: Window
             digest.began = digest.began.or(billing.at);
             digest.ended = billing.at.or(digest.ended);
             digest.dollars += billing.dollars;
-            match entry.body {
-                Body::Message(message) => {
-                    if let Some(message) = session.apply_last_edit(host, position, message)? {
-                        digest.add_message(&message, billing.at);
-                    }
-                }
-                Body::Custom { kind, data } if kind == stored::NOTE && branch.edit_of(position).is_none() => {
-                    if let Ok(write) = stored::read(data.as_deref()) {
-                        digest.add_note_write(write);
-                    }
-                }
-                _ => {}
+            if let Some(write) = NoteWrite::of(&entry.body).filter(|_| !branch.is_forgotten(position)) {
+                digest.add_note_write(write);
+            } else if let Body::Message(message) = entry.body
+                && let Some(message) = session.apply_last_edit(host, position, message)?
+            {
+                digest.add_message(&message, billing.at);
             }
         }
     }
@@ -138,15 +131,14 @@ impl Digest {
             _ => return,
         };
         let whole = message.content.text();
-        let text = whole[skill_block(&whole).map_or(0, |skill| skill.end)..].trim();
+        let text = without_skill(&whole).trim();
         if !text.is_empty() {
             self.conversation.push(Utterance { kind, at, text: text.to_owned() });
         }
         self.pending_writes.clear();
         for call in message.content.calls().filter(|call| Tool::named(&call.name).is_none()) {
             *self.calls.entry(call.name.to_string()).or_default() += 1;
-            if let Some(path) = call.arguments["path"].as_str().filter(|_| WRITING_TOOLS.contains(&call.name.as_str()))
-            {
+            if let Some(path) = call.arguments["path"].as_str().filter(|_| pi::is_writing_tool(&call.name)) {
                 self.pending_writes.push((call.id.to_string(), path.to_owned()));
             }
         }
@@ -160,7 +152,7 @@ impl Digest {
             }
         }
         for call in &result.nested_calls.calls {
-            if call.status == "ok" && WRITING_TOOLS.contains(&call.name.as_str()) {
+            if call.status == "ok" && pi::is_writing_tool(&call.name) {
                 self.files_changed.extend(call.arguments["path"].as_str().map(str::to_owned));
             }
         }

@@ -12,10 +12,10 @@ use super::pin;
 use super::screen::{Screen, ScreenAction, ScreenKey};
 use crate::ids::Tool;
 use crate::json::Json;
-use crate::pi::{Body, Message, OutlineRow, Outlined, Role};
-use crate::prompts::FORGOTTEN;
+use crate::pi::{Message, OutlineRow, Outlined, Role};
+use crate::prompts::{self, FORGOTTEN};
 use crate::session::FETCH_BATCH;
-use crate::stored::{self, Forgotten, NoteWrite, RolloverDetails};
+use crate::stored::{self, Forgotten, Layout, NoteWrite};
 use crate::text::{self, count, one_line, printable};
 use crate::tools::Workspace;
 
@@ -74,13 +74,15 @@ pub fn screen(workspace: &Workspace, argument: &str) -> Result<Screen> {
 
 pub fn plan_forgetting(workspace: &mut Workspace, id: String) -> Result<Forgetting> {
     let item = HistoryItem::named(workspace, &id, ADVICE)?;
-    let mut copies = lookups_of(workspace, &id)?;
-    if let Body::Custom { data, .. } = workspace.session.entry(workspace.host, item.position)?.body {
-        let write: NoteWrite = stored::read(data.as_deref())?;
+    let write = NoteWrite::of(&workspace.session.entry(workspace.host, item.position)?.body);
+    let note = write.as_ref().map(|write| write.path.as_str());
+    let mut copies = lookups_of(workspace, &id, note)?;
+    if let Some(write) = &write {
         let path = one_line(&write.path);
         let is_live = workspace.session.notes.text(&write.path).contains(&write.text);
         ensure!(!is_live, "The note {path} still has that text. Type /notes {path} and take it out first.");
-        copies.extend(response_that_wrote(workspace, item.position, &write)?);
+        copies.extend(response_that_wrote(workspace, item.position, write)?);
+        copies.extend(notices_that_quote(workspace, &id, write)?);
     }
     let mut edits = Vec::new();
     let mut items = Vec::new();
@@ -96,7 +98,7 @@ pub fn plan_forgetting(workspace: &mut Workspace, id: String) -> Result<Forgetti
     let mut answer = vec![format!("Forgot item {id} ({}). No model is sent it again, or can look it up.", item.origin)];
     if !copies.is_empty() {
         answer.push(format!(
-            "Also forgot {} in which the model had looked it up or saved it.",
+            "Also forgot {} in which the model had looked it up, saved it or been shown it.",
             count(copies.len(), "item")
         ));
     }
@@ -106,7 +108,7 @@ pub fn plan_forgetting(workspace: &mut Workspace, id: String) -> Result<Forgetti
         answer.push("Pi still holds it in memory until this session ends.".into());
     }
     let branch = &workspace.session.branch;
-    if branch.boundaries.last().is_some_and(|&boundary| is_opening_with(workspace, branch.id(boundary), &id)) {
+    if branch.boundaries.last().is_some_and(|&boundary| is_opening_with(workspace, branch.id(boundary), &id, note)) {
         answer.push(
             "Without pi-rollover, Pi would still send it with this window's stored opening. /rollover ends that."
                 .into(),
@@ -144,6 +146,18 @@ fn response_that_wrote(workspace: &Workspace, position: usize, write: &NoteWrite
     Ok(None)
 }
 
+/// The positions of the messages that showed the model what the person made of a note in the write `id`.
+fn notices_that_quote(workspace: &Workspace, id: &str, write: &NoteWrite) -> Result<Vec<usize>> {
+    let session = &*workspace.session;
+    let rows = workspace.host.outline(Some(id))?.rows;
+    let is_notice = |row: &&OutlineRow| matches!(&row.1, Outlined::CustomMessage(kind) if kind == stored::NOTICE);
+    let notices: Vec<_> = rows.iter().filter(is_notice).filter_map(|row| session.branch.position(&row.0)).collect();
+    let quoting = prompts::note_edited(&write.path, Some(&write.text));
+    let mut notices = session.messages(workspace.host, &notices)?;
+    notices.retain(|(_, notice)| notice.content.text() == quoting);
+    Ok(notices.into_iter().map(|(position, _)| position).collect())
+}
+
 /// What Pi is to send in a message's place, if it can edit such a message. A response keeps its calls, which their
 /// results need.
 fn replacement(message: &Message) -> Option<Json> {
@@ -158,7 +172,8 @@ fn replacement(message: &Message) -> Option<Json> {
 }
 
 /// The positions of the results of our history tools that listed or read the item, or something that repeats it.
-fn lookups_of(workspace: &Workspace, id: &str) -> Result<Vec<usize>> {
+/// `note` is the path that the item was written to, if it is a note's text.
+fn lookups_of(workspace: &Workspace, id: &str, note: Option<&str>) -> Result<Vec<usize>> {
     use Tool::{HistoryListItems, HistoryRead, HistoryReadItem, HistorySearch, HistorySearchContents};
     let session = &*workspace.session;
     let mut holders = vec![id];
@@ -183,7 +198,7 @@ fn lookups_of(workspace: &Workspace, id: &str) -> Result<Vec<usize>> {
                 let response = session.entry(workspace.host, response)?.body.into_message().unwrap_or_default();
                 let calls: Vec<_> = response.content.calls().filter(|call| call.id == result.tool_call_id).collect();
                 let mut read = calls.iter().filter_map(|call| call.arguments["item_id"].as_str());
-                read.any(|read| holders.contains(&read) || is_opening_with(workspace, read, id))
+                read.any(|read| holders.contains(&read) || is_opening_with(workspace, read, id, note))
             }
             _ => {
                 let rows = result.content.text();
@@ -198,15 +213,12 @@ fn lookups_of(workspace: &Workspace, id: &str) -> Result<Vec<usize>> {
     Ok(lookups)
 }
 
-/// Whether the entry `opening` is an opening of ours that repeats the item `id`.
-fn is_opening_with(workspace: &Workspace, opening: &str, id: &str) -> bool {
+/// Whether the entry `opening` is an opening of ours that repeats the item `id`, or shows its `note`.
+fn is_opening_with(workspace: &Workspace, opening: &str, id: &str, note: Option<&str>) -> bool {
     let session = &workspace.session;
-    let position = session.branch.position(opening).filter(|position| session.branch.boundaries.contains(position));
-    let summary = position.and_then(|position| session.entry(workspace.host, position).ok()?.body.into_message());
-    let Ok(RolloverDetails { layout, .. }) = stored::read(summary.unwrap_or_default().details.as_deref()) else {
-        return false;
-    };
-    layout.parts.items.iter().chain(layout.parts.work.iter().map(|(_, source, _)| source)).any(|source| source == id)
+    let Some(position) = session.branch.position(opening) else { return false };
+    let Ok(Some(Layout { parts, .. })) = session.layout_at(workspace.host, position) else { return false };
+    parts.sources().any(|source| source == id) || note.is_some_and(|path| parts.shows_note(path))
 }
 
 /// A sentence for each note that repeats the item, and one for the items of this window that do, beside those `going`.
@@ -216,7 +228,7 @@ fn repeats(workspace: &Workspace, item: &HistoryItem, going: &[usize]) -> Result
     let mut sentences = Vec::new();
     for (path, _) in session.notes.files.iter().filter(|(_, note)| traces.are_in(&note.text)) {
         sentences.push(format!(
-            "The note {path} repeats some of it. /notes {path} edits it, and saving it empty also removes its earlier versions."
+            "The note {path} repeats some of it. /notes {path} edits it. /history then finds its earlier text, for /forget."
         ));
     }
     let in_window = session.window.items.values().map(|item| item.position);

@@ -6,12 +6,11 @@ use super::history_query::HistoryQuery;
 use super::item::{self, HistoryItem};
 use super::screen::{ListRow, Screen, ScreenAction, ScreenKey, Span, Tone, line};
 use super::words;
-use crate::history::{Literal, Pending, Scope, Speaker, rank, ready};
+use crate::history::{Literal, MOST_RELATED, Pending, Scope, Speaker, ready};
 use crate::text::{self, shorten_line};
 use crate::tools::Workspace;
 
 const ROWS: usize = 50;
-const RELATED_ROWS: usize = 10;
 /// A list with no search stops after so many entries or bytes, even if it has found few items, and offers to go on.
 const MOST_ENTRIES_READ: usize = 2000;
 const MOST_BYTES_READ: usize = 4 << 20;
@@ -155,15 +154,15 @@ fn search(workspace: &Workspace, query: &HistoryQuery) -> Result<Pending<Hits>> 
     let mut archive = ready!(workspace.archive.of_own(workspace.session_file, workspace.session, workspace.host)?);
     let scope =
         Scope { positions: query.positions(&workspace.session.branch), speaker: query.role, ..Scope::default() };
-    let exact = scope.search(&archive, &literal);
+    let exact = scope.search(&archive, &literal, true, ROWS).positions;
     let mut hits = Hits::default();
     // Each with the start of its match, where the ranking has found that.
-    let mut found: Vec<_> = exact.iter().rev().take(ROWS).map(|&position| (position, None)).collect();
+    let mut found: Vec<_> = exact.iter().take(ROWS).map(|&position| (position, None)).collect();
     if exact.len() > ROWS {
-        hits.rest = Some(exact[exact.len() - ROWS]);
+        hits.rest = Some(exact[ROWS - 1]);
     } else if exact.is_empty() {
         ready!(workspace.archive.update_index(&mut archive));
-        let related = rank(&archive, &query.text, RELATED_ROWS, |position| scope.admits(&archive, position));
+        let related = scope.related(&archive, &query.text, MOST_RELATED);
         found = related.iter().map(|hit| (hit.position, hit.matches.first().map(|word| word.start))).collect();
         hits.are_related = !found.is_empty();
     }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use super::screen::{Screen, ScreenAction, ScreenKey, Span, Tone, line};
 use super::words;
 use crate::history::{Record, Speaker, ToolFilter};
-use crate::pi::{Body, Entry, Message, Role};
+use crate::pi::{Entry, Message, Role};
 use crate::stored::{self, NoteWrite};
 use crate::text::{self, one_line};
 use crate::tools::Workspace;
@@ -42,20 +42,17 @@ pub fn origin(record: &Record) -> String {
 impl HistoryItem {
     /// `None` for an entry that is no item, and for one that has been removed or forgotten.
     pub fn read(workspace: &Workspace, position: usize, entry: Entry) -> Result<Option<Self>> {
-        let (record, text) = match entry.body {
-            Body::Custom { kind, data } if kind == stored::NOTE => {
-                let write = stored::read::<NoteWrite>(data.as_deref()).ok();
-                let is_forgotten = workspace.session.branch.edit_of(position).is_some();
-                let Some(write) = write.filter(|_| !is_forgotten) else { return Ok(None) };
-                (Record::of_note(&write.path, &write.text), write.text)
+        let (record, text) = if let Some(write) = NoteWrite::of(&entry.body) {
+            if workspace.session.branch.is_forgotten(position) {
+                return Ok(None);
             }
-            body => {
-                let Some(message) = body.into_message().filter(is_item) else { return Ok(None) };
-                let Some(message) = workspace.session.apply_last_edit(workspace.host, position, message)? else {
-                    return Ok(None);
-                };
-                Record::new(message, &mut Vec::new())
-            }
+            (Record::of_note(&write.path, &write.text), write.text)
+        } else {
+            let Some(message) = entry.body.into_message().filter(is_item) else { return Ok(None) };
+            let Some(message) = workspace.session.apply_last_edit(workspace.host, position, message)? else {
+                return Ok(None);
+            };
+            Record::new(message, &mut Vec::new())
         };
         let is_pin = workspace.session.branch.pins.contains(&position);
         let unfiltered = ToolFilter::default();

@@ -1,35 +1,17 @@
 //! Notices when the model replaces lines that the person typed into a note.
 
 use anyhow::Result;
-use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
 
 use crate::notes::Notes;
 use crate::pi::{Host, OutlineRow, Outlined};
 use crate::session::{FETCH_BATCH, Session};
-use crate::{stored, text};
+use crate::stored::{self, TypedLines};
+use crate::text;
 
 const QUOTED_CHARS: usize = 300;
 
-/// The details of the message that tells the model of an edit: the lines that the person added or changed.
-#[derive(Deserialize, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct TypedLines {
-    note: String,
-    typed: Vec<String>,
-}
-
-impl TypedLines {
-    pub fn between(note: &str, before: &str, after: &str) -> Self {
-        let known: FxHashSet<_> = before.lines().map(str::trim).collect();
-        let typed = after.lines().map(str::trim).filter(|line| !line.is_empty() && !known.contains(line));
-        Self { note: note.to_owned(), typed: typed.map(str::to_owned).collect() }
-    }
-}
-
-/// The person's lines that the notes still have. The host keeps it between calls, so the branch is read only once.
-#[derive(Default, Deserialize, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
+/// The person's lines that the notes still have. It lasts between writes, so the branch is read only once.
+#[derive(Default)]
 pub struct NoteWatch {
     /// The last entry that has been read.
     through: Option<String>,

@@ -3,11 +3,10 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::note_watch::TypedLines;
 use super::screen::{Line, Span};
 use crate::ids::NotePath;
 use crate::prompts::{self, ControlMessage};
-use crate::stored::{self, NoteWrite};
+use crate::stored::{self, NoteWrite, TypedLines};
 use crate::text::{self, one_line, printable};
 use crate::tokens;
 use crate::tools::Workspace;

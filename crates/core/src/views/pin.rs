@@ -5,17 +5,10 @@ use anyhow::{Result, bail, ensure};
 use super::history::{self, Hit};
 use super::item::HistoryItem;
 use super::screen::{Line, Screen, ScreenAction, ScreenKey, Span, Tone, line};
+use crate::opening::{pin_tokens, room_for_pins};
 use crate::prompts::ControlMessage;
 use crate::stored::{self, NoDetails};
-use crate::tokens;
 use crate::tools::Workspace;
-
-/// Pins are never cut, so together they get half of what an opening may take: this share of the usable window, and
-/// that many tokens at most.
-const SHARE_PERCENT: usize = 20;
-const MOST_TOKENS: usize = 30_000;
-/// What a pin's label and id take in an opening.
-const LABEL_TOKENS: usize = 25;
 
 /// The pins that stand, newest first.
 pub fn pins(workspace: &Workspace) -> Result<Vec<HistoryItem>> {
@@ -26,20 +19,20 @@ pub fn pins(workspace: &Workspace) -> Result<Vec<HistoryItem>> {
     Ok(pins)
 }
 
-fn size(text: &str) -> usize {
-    tokens::estimate(text) + LABEL_TOKENS
-}
-
 /// The message that pins `text`, for the host to send.
 pub fn pin(workspace: &mut Workspace, text: String) -> Result<ControlMessage> {
     ensure!(!text.trim().is_empty(), "There is nothing to pin. Type /pin <text>.");
+    ensure!(
+        workspace.tools.is_sufficient(),
+        "Nothing was pinned: pi-rollover's tools are off, so Pi writes a summary when the window is full, and that may \
+         lose a pin. Allow the tools, or put the instruction in AGENTS.md."
+    );
     let pins = pins(workspace)?;
     ensure!(pins.iter().all(|pin| pin.text != text), "That is pinned already. Type /pin to list the pins.");
-    let limits = workspace.limits;
-    let usable = limits.usable(workspace.session.budget.usage.scale_percent(limits));
-    let room = (usable * SHARE_PERCENT / 100).min(MOST_TOKENS);
-    let wanted = size(&text);
-    let taken: usize = pins.iter().map(|pin| size(&pin.text)).sum();
+    let (session, audience) = workspace.session_and_audience();
+    let room = room_for_pins(session, &audience);
+    let wanted = pin_tokens(&text);
+    let taken: usize = pins.iter().map(|pin| pin_tokens(&pin.text)).sum();
     if wanted > room {
         bail!(
             "Nothing was pinned: that is about {wanted} tokens, and with this model all pins together may have {room}. \

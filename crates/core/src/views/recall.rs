@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::{Pending, ready};
 use crate::ids::{NotePath, Tool};
-use crate::prompts::ControlMessage;
+use crate::prompts::{self, ControlMessage};
 use crate::session::Session;
 use crate::stored::{self, NoteWrite, Recall};
 use crate::team::{ListedSession, SessionFolder, SessionHeader};
@@ -221,7 +221,7 @@ fn bring_in(workspace: &mut Workspace, earlier: &ListedSession) -> Result<Pendin
     }
     let mut notice = format!(
         "[Context] {} The history of {} has {} in {}.",
-        workspace.session.recall_reminder(workspace.tools).unwrap_or_default(),
+        prompts::recall_reminder(workspace.session, workspace.tools).unwrap_or_default(),
         recall.address(),
         count(items, "item"),
         count(last_window.0, "window")

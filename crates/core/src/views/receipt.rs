@@ -7,7 +7,7 @@ use super::screen::{Line, Span, Tone, line};
 use super::words;
 use crate::ids::WindowId;
 use crate::pi::{Host, Role};
-use crate::session::{Session, skill_block};
+use crate::session::{Session, without_skill};
 use crate::stored::{self, CarryLevel, Cause, Receipt, RolloverDetails};
 use crate::text::{self, count, printable};
 
@@ -109,7 +109,7 @@ pub fn receipt_row(session: &Session, host: &dyn Host, receipt: Receipt) -> Resu
 }
 
 fn start_of_message(whole: &str, id: &str) -> String {
-    let typed = &whole[skill_block(whole).map_or(0, |skill| skill.end)..];
+    let typed = without_skill(whole);
     let start = text::head(typed, MESSAGE_CHARS);
     if start.len() == typed.len() { typed.to_owned() } else { format!("{start}…\n\n(/history {id} has the rest.)") }
 }

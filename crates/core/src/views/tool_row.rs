@@ -92,7 +92,11 @@ fn describe(result: ToolResult) -> Described {
 }
 
 fn describe_list<T>(noun: &str, rows: &[T], more: Option<More>, line: impl Fn(&T) -> String) -> Described {
-    let more = more.map(|more| format!(", {} more", more.remaining)).unwrap_or_default();
+    let more = match more {
+        Some(more) if more.remaining_is_minimum => format!(", at least {} more", more.remaining),
+        Some(more) => format!(", {} more", more.remaining),
+        None => String::new(),
+    };
     Described { outcome: count(rows.len(), noun) + &more, body: rows.iter().map(line).collect::<Vec<_>>().join("\n") }
 }
 

@@ -6,7 +6,7 @@ use super::digest::{self, Digest, UtteranceKind};
 use super::screen::{Line, Screen, ScreenAction, ScreenKey, Span, Tone, line};
 use super::{windows, words};
 use crate::ids::WindowId;
-use crate::pi::{Body, Outlined};
+use crate::pi::Outlined;
 use crate::session::FETCH_BATCH;
 use crate::stored::{self, NoteWrite};
 use crate::text::{self, one_line};
@@ -63,13 +63,12 @@ fn complete_notes(workspace: &Workspace, window: WindowId, digest: &mut Digest) 
     let outline = workspace.host.outline(None)?;
     let is_write = |&position: &usize| {
         matches!(&outline.rows[position].1, Outlined::Custom(kind) if kind == stored::NOTE)
-            && session.branch.edit_of(position).is_none()
+            && !session.branch.is_forgotten(position)
     };
     let newest_first: Vec<_> = (0..digest::positions(&session.branch, window).start).rev().filter(is_write).collect();
     for batch in newest_first.chunks(FETCH_BATCH) {
         for (_, entry) in session.fetch(workspace.host, batch)? {
-            if let Body::Custom { data, .. } = entry.body
-                && let Ok(earlier) = stored::read::<NoteWrite>(data.as_deref())
+            if let Some(earlier) = NoteWrite::of(&entry.body)
                 && let Some(note) = digest.notes.get_mut(&earlier.path).filter(|note| note.append)
             {
                 note.text.insert_str(0, &earlier.text);

@@ -1,0 +1,59 @@
+//! What a summariser may be given: Pi's own, or another extension's. They read the session as it is stored, which still
+//! has what the person has forgotten, and openings as they were before any edit.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{MessageKey, match_items, opening};
+use crate::pi::{Host, Role};
+use crate::prompts;
+use crate::session::{ItemState, Session};
+
+/// The changes to what Pi has prepared for a compaction.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct CompactionInput {
+    /// Takes the place of the window's stored summary.
+    previous_summary: Option<String>,
+    /// For each message, whether it is to be left out.
+    is_withheld: Vec<bool>,
+}
+
+pub fn compaction_input(session: &Session, messages: &[MessageKey]) -> CompactionInput {
+    let window = &session.window;
+    let first_item = window.items.first().map(|(_, item)| item);
+    let previous_summary = match &window.opening {
+        Some(opening) if !opening.precedes_summary => Some(opening::text(opening)),
+        _ if first_item
+            .is_some_and(|item| item.role == Role::CompactionSummary && item.state == ItemState::Forgotten) =>
+        {
+            Some(prompts::FORGOTTEN.to_owned())
+        }
+        _ => None,
+    };
+    let items = match_items(session, messages).into_iter();
+    let is_withheld = items.map(|item| item.is_some_and(|(_, item)| item.state == ItemState::Forgotten)).collect();
+    CompactionInput { previous_summary, is_withheld }
+}
+
+/// Those of these entries that the summary of a branch must not be made from.
+pub fn withheld_from_branch_summary(session: &Session, host: &dyn Host, ids: Vec<String>) -> Result<Vec<String>> {
+    let branch = &session.branch;
+    let mut withheld = Vec::new();
+    for id in ids {
+        let Some(position) = branch.position(&id) else { continue };
+        if branch.is_forgotten(position) || is_outdated_opening(session, host, position)? {
+            withheld.push(id);
+        }
+    }
+    Ok(withheld)
+}
+
+/// Whether the entry is an opening whose stored text may hold what has been forgotten or edited since.
+fn is_outdated_opening(session: &Session, host: &dyn Host, position: usize) -> Result<bool> {
+    let branch = &session.branch;
+    let Some(layout) = session.layout_at(host, position)? else { return Ok(false) };
+    let mut edits = layout.parts.sources().filter_map(|id| branch.edit_of(branch.position(id)?));
+    Ok(branch.last_forgetting() > Some(position) || edits.any(|edit| edit > position))
+}
