@@ -7,6 +7,15 @@ import { ROOT } from "./native.mjs";
 
 /** @typedef {{ name: string, version: string, license: string, authors: string[], repository: string, source: string | null, manifest_path: string }} Crate */
 
+/** What the compiler links in beside the crates. */
+const RUNTIME = `=== Rust's standard library, MIT OR Apache-2.0
+
+The Rust Project Developers
+https://github.com/rust-lang/rust/blob/master/COPYRIGHT
+
+The libraries for other platforms may also hold parts of LLVM's libunwind and compiler-rt (Apache-2.0 WITH LLVM-exception),
+of Zig's runtime (MIT) and, on Windows, of the mingw-w64 runtime (ZPL-2.1).`;
+
 /** @param {string} line */
 const cargo = (line) => execFileSync("cargo", line.split(" "), { cwd: ROOT, encoding: "utf8", maxBuffer: 1 << 26 });
 
@@ -28,4 +37,4 @@ const { packages } = /** @type {{ packages: Crate[] }} */ (JSON.parse(cargo("met
 const crates = packages.filter(
 	({ name, version, source }) => source && linked.some((line) => `${line} `.startsWith(`${name} v${version} `)),
 );
-writeFileSync(join(ROOT, "NOTICES.txt"), crates.map(notice).join("\n\n"));
+writeFileSync(join(ROOT, "NOTICES.txt"), [RUNTIME, ...crates.map(notice)].join("\n\n"));

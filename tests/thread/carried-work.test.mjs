@@ -242,3 +242,11 @@ test("the instructions of /rollover --now come along when the model rolls over i
 	expect(windowOf(pi.request)).toBe(2);
 	expect(text(pi.request)).toContain("Keep the parser.");
 });
+
+test("the log and the last reply say what came before the request in progress", async () => {
+	const pi = await start128k();
+	await pi.prompt("First request.", bash(": earlier"), "First answer.");
+	await pi.prompt("Second request.", bash(": later"), atFence, save, "Done.");
+	expect(text(pi.request)).toMatch(/`: earlier`\n\n\[These came after the request in progress\.\]\n.*`: later`/);
+	expect(text(pi.request)).toMatch(/Your last reply to the user is w1 item \w+, from before the request in progress\./);
+});

@@ -199,7 +199,7 @@ test("a request that failed stays whole when the user only says to continue", as
 	const pi = await startPi({ window: 40_000 });
 	const specification = filler(9000, "spec");
 	await pi.prompt("Say what this project is.", "A parser.");
-	await pi.prompt(specification, { error: "400 bad gateway" });
+	await pi.prompt(specification, { error: { status: 400, message: "bad request" } });
 	await pi.prompt("continue", roll, "Done.");
 	expect(text(pi.request)).toContain(specification);
 });

@@ -27,9 +27,9 @@ mod history;
 
 mod team;
 
-mod opening;
-
 mod prompts;
+
+mod opening;
 
 mod request;
 

@@ -129,6 +129,11 @@ impl Contents {
         }
     }
 
+    /// The position of the request in progress, if there is one.
+    fn request_in_progress(&self) -> Option<usize> {
+        self.messages.iter().find(|message| message.is_open()).map(|message| message.position)
+    }
+
     /// The messages that say something and did not fit, newest first.
     fn left_out(&self) -> impl Iterator<Item = &Repeated> {
         self.messages.iter().rev().filter(|message| !message.piece.is_kept && message.piece.rank != Rank::SmallTalk)
@@ -278,7 +283,7 @@ pub fn build(session: &mut Session, host: &dyn Host, audience: &Audience, recipe
         lines += if piece.is_kept { &index.text } else { &index.stand_in };
     }
     writer.push_body(lines + &contents.ending);
-    work::write_log(&mut writer, log, contents.log.tokens);
+    work::write_log(&mut writer, log, contents.log.tokens, contents.request_in_progress());
     // The reply stands before the work, unless that was all done before it.
     let reply_is_newest =
         contents.reply.as_ref().is_some_and(|&(reply, ..)| items.iter().all(|item| item.position < reply));
@@ -349,11 +354,8 @@ fn write_reply(writer: &mut Writer, session: &Session, contents: &Contents) {
     let source = session.branch.cite(*position);
     if piece.is_kept {
         let body = text::at_most(text, piece.cut.unwrap_or(piece.tokens), &source);
-        writer.push_work(
-            Part::enclosed(&wording::reply_label(&source), "reply", body, ""),
-            session.branch.id(*position),
-            Shown::Text,
-        );
+        let label = wording::reply_label(&source, contents.request_in_progress() > Some(*position));
+        writer.push_work(Part::enclosed(&label, "reply", body, ""), session.branch.id(*position), Shown::Text);
     } else {
         writer.push_label(&format!("Your last reply to the user is {source}."));
     }

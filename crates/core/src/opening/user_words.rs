@@ -151,7 +151,7 @@ fn piece_for(voice: Voice, response: Option<usize>, measure: &Measure) -> Piece 
 }
 
 impl Repeated {
-    fn is_open(&self) -> bool {
+    pub fn is_open(&self) -> bool {
         matches!(self.voice, Voice::User(Standing::InProgress | Standing::SeenSteer))
     }
 }

@@ -22,6 +22,7 @@ pub const LAST_CHANCE: &str = "The last several windows only repeated each other
     your answer: another window like them stops the run.\n";
 pub const QUESTION_LABEL: &str = "[You asked in a dialog]\n";
 pub const LOG_HEADING: &str = "[Your work log, oldest first. These calls have run, and each id reads the result.]";
+pub const LOG_SINCE_REQUEST: &str = "[These came after the request in progress.]";
 
 /// The opening's first lines. The id of the previous window's last entry also makes every opening's text unique.
 pub fn header(session: &Session, audience: &Audience, boundary: usize) -> String {
@@ -223,8 +224,9 @@ pub fn summaries(items: impl DoubleEndedIterator<Item = String>) -> String {
     if named.is_empty() { String::new() } else { format!("Summaries of earlier work: {}\n", named.join(", ")) }
 }
 
-pub fn reply_label(item: &str) -> String {
-    format!("[Your last reply to the user is {item}. All inside its tags is yours.]\n")
+pub fn reply_label(item: &str, precedes_request: bool) -> String {
+    let when = if precedes_request { ", from before the request in progress" } else { "" };
+    format!("[Your last reply to the user is {item}{when}. All inside its tags is yours.]\n")
 }
 
 /// A gist as the log shows it. The quotes keep it from passing for anything but a gist.

@@ -229,8 +229,8 @@ pub fn log_parts<'a>(session: &'a Session, recipe: &Recipe) -> Vec<LogPart<'a>> 
     parts
 }
 
-/// Writes as many of the lines as fit `room`, oldest first.
-pub fn write_log(writer: &mut Writer, parts: Vec<LogPart>, mut room: usize) {
+/// Writes as many of the lines as fit `room`, oldest first. `request` is the position of the request in progress.
+pub fn write_log(writer: &mut Writer, parts: Vec<LogPart>, mut room: usize, request: Option<usize>) {
     let mut chosen = Vec::new();
     for part in parts {
         let Some(left) = room.checked_sub(part.tokens) else { break };
@@ -242,7 +242,11 @@ pub fn write_log(writer: &mut Writer, parts: Vec<LogPart>, mut room: usize) {
     }
     chosen.sort_by_key(|part| part.position);
     writer.push_label(wording::LOG_HEADING);
-    for LogPart { line, part, .. } in chosen {
+    let earlier_lines = request.map_or(0, |request| chosen.partition_point(|part| part.position < request));
+    for (index, LogPart { line, part, .. }) in chosen.into_iter().enumerate() {
+        if index > 0 && index == earlier_lines {
+            writer.push_label(wording::LOG_SINCE_REQUEST);
+        }
         writer.push_work(part, &line.response, Shown::LogLine(line.call, line.result.clone()));
     }
 }

@@ -79,11 +79,12 @@ pub fn unasked_loss(window: WindowId, rollover: &RolloverDetails) -> Option<Stri
 
 pub fn receipt_row(session: &Session, host: &dyn Host, receipt: Receipt) -> Result<ReceiptRow> {
     let Receipt { window, reason, carried, notes, before, after, warning, kept } = receipt;
-    let freed = words::tokens(before.saturating_sub(after));
+    let freed =
+        if before > after { format!(" · freed {} tokens", words::tokens(before - after)) } else { String::new() };
     let mut lines = vec![vec![
         Span::plain("rollover "),
         Span::new(Tone::Accent, window),
-        Span::muted(format!(" · carried {carried} · freed {freed} tokens")),
+        Span::muted(format!(" · carried {carried}{freed}")),
     ]];
     lines.extend(warning.map(|warning| line(Tone::Warning, warning)));
     let details = [
