@@ -45,3 +45,15 @@ describe.each(WRONG_USAGES)("with the usage %s", (reportedUsage) => {
 		expect(stdout).toBe(`${ANSWER}\n`);
 	});
 });
+
+test("a running total makes Pi alone summarise a task that fits its window, and not us", async () => {
+	const newWindowsWith = async (entries) => {
+		const work = steps(8, (tag) => emit(10_000, tag));
+		const pi = await startPi({ api, reportedUsage: "cumulative", entries, window: 128_000, model: obedient(work) });
+		await pi.prompt("Goal.");
+		expect(pi.answer()).toBe(ANSWER);
+		return pi.rollovers().length;
+	};
+	expect(await newWindowsWith([])).toBeGreaterThan(1);
+	expect(await newWindowsWith(["full"])).toBe(0);
+});

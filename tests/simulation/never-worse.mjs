@@ -8,6 +8,7 @@ import { chooseWorkload, Worker } from "./workload.mjs";
 
 const MOST_REQUESTS_FOR_A_PROMPT = 120;
 const MOST_TIMES_PIS_TOKENS = 2;
+const OVERSTATED_USAGES = ["huge", "cumulative"];
 const OUR_TOOL = /^(notes_|history_|new_context$|get_context_remaining$)/;
 
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
@@ -63,6 +64,17 @@ async function play(workload, prompts, entries) {
 	}
 }
 
+/**
+ * The tokens of Pi's that ours are held to. Pi believes a count that is far too high, and then summarises every few
+ * turns. That sends fewer tokens than using the window does, so there Pi is also played with true counts.
+ */
+async function tokensToMatch(workload, alone) {
+	if (!OVERSTATED_USAGES.includes(workload.provider.reportedUsage)) return alone.tokens;
+	const withTrueCounts = { ...workload, provider: { ...workload.provider, reportedUsage: undefined } };
+	const { tokens } = await play(withTrueCounts, workload.prompts.slice(0, alone.finished), []);
+	return Math.max(alone.tokens, tokens);
+}
+
 /** Throws, with both stories, if we do worse on the prompts that Pi alone finishes. */
 export async function compareWithPi(seed) {
 	const workload = chooseWorkload(seed);
@@ -72,10 +84,8 @@ export async function compareWithPi(seed) {
 		assert.deepEqual(ours.violations, [], "we broke a rule of the provider");
 		assert.deepEqual(ours.errors, [], "an extension failed");
 		assert(ours.finished === alone.finished, `Pi finishes prompt ${ours.finished + 1}, and we do not`);
-		assert(
-			ours.tokens <= MOST_TIMES_PIS_TOKENS * alone.tokens,
-			`we use ${ours.tokens} input tokens, and Pi ${alone.tokens}`,
-		);
+		const pisTokens = await tokensToMatch(workload, alone);
+		assert(ours.tokens <= MOST_TIMES_PIS_TOKENS * pisTokens, `we use ${ours.tokens} input tokens, and Pi ${pisTokens}`);
 	} catch (cause) {
 		const { prompts, ...world } = workload;
 		const stories = ["Pi alone:", ...alone.story, "With us:", ...ours.story];
