@@ -261,3 +261,27 @@ test("another extension's compaction opens a window, and what it kept stays in v
 	expect(isFenced(first)).toBe(false);
 	expect(text(opened)).toMatch(/w3[\s\S]*Goal\.[\s\S]*Next\.[\s\S]*checkpoint text/);
 });
+
+test("the person is told when a /rollover that came with the final answer gets no save", async () => {
+	const pi = await startPi();
+	const answer = async () => {
+		await pi.session.prompt("/rollover");
+		return "Done.";
+	};
+	await pi.prompt("Goal.", answer, "There is nothing to save.");
+	expect(pi.rollovers()).toEqual([]);
+	expect(pi.notices).toEqual([expect.stringContaining("The model saved no checkpoint, so the window stays")]);
+});
+
+test("a checkpoint run that goes on after a switch to a smaller model sends a request that fits", async () => {
+	const pi = await start128k({ models: [{ id: "small", contextWindow: 32_000, maxTokens: 4096 }] });
+	await pi.prompt("Goal.", emit(25_000), emit(25_000), "Done.");
+	const switching = async () => {
+		await pi.setModel("small");
+		return emit(5);
+	};
+	pi.model.steps.push(switching, write("plan.md", "saved"));
+	await pi.session.compact();
+	expect(pi.requests.filter(({ refused }) => refused)).toEqual([]);
+	expect(pi.rollovers().map(({ details }) => details.saved)).toEqual([true]);
+});

@@ -48,13 +48,18 @@ function occurrences(whole, words) {
 	return following.filter((rest) => !rest.startsWith('"')).length;
 }
 
+/** The work that an opening carries may have a result in which the model read a message again. */
+const withoutWork = (turn) => turn.replace(/<(work-\w+)>.*?<\/\1>/gs, "");
+
 /**
  * Every user message is in the request once: word for word, or if it is long, by the id that reads it.
  * Identical messages may stand once for all.
  */
 export function checkInstructions(request, branch) {
 	const whole = text(request);
-	const userTurns = request.messages.filter(({ role }) => role === "user").map((sent) => withoutControl(sent.text));
+	const userTurns = request.messages
+		.filter(({ role }) => role === "user")
+		.map((sent) => withoutWork(withoutControl(sent.text)));
 	const typed = said(branch).map(({ message }) => textOf(message));
 	for (const { id, message } of said(branch)) {
 		const words = textOf(message);
@@ -101,6 +106,8 @@ export class Reference {
 		const cleared = (sent) => occurrences(text(sent), "has since been cleared");
 		// Pi names the model in its system prompt, and may do so a request after the switch.
 		const named = ({ system }) => system.match(/<model>[^<]*/)?.[0];
+		// Results are shortened for a second try at a save that the output limit cut off.
+		if (branch.findLast(({ message }) => message?.role === "assistant")?.message.stopReason === "length") this.excuse();
 		if (previous && !this.#excused && named(previous) === named(request)) {
 			const same = windowOf(previous) === windowOf(request) && cleared(previous) === cleared(request);
 			const prefix = same ? previous : { ...previous, messages: [] };

@@ -181,8 +181,8 @@ impl Transition<'_> {
             if turn.queued {
                 self.act(Action::ShortenWindow(self.now.used()));
             }
-        } else if self.end_run().is_some() {
-            self.make_room_for_checkpoint();
+        } else if self.end_run().is_some() || turn.queued {
+            self.make_room_in_checkpoint_run();
         }
         // Neither a failing request nor a call to an unknown tool can be told to end the run.
         // An abort is the last resort, because it cancels Pi's compaction too.
@@ -192,6 +192,17 @@ impl Transition<'_> {
             self.act(Action::Abort);
         }
         self.enter(Phase::Checkpointing(run));
+    }
+
+    /// A checkpoint run cannot roll over between its requests, so if the last batch cannot give enough room, as after a
+    /// switch to a smaller model, the earlier results do.
+    fn make_room_in_checkpoint_run(&mut self) {
+        let excess = self.now.used().saturating_sub(self.now.limits.largest_request);
+        if excess > self.now.counted(self.now.batch.spare_tokens) {
+            self.act(Action::ShortenWindow(excess));
+        } else {
+            self.make_room_for_checkpoint();
+        }
     }
 
     /// Withdraws the person's checkpoint request if its run was aborted before the save.

@@ -95,6 +95,10 @@ impl Transition<'_> {
             Some(Refusal::Content) if is_fenced => Moment::CheckpointFailed,
             _ if turn.cut && is_fenced => Moment::CheckpointFailed,
             _ if had_no_room => Moment::Overflow,
+            // A checkpoint run may shorten any of the window's results, and an ordinary one only the last batch.
+            _ if matches!(self.machine.phase, Phase::Checkpointing(_)) => {
+                Moment::TurnEnd { queued: turn.queued, spare: self.now.spare_tokens }
+            }
             _ => Moment::TurnEnd { queued: turn.queued, spare: self.now.batch.spare_tokens },
         }
     }
@@ -235,7 +239,14 @@ impl Transition<'_> {
             Phase::RolloverQueued { .. } if !aborted => {
                 self.roll_over(self.plan_without_turn(Next::Wait, None), Origin::Idle, Afterwards::default());
             }
-            phase if phase.is_ordinary_run() => self.enter(Phase::Idle),
+            phase if phase.is_ordinary_run() => {
+                // The request of a `/rollover` that was steered into this run got a reply, and no save.
+                let is_unheeded = self.now.budget.manual_fence().is_some_and(|fence| !fence.saved);
+                if is_unheeded && !aborted && self.now.budget.turn == Turn::Answered {
+                    self.act(Action::Tell(Notice::NothingSaved));
+                }
+                self.enter(Phase::Idle);
+            }
             _ => {}
         }
     }
