@@ -146,7 +146,8 @@ class Simulation {
 		const step = this.#step;
 		assert(this.pi.requests.length - step.first < MOST_REQUESTS_IN_A_STEP, "the run does not end");
 		if (request.signal?.aborted) return "too late";
-		if (this.pi.session.isCompacting) this.reference.excuse();
+		// A command's checkpoint run may shorten old results before any of its requests.
+		if (this.pi.session.isCompacting || (step.manual && isAskedByCommand(request))) this.reference.excuse();
 		this.reference.checkRequest(request, this.pi.branch());
 		if (step.goal) {
 			const label = text(request).match(new RegExp(`\\[User, w\\d+, ([a-z ]+)\\]\\n${step.goal}`))?.[1];
