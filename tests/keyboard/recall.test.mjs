@@ -303,3 +303,14 @@ test("a later window names the recalled session, and takes none of its notes for
 	expect(opening).toContain("You have no notes.");
 	expect(opening).toContain(`The user has recalled earlier work: ${address}`);
 });
+
+test("a recall during a run is in its next request, and starts no turn of its own", async () => {
+	const { pi, id, address } = await twoSessions({ api: "anthropic-messages" });
+	const recalling = async () => {
+		await pi.session.prompt(`/recall ${id}`);
+		return emit(5);
+	};
+	const requests = await pi.prompt("Today's request.", recalling, emit(5), "Done.");
+	expect(requests.map((request) => text(request).includes(address))).toEqual([false, true, true]);
+	expectCacheHolds(requests);
+});

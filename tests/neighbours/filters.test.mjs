@@ -72,6 +72,10 @@ const PLACES = {
 	async "a user message"(pi) {
 		await pi.prompt(`Deploy with ${KEY} today.`, roll, "Deployed.");
 	},
+	async "a pin"(pi) {
+		await pi.command(`/pin Deploy with ${KEY}.`);
+		await pi.prompt("Deploy.", roll, "Deployed.");
+	},
 	async "an attachment"(pi) {
 		await pi.prompt(`<file name="/app/.env">\nTOKEN=${KEY}\n</file>\nCheck this file.`, roll, "Checked.");
 	},

@@ -2,6 +2,7 @@
 
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { describe, expect, test } from "vitest";
 import {
 	call,
@@ -16,6 +17,7 @@ import {
 	text,
 	write,
 } from "../../harness/pi.mjs";
+import { startAgent, startBelow } from "../teams/agents.mjs";
 
 const occurrences = (request, words) => text(request).split(words).length - 1;
 const lastId = (pi, role) => pi.branch().findLast(({ message }) => message?.role === role).id;
@@ -91,6 +93,16 @@ describe("an answer in a dialog", () => {
 		const opening = await openingAfter("ask_user_question", { entries: ["simple"] });
 		expect(opening).toContain("User selected: keep it");
 		expect(opening).not.toContain("Drop the table?");
+	});
+
+	test("of a parent is not a forked child's own", async () => {
+		const root = await startAgent(undefined, { customTools: [dialog("ask_user")] });
+		await root.prompt("Goal.", call("ask_user", { question: "Drop the table?" }), "Kept.");
+		const session = SessionManager.forkFrom(root.file, root.cwd, join(root.directory, "forks")).getSessionFile();
+		const child = await startBelow(root, "child", { session });
+		await child.prompt("Review it.", roll, "Reviewed.");
+		expect(text(child.request)).toMatch(/background[^\n]*\nGoal\./);
+		expect(text(child.request)).not.toContain("their answer in a dialog");
 	});
 
 	test("of another tool comes along only if userAnswerTools names it", async () => {
