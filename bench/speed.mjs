@@ -256,10 +256,10 @@ export async function speed(sources, sizes, rounds) {
 		["measure", "budget", ...heads],
 		ROWS.map(([name, budget, cell]) => [name, budget, ...columns.map(cell)]),
 	);
-	const names = Object.keys(columns[0]).filter((name) => name.startsWith("`"));
+	const names = [...new Set(columns.flatMap(Object.keys))].filter((name) => name.startsWith("`"));
 	printTable(
 		"Tools and commands, in ms",
 		["tool or command", ...heads],
-		names.map((name) => [name, ...columns.map((m) => figure(m[name]))]),
+		names.map((name) => [name, ...columns.map((medians) => (name in medians ? figure(medians[name]) : ""))]),
 	);
 }
