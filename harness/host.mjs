@@ -13,10 +13,10 @@ export const ENTRIES = {
 const packages = join(process.env.PI_UNDER_TEST ?? ROOT, "node_modules/@earendil-works");
 const load = (file) => import(pathToFileURL(join(packages, file)).href);
 
-export const CLI = join(
-	packages,
-	"pi-coding-agent",
-	JSON.parse(readFileSync(join(packages, "pi-coding-agent/package.json"))).bin.pi,
-);
+const manifest = JSON.parse(readFileSync(join(packages, "pi-coding-agent/package.json")));
+
+export const CLI = join(packages, "pi-coding-agent", manifest.bin.pi);
+/** Whether this is the oldest Pi that we support, on which `npm run test:versions` runs the main scenarios. */
+export const IS_OLDEST_PI = manifest.version === "1.3.0";
 export const loadSdk = () => load("pi-coding-agent/dist/index.js");
 export const loadAi = () => load("pi-ai/dist/compat.js");

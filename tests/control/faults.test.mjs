@@ -1,8 +1,8 @@
 /** A run, `/compact` and the fence all come to an end when another extension is slow, Pi fails, or we do. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { AgentSession } from "@earendil-works/pi-coding-agent";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { loadSdk } from "../../harness/host.mjs";
 import { emit, hang, note, results, start128k, text, windowOf, write } from "../../harness/pi.mjs";
 import { loadLibrary } from "../../scripts/native.mjs";
 
@@ -128,7 +128,7 @@ test.each([
 
 test("where Pi's session object cannot be reached, windows still roll over and /compact gets out", async () => {
 	// A method that cannot be wrapped hides the session from us, as another copy of Pi would.
-	const { prototype } = AgentSession;
+	const { prototype } = (await loadSdk()).AgentSession;
 	const { getActiveToolNames } = prototype;
 	Object.defineProperty(prototype, "getActiveToolNames", { get: () => getActiveToolNames, set() {} });
 	onTestFinished(() =>

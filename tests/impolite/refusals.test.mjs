@@ -1,10 +1,13 @@
 /** Only a limit on tokens teaches a smaller window. */
 
 import { describe, expect, test } from "vitest";
+import { IS_OLDEST_PI } from "../../harness/host.mjs";
 import { emit, emitScreenshot, isFenced, startPi, TOO_MANY_TOKENS, windowOf } from "../../harness/pi.mjs";
 import { ANSWER, obedient, refusals, SETS, SIDES, steps } from "./task.mjs";
 
 const api = "openai-completions";
+/** The oldest Pi does not take this error for an overflow. The run ends with it, with or without us. */
+const IGNORES_413 = IS_OLDEST_PI;
 const answering = () => obedient(() => ANSWER);
 
 /** Has the model read 80,000 tokens, which a window of 200,000 holds with room to spare. */
@@ -17,7 +20,7 @@ async function expectFullSizedWindow(pi) {
 }
 
 describe.each(SETS)("with the %s set, the window keeps its size", (set) => {
-	test("after two HTTP 413s that screenshots caused", async () => {
+	test.skipIf(IGNORES_413)("after two HTTP 413s that screenshots caused", async () => {
 		const pi = await startPi({ api, entries: [set], maxBytes: 3_000_000, model: answering() });
 		for (const round of [1, 2]) {
 			const screenshots = ["a", "b"].map((tag) => emitScreenshot(`${tag}${round}`, 1_600_000));
@@ -43,7 +46,7 @@ describe.each(SIDES)("with %s, one prompt gets its answer", (_side, entries) => 
 		expect(pi.answer()).toBe(ANSWER);
 	});
 
-	test("through an HTTP 413 that an earlier screenshot helped to cause", async () => {
+	test.skipIf(IGNORES_413)("through an HTTP 413 that an earlier screenshot helped to cause", async () => {
 		const pi = await startPi({ api, entries, maxBytes: 3_000_000, model: answering() });
 		await pi.prompt("Goal.", emitScreenshot("old", 1_600_000), ...reads, emitScreenshot("new", 1_600_000));
 		expect(refusals(pi.requests)).toEqual(["bytes"]);

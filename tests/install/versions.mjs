@@ -20,6 +20,7 @@ const SCENARIOS = [
 	"neighbours/",
 	"impolite/",
 	"thread/",
+	"keyboard/forget",
 ];
 
 function usePi(version) {

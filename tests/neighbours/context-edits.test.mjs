@@ -1,6 +1,7 @@
 /** Another extension's context edit holds in history, and in an opening that was made before it. */
 
 import { describe, expect, test } from "vitest";
+import { IS_OLDEST_PI } from "../../harness/host.mjs";
 import { call, imageCount, PIXEL, roll, start128k, startPi, text, write } from "../../harness/pi.mjs";
 import { startPair } from "../teams/agents.mjs";
 import { sent } from "./neighbours.mjs";
@@ -80,7 +81,8 @@ describe.each(EDITS)("a message that is %s", (_how, replacement) => {
 		}
 	});
 
-	test("is so in Pi's summary of a branch whose opening was made before", async () => {
+	// The oldest Pi itself ignores context edits when it summarises a branch.
+	test.skipIf(IS_OLDEST_PI)("is so in Pi's summary of a branch whose opening was made before", async () => {
 		const pi = await startPi();
 		await pi.prompt("Goal.", "Fine.");
 		const start = pi.branch().at(-1).id;

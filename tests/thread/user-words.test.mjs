@@ -2,8 +2,8 @@
 
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { describe, expect, test } from "vitest";
+import { loadSdk } from "../../harness/host.mjs";
 import {
 	call,
 	checkpoints,
@@ -98,6 +98,7 @@ describe("an answer in a dialog", () => {
 	test("of a parent is not a forked child's own", async () => {
 		const root = await startAgent(undefined, { customTools: [dialog("ask_user")] });
 		await root.prompt("Goal.", call("ask_user", { question: "Drop the table?" }), "Kept.");
+		const { SessionManager } = await loadSdk();
 		const session = SessionManager.forkFrom(root.file, root.cwd, join(root.directory, "forks")).getSessionFile();
 		const child = await startBelow(root, "child", { session });
 		await child.prompt("Review it.", roll, "Reviewed.");
