@@ -262,6 +262,11 @@ impl Budget {
         self.fence.filter(|fence| fence.request.manual)
     }
 
+    /// Whether the person has asked for a checkpoint that the model has not saved yet.
+    pub fn awaits_manual_save(&self) -> bool {
+        self.manual_fence().is_some_and(|fence| !fence.saved)
+    }
+
     /// Whether the person asked for the rollover while no work was in progress.
     pub fn waits_for_user(&self) -> bool {
         self.manual_fence().is_some_and(|fence| fence.request.then_wait)

@@ -51,7 +51,7 @@ pub fn lines(session: &Session, plan: &RolloverPlan, is_last_chance: bool) -> St
     let commands = unseen_results(session).filter(|item| item.role == Role::BashExecution);
     lines += &line(session, "Commands that the user ran, which you have not read", commands);
 
-    let is_unheeded = session.budget.manual_fence().is_some_and(|fence| !fence.saved);
+    let is_unheeded = session.budget.awaits_manual_save();
     let instructions = if is_unheeded { window.instructions.as_ref() } else { None };
     if let Some(instructions) = plan.instructions.as_ref().or(instructions) {
         let instructions = text::enclosed("instructions", instructions);

@@ -22,14 +22,11 @@ pub struct CompactionInput {
 
 pub fn compaction_input(session: &Session, messages: &[MessageKey]) -> CompactionInput {
     let window = &session.window;
-    let first_item = window.items.first().map(|(_, item)| item);
+    let summary = window.items.values().next().filter(|item| item.role == Role::CompactionSummary);
+    let summary_is_forgotten = summary.is_some_and(|summary| summary.state == ItemState::Forgotten);
     let previous_summary = match &window.opening {
         Some(opening) if !opening.precedes_summary => Some(opening::text(opening)),
-        _ if first_item
-            .is_some_and(|item| item.role == Role::CompactionSummary && item.state == ItemState::Forgotten) =>
-        {
-            Some(prompts::FORGOTTEN.to_owned())
-        }
+        _ if summary_is_forgotten => Some(prompts::FORGOTTEN.to_owned()),
         _ => None,
     };
     let items = match_items(session, messages).into_iter();
@@ -43,7 +40,7 @@ pub fn withheld_from_branch_summary(session: &Session, host: &dyn Host, ids: Vec
     let mut withheld = Vec::new();
     for id in ids {
         let Some(position) = branch.position(&id) else { continue };
-        if branch.is_forgotten(position) || is_outdated_opening(session, host, position)? {
+        if branch.is_forgotten(position) || is_opening_changed_since(session, host, position)? {
             withheld.push(id);
         }
     }
@@ -51,7 +48,7 @@ pub fn withheld_from_branch_summary(session: &Session, host: &dyn Host, ids: Vec
 }
 
 /// Whether the entry is an opening whose stored text may hold what has been forgotten or edited since.
-fn is_outdated_opening(session: &Session, host: &dyn Host, position: usize) -> Result<bool> {
+fn is_opening_changed_since(session: &Session, host: &dyn Host, position: usize) -> Result<bool> {
     let branch = &session.branch;
     let Some(layout) = session.layout_at(host, position)? else { return Ok(false) };
     let mut edits = layout.parts.sources().filter_map(|id| branch.edit_of(branch.position(id)?));

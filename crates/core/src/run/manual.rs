@@ -213,7 +213,7 @@ impl Transition<'_> {
             }
             run.stop = Some(Stop::Person);
         }
-        if self.now.budget.manual_fence().is_some_and(|fence| !fence.saved) {
+        if self.now.budget.awaits_manual_save() {
             self.act(Action::MarkCancelled);
         }
     }

@@ -241,8 +241,7 @@ impl Transition<'_> {
             }
             phase if phase.is_ordinary_run() => {
                 // The request of a `/rollover` that was steered into this run got a reply, and no save.
-                let is_unheeded = self.now.budget.manual_fence().is_some_and(|fence| !fence.saved);
-                if is_unheeded && !aborted && self.now.budget.turn == Turn::Answered {
+                if self.now.budget.awaits_manual_save() && !aborted && self.now.budget.turn == Turn::Answered {
                     self.act(Action::Tell(Notice::NothingSaved));
                 }
                 self.enter(Phase::Idle);

@@ -44,6 +44,8 @@ pub struct Branch {
     pub boundaries: Vec<usize>,
     pub user_messages: Vec<UserMessage>,
     pub pins: Vec<usize>,
+    /// Our notices to the model. Those that tell of an edited note are among them.
+    pub notices: Vec<usize>,
     /// Other extensions' messages since the last final answer.
     pub attachments: Vec<usize>,
     /// The summaries of branches that were left, and the last compaction that was not ours.
@@ -106,6 +108,7 @@ impl Branch {
                 stored::LIFTED => self.is_fenced = false,
                 stored::COMPACT => self.in_manual_checkpoint = true,
                 stored::PIN => self.pins.push(position),
+                stored::NOTICE => self.notices.push(position),
                 other if !stored::is_control(other) => self.attachments.push(position),
                 _ => {}
             },

@@ -82,7 +82,7 @@ pub fn plan_forgetting(workspace: &mut Workspace, id: String) -> Result<Forgetti
         let is_live = workspace.session.notes.text(&write.path).contains(&write.text);
         ensure!(!is_live, "The note {path} still has that text. Type /notes {path} and take it out first.");
         copies.extend(response_that_wrote(workspace, item.position, write)?);
-        copies.extend(notices_that_quote(workspace, &id, write)?);
+        copies.extend(notices_that_quote(workspace, item.position, write)?);
     }
     let mut edits = Vec::new();
     let mut items = Vec::new();
@@ -146,14 +146,12 @@ fn response_that_wrote(workspace: &Workspace, position: usize, write: &NoteWrite
     Ok(None)
 }
 
-/// The positions of the messages that showed the model what the person made of a note in the write `id`.
-fn notices_that_quote(workspace: &Workspace, id: &str, write: &NoteWrite) -> Result<Vec<usize>> {
+/// The positions of the messages that showed the model what the person made of a note in the write at `position`.
+fn notices_that_quote(workspace: &Workspace, position: usize, write: &NoteWrite) -> Result<Vec<usize>> {
     let session = &*workspace.session;
-    let rows = workspace.host.outline(Some(id))?.rows;
-    let is_notice = |row: &&OutlineRow| matches!(&row.1, Outlined::CustomMessage(kind) if kind == stored::NOTICE);
-    let notices: Vec<_> = rows.iter().filter(is_notice).filter_map(|row| session.branch.position(&row.0)).collect();
+    let later: Vec<_> = session.branch.notices.iter().copied().filter(|&notice| notice > position).collect();
     let quoting = prompts::note_edited(&write.path, Some(&write.text));
-    let mut notices = session.messages(workspace.host, &notices)?;
+    let mut notices = session.messages(workspace.host, &later)?;
     notices.retain(|(_, notice)| notice.content.text() == quoting);
     Ok(notices.into_iter().map(|(position, _)| position).collect())
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::notes::Notes;
-use crate::pi::{Host, OutlineRow, Outlined};
+use crate::pi::Host;
 use crate::session::{FETCH_BATCH, Session};
 use crate::stored::{self, TypedLines};
 use crate::text;
@@ -13,32 +13,26 @@ const QUOTED_CHARS: usize = 300;
 /// The person's lines that the notes still have. It lasts between writes, so the branch is read only once.
 #[derive(Default)]
 pub struct NoteWatch {
-    /// The last entry that has been read.
-    through: Option<String>,
+    /// The generation of the session that was read, and how many of its notices.
+    generation: u32,
+    notices_read: usize,
     edits: Vec<TypedLines>,
 }
 
 impl NoteWatch {
     /// Takes in the person's edits since the last call. What is gone by now is not the coming write's doing.
     pub fn catch_up(&mut self, session: &Session, host: &dyn Host) -> Result<()> {
-        if session.notes.files.is_empty() {
-            *self = Self::default();
-            return Ok(());
+        if self.generation != session.generation {
+            *self = Self { generation: session.generation, ..Self::default() };
         }
-        let outline = host.outline(self.through.as_deref())?;
-        if outline.from_root {
-            self.edits.clear();
-        }
-        let is_notice = |row: &&OutlineRow| matches!(&row.1, Outlined::CustomMessage(kind) if kind == stored::NOTICE);
-        let notices: Vec<_> =
-            outline.rows.iter().filter(is_notice).filter_map(|row| session.branch.position(&row.0)).collect();
-        for batch in notices.chunks(FETCH_BATCH) {
+        let notices = &session.branch.notices;
+        for batch in notices[self.notices_read..].chunks(FETCH_BATCH) {
             for (_, entry) in session.fetch(host, batch)? {
                 let notice = entry.body.into_message().unwrap_or_default();
                 self.edits.extend(stored::read(notice.details.as_deref()).ok());
             }
         }
-        self.through = session.branch.leaf().map(str::to_owned);
+        self.notices_read = notices.len();
         self.take_losses(&session.notes);
         Ok(())
     }
