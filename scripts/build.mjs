@@ -17,7 +17,7 @@ async function buildForDevelopment() {
 async function buildForInstall() {
 	if (loadLibrary().library) return;
 	const targetDir = join(ROOT, "target", "install");
-	await buildLibrary({ targetDir });
+	await buildLibrary({ profile: "release", targetDir });
 	rmSync(targetDir, { recursive: true, force: true, maxRetries: 5 });
 }
 

@@ -10,6 +10,7 @@ import { currentSuffix, LIBRARIES, loadLibrary, PLATFORM, ROOT, thisPlatform } f
 /**
  * @typedef {object} BuildOptions
  * @property {boolean} [quiet] Shows cargo's output only if it fails.
+ * @property {"checkout" | "release"} [profile] A profile of `Cargo.toml`. The first is the default.
  * @property {string} [targetDir] Where cargo works.
  */
 
@@ -35,8 +36,9 @@ export async function buildLibrary(options = {}) {
  * @param {BuildOptions} options
  * @returns {Promise<string>} The path of the shared library.
  */
-async function runCargo({ quiet = false, targetDir }) {
-	const args = ["build", "--release", "--locked", "-p", "rollover-node", "--message-format=json-render-diagnostics"];
+async function runCargo({ quiet = false, profile = "checkout", targetDir }) {
+	const args = ["build", "--profile", profile, "--locked", "-p", "rollover-node"];
+	args.push("--message-format=json-render-diagnostics");
 	if (targetDir) args.push("--target-dir", targetDir);
 	const cargo = spawn("cargo", args, { cwd: ROOT, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
 	await once(cargo, "spawn").catch(() => {
