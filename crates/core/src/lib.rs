@@ -41,7 +41,12 @@ mod run;
 
 mod views;
 
+mod commands;
+
 mod engine;
+
+#[cfg(test)]
+mod tests;
 
 pub use engine::Engine;
 pub use pi::{Host, HostRequest};

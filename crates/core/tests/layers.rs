@@ -32,7 +32,7 @@ fn no_module_imports_one_below_it() {
     for file in WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|file| file.file_type().is_file()) {
         let path = file.path().strip_prefix(&root).unwrap();
         let module = Path::new(path.iter().next().unwrap()).file_stem().unwrap().to_str().unwrap();
-        if module == "lib" {
+        if module == "lib" || path.to_string_lossy().contains("tests") {
             continue;
         }
         let own_depth = depth(module).expect("every module is listed in lib.rs");
@@ -43,7 +43,7 @@ fn no_module_imports_one_below_it() {
         } else {
             source
         };
-        for name in imports(&source).into_iter().filter(|name| depth(name) > Some(own_depth)) {
+        for name in imports(&source).into_iter().filter(|name| name != "tests" && depth(name) > Some(own_depth)) {
             upward.push(format!("{} imports {name}", path.display()));
         }
     }

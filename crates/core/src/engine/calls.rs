@@ -10,16 +10,16 @@ use super::events::Occurrence;
 use super::notices::ShownNotice;
 use super::start::{Start, Started, TaskView};
 use super::tool::{ToolCall, ToolReply};
+use crate::commands::{self, Forgetting, NoteEdit, NoteEdited};
 use crate::continuation::{ClaimResult, CoordinationState};
 use crate::json::{self, Json};
 use crate::pi::Host;
 use crate::prompts::ControlMessage;
 use crate::request::{self, CompactionInput, Filtered, MessageKey, OpeningBlock, OpeningSources, RequestPlan};
 use crate::stored::Receipt;
-use crate::tools::{Declaration, Rooms, Workspace};
+use crate::tools::Declaration;
 use crate::views::{
-    self, CacheQuestion, CacheState, Forgetting, Gauge, NoteEdit, NoteEdited, NoteView, ReceiptRow, Screen, ToolRow,
-    ToolRowRequest,
+    self, CacheQuestion, CacheState, Gauge, NoteView, ReceiptRow, Screen, ToolRow, ToolRowRequest, ViewContext,
 };
 
 /// What every call returns beside its value.
@@ -47,8 +47,8 @@ macro_rules! calls {
     (
         plain { $($plain:ident($plain_in:ty) -> $plain_out:ty;)* }
         synced { $($synced:ident($synced_in:ty) -> $synced_out:ty;)* }
-        views { $($view:ident($view_in:ty) -> $view_out:ty;)* }
-        history_views { $($slow:ident($slow_in:ty) -> $slow_out:ty;)* }
+        views { $($view_module:ident::$view:ident($view_in:ty) -> $view_out:ty;)* }
+        history_views { $($slow_module:ident::$slow:ident($slow_in:ty) -> $slow_out:ty;)* }
     ) => {
         impl Engine {
             /// Runs one call. All but the plain ones first catch up with the session.
@@ -65,11 +65,11 @@ macro_rules! calls {
                         self.reply(value)
                     })*
                     $(stringify!($view) => {
-                        let value: $view_out = views::$view(&mut self.for_view(host)?, json::parse::<$view_in>(input)?)?;
+                        let value: $view_out = $view_module::$view(&mut self.for_view(host)?, json::parse::<$view_in>(input)?)?;
                         self.reply(value)
                     })*
                     $(stringify!($slow) => {
-                        let pending = views::$slow(&mut self.for_view(host)?, json::parse::<$slow_in>(input)?)?;
+                        let pending = $slow_module::$slow(&mut self.for_view(host)?, json::parse::<$slow_in>(input)?)?;
                         let value: Answer<$slow_out> = self.answer(pending);
                         self.reply(value)
                     })*
@@ -118,15 +118,15 @@ calls! {
         last_reply(()) -> Option<String>;
     }
     views {
-        notes(Option<String>) -> Vec<NoteView>;
-        edit_note(NoteEdit) -> NoteEdited;
-        pin(String) -> ControlMessage;
-        plan_forgetting(String) -> Forgetting;
-        forget(Vec<String>) -> ();
+        views::notes(Option<String>) -> Vec<NoteView>;
+        commands::edit_note(NoteEdit) -> NoteEdited;
+        commands::pin(String) -> ControlMessage;
+        commands::plan_forgetting(String) -> Forgetting;
+        commands::forget(Vec<String>) -> ();
     }
     history_views {
-        screen(String) -> Screen;
-        recall(views::RecallRequest) -> views::RecallOutcome;
+        views::screen(String) -> Screen;
+        commands::recall(commands::RecallRequest) -> commands::RecallOutcome;
     }
 }
 
@@ -136,14 +136,14 @@ impl Engine {
         Ok(serde_json::to_string(&reply)?)
     }
 
-    fn for_view<'a>(&'a mut self, host: &'a dyn Host) -> Result<Workspace<'a>> {
+    fn for_view<'a>(&'a mut self, host: &'a dyn Host) -> Result<ViewContext<'a>> {
         anyhow::ensure!(
             self.settings.enabled,
             "It is switched off, by tokenBudget.enabled or PI_TOKEN_BUDGET_DISABLED."
         );
         self.sync(host)?;
         self.apply_external_changes(host);
-        Ok(self.workspace(host, "", Rooms::UNLIMITED))
+        Ok(self.view_context(host))
     }
 
     /// Brings the opening up to date, and returns what other extensions' filters must see of it.

@@ -12,7 +12,6 @@ use crate::pi::Host;
 use crate::prompts::{self, CheckpointFacts, ControlMessage};
 use crate::run::{Action, CompactionReason, Control, Event, ManualRequest};
 use crate::stored::{self, CheckpointRequest, ManualCheckpoint, NoDetails};
-use crate::tools::Rooms;
 use crate::tools::results::{ToolResult, to_json};
 
 /// Something for the adapter to do. `run/action.rs` says more of each.
@@ -152,8 +151,8 @@ impl Engine {
     }
 
     fn checkpoint_facts(&mut self, host: &dyn Host, output_room: usize) -> Result<CheckpointFacts<'_>> {
-        let mut workspace = self.workspace(host, "", Rooms::UNLIMITED);
-        let (session, audience) = workspace.session_and_audience();
+        let mut context = self.view_context(host);
+        let (session, audience) = context.session_and_audience();
         let leaving = opening::about_to_be_left_out(session, host, &audience)?;
         Ok(CheckpointFacts { session: &self.session, tools: &self.tools, output_room, leaving })
     }

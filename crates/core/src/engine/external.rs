@@ -7,7 +7,6 @@ use crate::notes::import;
 use crate::opening;
 use crate::pi::Host;
 use crate::stored::{self, NoDetails, Refit, StatedSize, millis};
-use crate::tools::Rooms;
 
 impl Engine {
     /// Takes over the notes that a root session had under pi-token-budget.
@@ -46,8 +45,8 @@ impl Engine {
     /// Stores a new opening for the current window, if it needs one.
     fn refit(&mut self, host: &dyn Host) -> Result<()> {
         let is_on = self.is_on();
-        let mut workspace = self.workspace(host, "", Rooms::UNLIMITED);
-        let (session, audience) = workspace.session_and_audience();
+        let mut context = self.view_context(host);
+        let (session, audience) = context.session_and_audience();
         let mut fitted = opening::refit(session, host, &audience)?;
         if fitted.is_none() && is_on {
             fitted = opening::before_summary(session, host, &audience)?;

@@ -26,8 +26,8 @@ use crate::run::Machine;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::team::{SessionInfo, Team};
-use crate::tools::{BatchRoom, Rooms, Workspace};
-use crate::views::NoteWatch;
+use crate::tools::BatchRoom;
+use crate::views::{NoteWatch, ViewContext};
 use calls::Answer;
 use config::CurrentModel;
 use notices::Notices;
@@ -106,9 +106,8 @@ impl Engine {
         Ok(())
     }
 
-    /// What a tool or a view works on.
-    fn workspace<'a>(&'a mut self, host: &'a dyn Host, call_id: &'a str, rooms: Rooms) -> Workspace<'a> {
-        Workspace {
+    fn view_context<'a>(&'a mut self, host: &'a dyn Host) -> ViewContext<'a> {
+        ViewContext {
             session: &mut self.session,
             team: &mut self.team,
             archive: &self.archive,
@@ -117,10 +116,8 @@ impl Engine {
             settings: &self.settings,
             limits: &self.limits,
             tools: &self.tools,
-            call_id,
             model: &self.model.facts,
             skill_files: &self.skill_files,
-            rooms,
         }
     }
 

@@ -5,7 +5,6 @@ use anyhow::Result;
 use super::Engine;
 use crate::pi::Host;
 use crate::stored::Receipt;
-use crate::tools::Rooms;
 use crate::views::{self, CacheQuestion, CacheState, Gauge, ReceiptRow, ToolRow, ToolRowRequest};
 
 impl Engine {
@@ -25,7 +24,7 @@ impl Engine {
         if !self.is_on() {
             return Ok(None);
         }
-        views::cache_state(&mut self.workspace(host, "", Rooms::UNLIMITED), question)
+        views::cache_state(&mut self.view_context(host), question)
     }
 
     pub(super) fn receipt_row(&mut self, host: &dyn Host, receipt: Receipt) -> Result<ReceiptRow> {

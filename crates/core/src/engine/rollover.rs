@@ -9,7 +9,6 @@ use crate::ids::WindowId;
 use crate::json::Json;
 use crate::opening::{self, RolloverPlan};
 use crate::pi::Host;
-use crate::tools::Rooms;
 use crate::{stored, views};
 
 /// One compaction entry that retains nothing.
@@ -26,8 +25,8 @@ impl Engine {
     pub(super) fn build_rollover(&mut self, host: &dyn Host, plan: &RolloverPlan) -> Result<CompactionEntry> {
         let listing_error = self.gather_notes(host).err().map(|error| format!("{error:#}"));
         let limits = self.limits_for_opening();
-        let mut workspace = self.workspace(host, "", Rooms::UNLIMITED);
-        let (session, mut audience) = workspace.session_and_audience();
+        let mut context = self.view_context(host);
+        let (session, mut audience) = context.session_and_audience();
         audience.limits = limits;
         let (summary, details) = opening::for_rollover(session, host, &audience, plan, listing_error.as_deref())?;
         Ok(CompactionEntry { summary, tokens_before: details.tokens_before, details: Json(stored::write(details)) })

@@ -13,7 +13,7 @@ use crate::pi::{Host, IMAGE_TOKENS};
 use crate::run::{Action, Event};
 use crate::tokens;
 use crate::tools::results::{ToolResult, to_json};
-use crate::tools::{Declaration, Image, Output};
+use crate::tools::{Declaration, Image, Output, ToolContext};
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -72,7 +72,20 @@ impl Engine {
         if tool.is_write() {
             self.note_watch.catch_up(&self.session, host)?;
         }
-        let output = self.workspace(host, call_id, rooms).run(tool, input.0)?;
+        let mut context = ToolContext {
+            session: &mut self.session,
+            team: &mut self.team,
+            archive: &self.archive,
+            session_file: self.info.file.as_deref(),
+            host,
+            settings: &self.settings,
+            limits: &self.limits,
+            tools: &self.tools,
+            model: &self.model.facts,
+            call_id,
+            rooms,
+        };
+        let output = context.run(tool, input.0)?;
         if tool.is_write() {
             for warning in self.note_watch.take_losses(&self.session.notes) {
                 self.notices.tell(Level::Warning, &warning);

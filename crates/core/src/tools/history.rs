@@ -5,7 +5,7 @@ use std::sync::MutexGuard;
 
 use anyhow::Result;
 
-use super::Workspace;
+use super::ToolContext;
 use super::args::{Filters, ListItems, Listing, Search, SearchItems};
 use super::page::{Candidates, Count};
 use super::results::{ItemList, More, WindowCount, WindowList};
@@ -84,7 +84,7 @@ impl Filters {
     }
 }
 
-impl Workspace<'_> {
+impl ToolContext<'_> {
     fn open_history(&mut self, listing: &Listing, window_id: Option<&str>) -> Result<Pending<OpenHistory<'_>>> {
         let address = window_id.and_then(|window_id| split_window_id(window_id).0);
         let source = self.source(address.or(listing.agent_name.as_deref()))?;

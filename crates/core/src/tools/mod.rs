@@ -10,6 +10,8 @@ pub mod results;
 mod room;
 mod schema;
 mod source;
+#[cfg(test)]
+mod tests;
 mod window;
 
 use std::path::Path;
@@ -27,14 +29,14 @@ use crate::budget::{Limits, ListedPrices};
 use crate::history::{Pending, SharedArchive, ready};
 use crate::ids::{ActiveTools, Tool};
 use crate::notes::WORKING_NOTES;
-use crate::opening::{Audience, ImageLimits};
+use crate::opening::ImageLimits;
 use crate::pi::Host;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::team::Team;
 
-/// What a tool or a view works on.
-pub struct Workspace<'a> {
+/// What one call of a tool works on.
+pub struct ToolContext<'a> {
     pub session: &'a mut Session,
     pub team: &'a mut Team,
     pub archive: &'a SharedArchive,
@@ -45,7 +47,6 @@ pub struct Workspace<'a> {
     pub tools: &'a ActiveTools,
     pub call_id: &'a str,
     pub model: &'a ModelFacts,
-    pub skill_files: &'a [String],
     pub rooms: Rooms,
 }
 
@@ -68,7 +69,7 @@ fn parse<T: DeserializeOwned>(arguments: Map<String, Value>) -> Result<T> {
     serde_json::from_value(arguments.into()).context("An argument is not valid. Correct it and call again")
 }
 
-impl Workspace<'_> {
+impl ToolContext<'_> {
     /// Runs a tool. An error says what the model should do next.
     pub fn run(&mut self, tool: Tool, input: Value) -> Result<Pending<Output>> {
         use Tool::*;
@@ -93,20 +94,6 @@ impl Workspace<'_> {
             NewContext => ToolResult::Status(self.new_context()?),
         };
         Ok(Pending::Ready(Output { result, images: Vec::new() }))
-    }
-
-    /// What an opening is built from.
-    pub fn session_and_audience(&mut self) -> (&mut Session, Audience<'_>) {
-        let audience = Audience {
-            agent: self.team.me(),
-            tools: self.tools,
-            model: &self.model.key,
-            limits: *self.limits,
-            image_limits: self.model.image_limits,
-            settings: self.settings,
-            skill_files: self.skill_files,
-        };
-        (self.session, audience)
     }
 
     /// The other way on from a read that is too large.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::Workspace;
+use super::ToolContext;
 use super::args::{ListFiles, Order, OrderBy, ReadFile, SearchFiles};
 use super::page::{Candidates, Count, text_page};
 use super::results::{FileList, FileMatches, FileRow, LineMatch, More, Saved, TextPage, to_json};
@@ -88,7 +88,7 @@ impl FoundFile<'_> {
     }
 }
 
-impl Workspace<'_> {
+impl ToolContext<'_> {
     pub(super) fn write(&mut self, path: &str, text: String, append: bool) -> Result<Saved> {
         let path = NotePath::parse(path, self.team.me())?;
         let write = NoteWrite::now(path.name.clone(), text, append);

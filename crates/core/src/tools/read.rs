@@ -9,7 +9,7 @@ use super::args::ReadItem;
 use super::page::text_page;
 use super::results::{TextPage, ToolResult};
 use super::source::{Source, split_window_id};
-use super::{Output, Room, Workspace};
+use super::{Output, Room, ToolContext};
 use crate::history::{Pending, Record, ready};
 use crate::ids::WindowId;
 use crate::pi::{BlockKind, Body, Entry, IMAGE_TOKENS, Message, Role, read_lines};
@@ -60,7 +60,7 @@ fn read_entry(file: &Path, offset: u64) -> Result<Option<Entry>> {
     Ok(entry)
 }
 
-impl Workspace<'_> {
+impl ToolContext<'_> {
     fn locate_own(&self, id: &str) -> Result<Option<Located>> {
         let branch = &self.session.branch;
         let Some(position) = branch.position(id) else { return Ok(None) };

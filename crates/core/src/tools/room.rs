@@ -57,14 +57,6 @@ pub struct Rooms {
     pub whole: Room,
 }
 
-impl Rooms {
-    /// For the person, whose screen has no token budget.
-    pub const UNLIMITED: Self = {
-        let room = Room { chars: usize::MAX, tokens: usize::MAX };
-        Self { page: room, whole: room }
-    };
-}
-
 /// Shares what is left of the window among the calls of one batch, which run before Pi stores any of their results.
 #[derive(Default)]
 pub struct BatchRoom {

@@ -4,7 +4,7 @@
 
 use anyhow::{Result, bail};
 
-use super::Workspace;
+use super::ToolContext;
 use crate::history::Pending;
 use crate::ids::{Agent, Tool};
 use crate::stored::Recall;
@@ -34,7 +34,7 @@ pub fn split_window_id(window_id: &str) -> (Option<&str>, &str) {
     }
 }
 
-impl Workspace<'_> {
+impl ToolContext<'_> {
     /// The history that `name` means, unless that is the caller's.
     pub(super) fn source(&self, name: Option<&str>) -> Result<Option<Source>> {
         let Some(name) = name else { return Ok(None) };

@@ -2,13 +2,13 @@
 
 use anyhow::{Result, ensure};
 
-use super::Workspace;
+use super::ToolContext;
 use super::results::{Remaining, Status};
 use crate::prompts;
 
 const AGENTS_SHOWN: usize = 100;
 
-impl Workspace<'_> {
+impl ToolContext<'_> {
     /// Accepts or refuses. The rollover itself follows from the result on the branch.
     pub(super) fn new_context(&self) -> Result<Status> {
         let budget = &self.session.budget;

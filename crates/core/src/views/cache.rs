@@ -3,10 +3,10 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::context::ViewContext;
 use super::{opening, words};
 use crate::json::Json;
 use crate::pi::Entry;
-use crate::tools::Workspace;
 
 const LARGE_WINDOW_TOKENS: usize = 100_000;
 /// How many of the newest entries are searched for the last request.
@@ -41,26 +41,26 @@ pub enum CacheState {
 }
 
 /// `None` if there is nothing to say, now or later, while the session stays as it is.
-pub fn cache_state(workspace: &mut Workspace, question: CacheQuestion) -> Result<Option<CacheState>> {
-    let used = workspace.session.budget.used(workspace.limits);
+pub fn cache_state(context: &mut ViewContext, question: CacheQuestion) -> Result<Option<CacheState>> {
+    let used = context.session.budget.used(context.limits);
     let retention = if question.retention.as_deref() == Some("long") { "long" } else { "short" };
     let lifetime = question.prompt_cache.0[retention].as_f64().filter(|&seconds| seconds > 0.0);
-    let price = workspace.model.prices.cold_request(used).filter(|&price| price < HIGHEST_PRICE);
+    let price = context.model.prices.cold_request(used).filter(|&price| price < HIGHEST_PRICE);
     let (Some(lifetime), Some(price)) = (lifetime, price) else { return Ok(None) };
     if used < LARGE_WINDOW_TOKENS {
         return Ok(None);
     }
-    let Some((model, at)) = last_request(workspace)? else { return Ok(None) };
+    let Some((model, at)) = last_request(context)? else { return Ok(None) };
     let millis = at + lifetime * 1000.0 - question.now;
-    let why = if model != workspace.model.key {
+    let why = if model != context.model.key {
         "This model has no cache of the conversation"
     } else if millis <= 0.0 {
         "The provider's cache has expired"
     } else {
         return Ok(Some(CacheState::Warm { millis }));
     };
-    let (_, rollover) = opening::preview(workspace)?;
-    let after = workspace.model.prices.cold_request(rollover.tokens_after);
+    let (_, rollover) = opening::preview(context)?;
+    let after = context.model.prices.cold_request(rollover.tokens_after);
     let Some(after) = after.filter(|after| price - after >= LEAST_SAVING) else { return Ok(None) };
     let text = format!(
         "{why}. Your next message costs about {} for {} tokens, or {} after /rollover --now.",
@@ -72,11 +72,11 @@ pub fn cache_state(workspace: &mut Workspace, question: CacheQuestion) -> Result
 }
 
 /// The model and the time of the window's last request, be that one which Pi made only to keep the cache.
-fn last_request(workspace: &Workspace) -> Result<Option<(String, f64)>> {
-    let branch = &workspace.session.branch;
+fn last_request(context: &ViewContext) -> Result<Option<(String, f64)>> {
+    let branch = &context.session.branch;
     let start = branch.boundaries.last().map_or(0, |boundary| boundary + 1);
     for position in (start..branch.len()).rev().take(ENTRIES_SEARCHED) {
-        let billing = Entry::billing(&workspace.session.lines(workspace.host, &[position])?);
+        let billing = Entry::billing(&context.session.lines(context.host, &[position])?);
         if let Some(request) = billing.cached_for.zip(billing.at) {
             return Ok(Some(request));
         }

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
+use super::context::ViewContext;
 use super::history_query::HistoryQuery;
 use super::item::{self, HistoryItem};
 use super::screen::{ListRow, Screen, ScreenAction, ScreenKey, Span, Tone, line};
 use super::words;
 use crate::history::{Literal, MOST_RELATED, Pending, Scope, Speaker, ready};
 use crate::text::{self, shorten_line};
-use crate::tools::Workspace;
 
 const ROWS: usize = 50;
 /// A list with no search stops after so many entries or bytes, even if it has found few items, and offers to go on.
@@ -42,12 +42,12 @@ impl From<HistoryItem> for Hit {
     }
 }
 
-pub fn screen(workspace: &Workspace, argument: &str) -> Result<Pending<Screen>> {
-    let query = HistoryQuery::parse(argument, &workspace.session.branch)?;
+pub fn screen(context: &ViewContext, argument: &str) -> Result<Pending<Screen>> {
+    let query = HistoryQuery::parse(argument, &context.session.branch)?;
     if let Some(id) = &query.item {
-        return Ok(Pending::Ready(item::screen(workspace, id, &query.text)?));
+        return Ok(Pending::Ready(item::screen(context, id, &query.text)?));
     }
-    let hits = if query.text.is_empty() { newest(workspace, &query)? } else { ready!(search(workspace, &query)?) };
+    let hits = if query.text.is_empty() { newest(context, &query)? } else { ready!(search(context, &query)?) };
     let title = if hits.are_related {
         format!("No exact match for {}; related items", words::typed(&query.text))
     } else if query.text.is_empty() {
@@ -59,7 +59,7 @@ pub fn screen(workspace: &Workspace, argument: &str) -> Result<Pending<Screen>> 
         let read = ScreenAction::Open(format!("/history --item {id} -- {}", query.text));
         vec![ScreenKey::new("enter", "read", read), ScreenKey::forget(id)]
     };
-    let mut screen = list(workspace, "/history", title, &query, &hits, keys);
+    let mut screen = list(context, "/history", title, &query, &hits, keys);
     if !hits.newest_first.is_empty() {
         screen.hint("/history <id> shows an item whole. --role user|model|tool and --window w1 narrow the list.");
     }
@@ -68,15 +68,15 @@ pub fn screen(workspace: &Workspace, argument: &str) -> Result<Pending<Screen>> 
 
 /// The list that `command` shows for `query`. `keys` gives those of an item's row.
 pub fn list(
-    workspace: &Workspace,
+    context: &ViewContext,
     command: &str,
     mut title: String,
     query: &HistoryQuery,
     hits: &Hits,
     keys: impl Fn(&str) -> Vec<ScreenKey>,
 ) -> Screen {
-    let branch = &workspace.session.branch;
-    let mut rows = rows(workspace, &hits.newest_first, keys);
+    let branch = &context.session.branch;
+    let mut rows = rows(context, &hits.newest_first, keys);
     if let Some(rest) = hits.rest {
         let older = HistoryQuery { before: Some(rest), ..query.clone() };
         rows.push(ListRow::more("older", older.command_line(command, branch)));
@@ -104,8 +104,8 @@ pub fn list(
     screen
 }
 
-pub fn rows(workspace: &Workspace, hits: &[Hit], keys: impl Fn(&str) -> Vec<ScreenKey>) -> Vec<ListRow> {
-    let branch = &workspace.session.branch;
+pub fn rows(context: &ViewContext, hits: &[Hit], keys: impl Fn(&str) -> Vec<ScreenKey>) -> Vec<ListRow> {
+    let branch = &context.session.branch;
     let windows = hits.iter().map(|hit| branch.window_at(hit.position).to_string().len());
     let window_width = windows.max().unwrap_or_default();
     let origin_width = hits.iter().map(|hit| text::chars(&hit.origin)).max().unwrap_or_default().min(ORIGIN_CHARS);
@@ -119,8 +119,8 @@ pub fn rows(workspace: &Workspace, hits: &[Hit], keys: impl Fn(&str) -> Vec<Scre
     hits.iter().map(row).collect()
 }
 
-pub fn newest(workspace: &Workspace, query: &HistoryQuery) -> Result<Hits> {
-    let branch = &workspace.session.branch;
+pub fn newest(context: &ViewContext, query: &HistoryQuery) -> Result<Hits> {
+    let branch = &context.session.branch;
     let range = query.positions(branch);
     let mut candidates: Vec<_> = if query.role == Some(Speaker::User) {
         let own = branch.user_messages.iter().map(|message| message.position).chain(branch.pins.iter().copied());
@@ -138,8 +138,8 @@ pub fn newest(workspace: &Workspace, query: &HistoryQuery) -> Result<Hits> {
             hits.rest = Some(candidates[entries - 1]);
             break;
         }
-        for (position, entry) in workspace.session.fetch(workspace.host, batch)? {
-            let Some(item) = HistoryItem::read(workspace, position, entry)? else { continue };
+        for (position, entry) in context.session.fetch(context.host, batch)? {
+            let Some(item) = HistoryItem::read(context, position, entry)? else { continue };
             bytes += item.text.len();
             if item.is_listed && query.role.is_none_or(|role| role == item.speaker) {
                 hits.newest_first.push(item.into());
@@ -149,11 +149,10 @@ pub fn newest(workspace: &Workspace, query: &HistoryQuery) -> Result<Hits> {
     Ok(hits)
 }
 
-fn search(workspace: &Workspace, query: &HistoryQuery) -> Result<Pending<Hits>> {
+fn search(context: &ViewContext, query: &HistoryQuery) -> Result<Pending<Hits>> {
     let literal = Literal::new(&query.text, true)?;
-    let mut archive = ready!(workspace.archive.of_own(workspace.session_file, workspace.session, workspace.host)?);
-    let scope =
-        Scope { positions: query.positions(&workspace.session.branch), speaker: query.role, ..Scope::default() };
+    let mut archive = ready!(context.archive.of_own(context.session_file, context.session, context.host)?);
+    let scope = Scope { positions: query.positions(&context.session.branch), speaker: query.role, ..Scope::default() };
     let exact = scope.search(&archive, &literal, true, ROWS).positions;
     let mut hits = Hits::default();
     // Each with the start of its match, where the ranking has found that.
@@ -161,7 +160,7 @@ fn search(workspace: &Workspace, query: &HistoryQuery) -> Result<Pending<Hits>> 
     if exact.len() > ROWS {
         hits.rest = Some(exact[ROWS - 1]);
     } else if exact.is_empty() {
-        ready!(workspace.archive.update_index(&mut archive));
+        ready!(context.archive.update_index(&mut archive));
         let related = scope.related(&archive, &query.text, MOST_RELATED);
         found = related.iter().map(|hit| (hit.position, hit.matches.first().map(|word| word.start))).collect();
         hits.are_related = !found.is_empty();

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result, bail};
 
+use super::context::ViewContext;
 use super::screen::{Screen, ScreenAction, ScreenKey, Span, Tone, line};
 use super::words;
 use crate::history::{Record, Speaker, ToolFilter};
 use crate::pi::{Entry, Message, Role};
 use crate::stored::{self, NoteWrite};
 use crate::text::{self, one_line};
-use crate::tools::Workspace;
 
 const PREVIEW_CHARS: usize = 200;
 
@@ -41,20 +41,20 @@ pub fn origin(record: &Record) -> String {
 
 impl HistoryItem {
     /// `None` for an entry that is no item, and for one that has been removed or forgotten.
-    pub fn read(workspace: &Workspace, position: usize, entry: Entry) -> Result<Option<Self>> {
+    pub fn read(context: &ViewContext, position: usize, entry: Entry) -> Result<Option<Self>> {
         let (record, text) = if let Some(write) = NoteWrite::of(&entry.body) {
-            if workspace.session.branch.is_forgotten(position) {
+            if context.session.branch.is_forgotten(position) {
                 return Ok(None);
             }
             (Record::of_note(&write.path, &write.text), write.text)
         } else {
             let Some(message) = entry.body.into_message().filter(is_item) else { return Ok(None) };
-            let Some(message) = workspace.session.apply_last_edit(workspace.host, position, message)? else {
+            let Some(message) = context.session.apply_last_edit(context.host, position, message)? else {
                 return Ok(None);
             };
             Record::new(message, &mut Vec::new())
         };
-        let is_pin = workspace.session.branch.pins.contains(&position);
+        let is_pin = context.session.branch.pins.contains(&position);
         let unfiltered = ToolFilter::default();
         let visible = record.spans(&text, &unfiltered).next().unwrap_or(0..text.len());
         let mut preview = text::shorten_line(text[visible].trim_start(), PREVIEW_CHARS);
@@ -72,16 +72,16 @@ impl HistoryItem {
         }))
     }
 
-    pub fn at(workspace: &Workspace, position: usize) -> Result<Option<Self>> {
-        Self::read(workspace, position, workspace.session.entry(workspace.host, position)?)
+    pub fn at(context: &ViewContext, position: usize) -> Result<Option<Self>> {
+        Self::read(context, position, context.session.entry(context.host, position)?)
     }
 
     /// The item with an id that the person typed. An error ends with `advice`.
-    pub fn named(workspace: &Workspace, id: &str, advice: &str) -> Result<Self> {
-        let branch = &workspace.session.branch;
+    pub fn named(context: &ViewContext, id: &str, advice: &str) -> Result<Self> {
+        let branch = &context.session.branch;
         let typed = words::typed(id);
         let position = branch.position(id).with_context(|| format!("There is no item {typed} here. {advice}"))?;
-        match Self::at(workspace, position)? {
+        match Self::at(context, position)? {
             Some(item) => Ok(item),
             None if branch.edit_of(position).is_some() => bail!("Item {typed} has been forgotten or removed already."),
             None => bail!("{typed} is not a message or a tool's result. {advice}"),
@@ -98,20 +98,20 @@ fn is_item(message: &Message) -> bool {
     }
 }
 
-fn first_listed<'a>(workspace: &'a Workspace, positions: impl Iterator<Item = usize>) -> Result<Option<&'a str>> {
+fn first_listed<'a>(context: &'a ViewContext, positions: impl Iterator<Item = usize>) -> Result<Option<&'a str>> {
     for position in positions {
-        if HistoryItem::at(workspace, position)?.is_some_and(|item| item.is_listed) {
-            return Ok(Some(workspace.session.branch.id(position)));
+        if HistoryItem::at(context, position)?.is_some_and(|item| item.is_listed) {
+            return Ok(Some(context.session.branch.id(position)));
         }
     }
     Ok(None)
 }
 
 /// An item whole, opened at `find`.
-pub fn screen(workspace: &Workspace, id: &str, find: &str) -> Result<Screen> {
-    let branch = &workspace.session.branch;
-    let item = HistoryItem::named(workspace, id, "Type /history to list the items with their ids.")?;
-    let at = Entry::billing(&workspace.session.lines(workspace.host, &[item.position])?).at;
+pub fn screen(context: &ViewContext, id: &str, find: &str) -> Result<Screen> {
+    let branch = &context.session.branch;
+    let item = HistoryItem::named(context, id, "Type /history to list the items with their ids.")?;
+    let at = Entry::billing(&context.session.lines(context.host, &[item.position])?).at;
     let title =
         vec![Span::plain(format!("{} {id} · {} · ", branch.window_at(item.position), item.origin)), Span::time(at)];
     let mut lines = vec![line(Tone::Plain, &item.text)];
@@ -120,8 +120,8 @@ pub fn screen(workspace: &Workspace, id: &str, find: &str) -> Result<Screen> {
     }
     let mut screen = Screen::page(title, lines, Some(find.to_owned()).filter(|find| !find.is_empty()));
     let neighbours = [
-        ("left", "earlier", first_listed(workspace, (0..item.position).rev())?),
-        ("right", "later", first_listed(workspace, item.position + 1..branch.len())?),
+        ("left", "earlier", first_listed(context, (0..item.position).rev())?),
+        ("right", "later", first_listed(context, item.position + 1..branch.len())?),
     ];
     for (key, label, neighbour) in neighbours {
         let Some(neighbour) = neighbour else { continue };

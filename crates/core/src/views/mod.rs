@@ -1,6 +1,7 @@
-//! What the person sees and changes. All text that comes out of here for display is safe for a terminal.
+//! What the person sees. All text that comes out of here for display is safe for a terminal.
 
 mod cache;
+mod context;
 mod digest;
 mod forget;
 mod gauge;
@@ -11,7 +12,6 @@ mod note_watch;
 mod notes;
 mod opening;
 mod pin;
-mod recall;
 mod receipt;
 mod screen;
 mod tool_row;
@@ -22,28 +22,27 @@ mod words;
 use anyhow::{Result, bail};
 
 pub use cache::{CacheQuestion, CacheState, cache_state};
-pub use forget::{Forgetting, forget, plan_forgetting};
+pub use context::ViewContext;
 pub use gauge::{Gauge, gauge};
+pub use item::HistoryItem;
 pub use note_watch::NoteWatch;
-pub use notes::{NoteEdit, NoteEdited, NoteView, edit_note, notes};
-pub use pin::{pin, pin_row};
-pub use recall::{RecallOutcome, RecallRequest, recall};
+pub use notes::{NoteView, notes, own_note};
+pub use pin::pin_row;
 pub use receipt::{ReceiptRow, last_reply, last_rollover, receipt, receipt_row, unasked_loss};
 pub use screen::{Line, Screen};
 pub use tool_row::{ToolRow, ToolRowRequest, tool_row};
 
 use crate::history::Pending;
-use crate::tools::Workspace;
 
 /// The screen of a command line. Screens lead to each other by such lines, so each can also be reached by typing.
-pub fn screen(workspace: &mut Workspace, line: String) -> Result<Pending<Screen>> {
+pub fn screen(context: &mut ViewContext, line: String) -> Result<Pending<Screen>> {
     let (command, argument) = words::first_word(&line);
     let screen = match command {
-        "/history" => return history::screen(workspace, argument),
-        "/windows" => windows::screen(workspace, argument)?,
-        "/opening" => opening::screen(workspace, argument)?,
-        "/pin" => pin::screen(workspace)?,
-        "/forget" => forget::screen(workspace, argument)?,
+        "/history" => return history::screen(context, argument),
+        "/windows" => windows::screen(context, argument)?,
+        "/opening" => opening::screen(context, argument)?,
+        "/pin" => pin::screen(context)?,
+        "/forget" => forget::screen(context, argument)?,
         _ => bail!("There is no screen {}.", words::typed(command)),
     };
     Ok(Pending::Ready(screen))

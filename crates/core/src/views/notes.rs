@@ -1,18 +1,13 @@
-//! `/notes`: list, read and edit the model's notes.
+//! `/notes`: list and read the model's notes.
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::context::ViewContext;
 use super::screen::{Line, Span};
 use crate::ids::NotePath;
-use crate::prompts::{self, ControlMessage};
-use crate::stored::{self, NoteWrite, TypedLines};
+use crate::stored::{self};
 use crate::text::{self, one_line, printable};
-use crate::tokens;
-use crate::tools::Workspace;
-
-/// An edited note up to this size is shown to the model, which saves it a read.
-const SHOWN_NOTE_TOKENS: usize = 1000;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -28,37 +23,15 @@ pub struct NoteView {
     read_only: bool,
 }
 
-#[derive(Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct NoteEdit {
-    path: String,
-    /// The text that the editor was opened with.
-    base: String,
-    text: String,
-}
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "outcome", rename_all = "lowercase")]
-pub enum NoteEdited {
-    Saved {
-        message: ControlMessage,
-    },
-    /// The model wrote to the note meanwhile, and nothing was saved.
-    Overtaken {
-        text: String,
-    },
-}
-
-fn own_note(workspace: &Workspace, path: &str) -> Result<String> {
-    let path = NotePath::parse(path, workspace.team.me())?;
-    ensure!(path.agent == *workspace.team.me(), "That note is {}'s. /notes shows this session's own.", path.agent);
+pub fn own_note(context: &ViewContext, path: &str) -> Result<String> {
+    let path = NotePath::parse(path, context.team.me())?;
+    ensure!(path.agent == *context.team.me(), "That note is {}'s. /notes shows this session's own.", path.agent);
     Ok(path.name)
 }
 
 /// Every note, newest first; or the one at `path` with its text, also if it does not exist yet.
-pub fn notes(workspace: &mut Workspace, path: Option<String>) -> Result<Vec<NoteView>> {
-    let notes = &workspace.session.notes;
+pub fn notes(context: &mut ViewContext, path: Option<String>) -> Result<Vec<NoteView>> {
+    let notes = &context.session.notes;
     let view = |name: &str, text: Option<&str>| {
         let about = notes.files.get(name).map_or(vec![Span::plain("new")], |note| {
             let updated = humantime::parse_rfc3339(&note.updated.to_string()).ok();
@@ -71,21 +44,6 @@ pub fn notes(workspace: &mut Workspace, path: Option<String>) -> Result<Vec<Note
     let Some(path) = path else {
         return Ok(notes.newest_first().iter().map(|(name, _)| view(name, None)).collect());
     };
-    let name = own_note(workspace, &path)?;
+    let name = own_note(context, &path)?;
     Ok(vec![view(&name, Some(notes.text(&name)))])
-}
-
-pub fn edit_note(workspace: &mut Workspace, edit: NoteEdit) -> Result<NoteEdited> {
-    let name = own_note(workspace, &edit.path)?;
-    let current = printable(workspace.session.notes.text(&name));
-    if current != edit.base {
-        return Ok(NoteEdited::Overtaken { text: current });
-    }
-    let shown = if tokens::estimate(&edit.text) <= SHOWN_NOTE_TOKENS { Some(edit.text.as_str()) } else { None };
-    let typed = TypedLines::between(&name, &edit.base, &edit.text);
-    let message = ControlMessage::new(stored::NOTICE, prompts::note_edited(&name, shown), typed);
-    let write = NoteWrite { by: Some("user".into()), ..NoteWrite::now(name, edit.text, false) };
-    workspace.session.notes.admit(&write, workspace.settings.max_note_bytes)?;
-    workspace.session.append(workspace.host, stored::NOTE, write)?;
-    Ok(NoteEdited::Saved { message })
 }

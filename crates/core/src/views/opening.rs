@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::context::ViewContext;
 use super::screen::{ListRow, Screen, ScreenAction, ScreenKey, Span, Tone, line};
 use super::words;
 use crate::opening::{self, Next, RolloverPlan};
@@ -9,7 +10,6 @@ use crate::pi::{BlockKind, IMAGE_TOKENS};
 use crate::session::{Opening, Part};
 use crate::stored::{Cause, RolloverDetails, Shown};
 use crate::text::{self, count, shorten_line};
-use crate::tools::Workspace;
 
 const PREVIEW_CHARS: usize = 200;
 /// A longer message is not offered as the text of a pin.
@@ -29,18 +29,18 @@ struct Section {
 }
 
 /// The rollover that `/rollover --now` would store.
-pub fn preview(workspace: &mut Workspace) -> Result<(String, RolloverDetails)> {
-    let host = workspace.host;
-    let (session, audience) = workspace.session_and_audience();
+pub fn preview(context: &mut ViewContext) -> Result<(String, RolloverDetails)> {
+    let host = context.host;
+    let (session, audience) = context.session_and_audience();
     let next = if session.branch.is_mid_work() { Next::Continue } else { Next::Wait };
     opening::for_rollover(session, host, &audience, &RolloverPlan::new(Cause::Manual, next), None)
 }
 
-pub fn screen(workspace: &mut Workspace, argument: &str) -> Result<Screen> {
-    let (text, rollover) = preview(workspace)?;
+pub fn screen(context: &mut ViewContext, argument: &str) -> Result<Screen> {
+    let (text, rollover) = preview(context)?;
     let opening =
-        Opening::new(&"".into(), &text, rollover.layout, workspace.session.branch.len(), &workspace.session.notes)?;
-    let sections = sections(workspace, &opening)?;
+        Opening::new(&"".into(), &text, rollover.layout, context.session.branch.len(), &context.session.notes)?;
+    let sections = sections(context, &opening)?;
     if !argument.is_empty() {
         return section_screen(&sections, argument);
     }
@@ -104,8 +104,8 @@ impl Section {
     }
 }
 
-fn sections(workspace: &Workspace, opening: &Opening) -> Result<Vec<Section>> {
-    let branch = &workspace.session.branch;
+fn sections(context: &ViewContext, opening: &Opening) -> Result<Vec<Section>> {
+    let branch = &context.session.branch;
     let mut sections = Vec::new();
     for (index, part) in opening.parts.iter().enumerate() {
         let note = opening.layout.parts.notes.iter().find(|(at, _)| *at == index).map(|(_, path)| path);
@@ -133,7 +133,7 @@ fn sections(workspace: &Workspace, opening: &Opening) -> Result<Vec<Section>> {
             None => &part.body,
         };
         let is_pinnable = is_request && part.body.len() <= PINNED_CHARS;
-        let images = image_count(workspace, part)?;
+        let images = image_count(context, part)?;
         sections.push(Section {
             name,
             item: part.source.as_ref().map(|(id, _)| id.to_string()),
@@ -149,8 +149,8 @@ fn sections(workspace: &Workspace, opening: &Opening) -> Result<Vec<Section>> {
     Ok(sections)
 }
 
-fn image_count(workspace: &Workspace, part: &Part) -> Result<usize> {
-    let session = &workspace.session;
+fn image_count(context: &ViewContext, part: &Part) -> Result<usize> {
+    let session = &context.session;
     let Some(position) = part.images_of.as_ref().and_then(|id| session.branch.position(id)) else { return Ok(0) };
-    Ok(session.message(workspace.host, position)?.unwrap_or_default().content.blocks(BlockKind::Image).count())
+    Ok(session.message(context.host, position)?.unwrap_or_default().content.blocks(BlockKind::Image).count())
 }

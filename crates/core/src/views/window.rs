@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::context::ViewContext;
 use super::digest::{self, Digest, UtteranceKind};
 use super::screen::{Line, Screen, ScreenAction, ScreenKey, Span, Tone, line};
 use super::{windows, words};
@@ -10,18 +11,17 @@ use crate::pi::Outlined;
 use crate::session::FETCH_BATCH;
 use crate::stored::{self, NoteWrite};
 use crate::text::{self, one_line};
-use crate::tools::Workspace;
 
 /// The rest of a longer message of the person's is left to `/history`.
 const REQUEST_CHARS: usize = 2000;
 const ERROR_CHARS: usize = 300;
 
-pub fn screen(workspace: &Workspace, window: WindowId) -> Result<Screen> {
-    let session = &*workspace.session;
-    let mut digest = digest::digests(session, workspace.host, window, window)?.remove(0);
-    complete_notes(workspace, window, &mut digest)?;
+pub fn screen(context: &ViewContext, window: WindowId) -> Result<Screen> {
+    let session = &*context.session;
+    let mut digest = digest::digests(session, context.host, window, window)?.remove(0);
+    complete_notes(context, window, &mut digest)?;
 
-    let size = digest.ending.as_ref().map_or(session.budget.used(workspace.limits), |ending| ending.tokens);
+    let size = digest.ending.as_ref().map_or(session.budget.used(context.limits), |ending| ending.tokens);
     let mut figures = format!(" · {} tokens", words::tokens(size));
     if digest.dollars > 0.0 {
         figures += &format!(" · {}", words::dollars(digest.dollars));
@@ -45,7 +45,7 @@ pub fn screen(workspace: &Workspace, window: WindowId) -> Result<Screen> {
         screen.keys.push(ScreenKey::new("right", "later", ScreenAction::Go(format!("/windows {}", window.next()))));
     }
     if digest.ending.is_none() {
-        screen.footer.push(line(Tone::Dim, windows::thresholds(workspace)));
+        screen.footer.push(line(Tone::Dim, windows::thresholds(context)));
     }
     let items = format!("/history --window {window}");
     screen.hint(format!("{items} lists every message, call and result."));
@@ -54,20 +54,20 @@ pub fn screen(workspace: &Workspace, window: WindowId) -> Result<Screen> {
 }
 
 /// Puts the earlier text in front of each note that this window only added to.
-fn complete_notes(workspace: &Workspace, window: WindowId, digest: &mut Digest) -> Result<()> {
+fn complete_notes(context: &ViewContext, window: WindowId, digest: &mut Digest) -> Result<()> {
     let is_complete = |digest: &Digest| digest.notes.values().all(|write| !write.append);
     if is_complete(digest) {
         return Ok(());
     }
-    let session = &*workspace.session;
-    let outline = workspace.host.outline(None)?;
+    let session = &*context.session;
+    let outline = context.host.outline(None)?;
     let is_write = |&position: &usize| {
         matches!(&outline.rows[position].1, Outlined::Custom(kind) if kind == stored::NOTE)
             && !session.branch.is_forgotten(position)
     };
     let newest_first: Vec<_> = (0..digest::positions(&session.branch, window).start).rev().filter(is_write).collect();
     for batch in newest_first.chunks(FETCH_BATCH) {
-        for (_, entry) in session.fetch(workspace.host, batch)? {
+        for (_, entry) in session.fetch(context.host, batch)? {
             if let Some(earlier) = NoteWrite::of(&entry.body)
                 && let Some(note) = digest.notes.get_mut(&earlier.path).filter(|note| note.append)
             {

@@ -3,12 +3,12 @@
 use anyhow::{Context, Result};
 use rustc_hash::FxHashSet;
 
+use super::context::ViewContext;
 use super::digest::{Digest, UtteranceKind, digests};
 use super::screen::{Line, ListRow, Screen, ScreenAction, ScreenKey, Span, Tone, line};
 use super::{window, words};
 use crate::ids::WindowId;
 use crate::text::shorten_line;
-use crate::tools::Workspace;
 
 const WINDOWS_SHOWN: usize = 20;
 const BAR_CELLS: usize = 6;
@@ -18,12 +18,12 @@ const HEADLINE_WORDS: usize = 3;
 /// A line that starts with one of these says what is wanted, and not what was done.
 const PLAN_WORDS: [&str; 7] = ["goal", "task", "objective", "request", "next", "todo", "remaining"];
 
-pub fn screen(workspace: &Workspace, argument: &str) -> Result<Screen> {
-    let current = workspace.session.branch.window();
+pub fn screen(context: &ViewContext, argument: &str) -> Result<Screen> {
+    let current = context.session.branch.window();
     match words::first_word(argument) {
-        ("", _) => timeline(workspace, current),
-        ("--until", name) => timeline(workspace, parse_window(name, current, "/windows --until")?),
-        _ => window::screen(workspace, parse_window(argument, current, "/windows")?),
+        ("", _) => timeline(context, current),
+        ("--until", name) => timeline(context, parse_window(name, current, "/windows --until")?),
+        _ => window::screen(context, parse_window(argument, current, "/windows")?),
     }
 }
 
@@ -36,12 +36,12 @@ pub fn parse_window(name: &str, current: WindowId, command: &str) -> Result<Wind
     })
 }
 
-fn timeline(workspace: &Workspace, last: WindowId) -> Result<Screen> {
-    let session = &*workspace.session;
-    let limits = session.budget.armed_limits(workspace.limits);
+fn timeline(context: &ViewContext, last: WindowId) -> Result<Screen> {
+    let session = &*context.session;
+    let limits = session.budget.armed_limits(context.limits);
     let earlier = last.0.saturating_sub(WINDOWS_SHOWN);
     // The window before the first row tells which lines of the notes are old.
-    let mut digests = digests(session, workspace.host, WindowId(earlier.max(1)), last)?;
+    let mut digests = digests(session, context.host, WindowId(earlier.max(1)), last)?;
     let mut known_lines = FxHashSet::default();
     let mut headlines: Vec<_> = digests.iter().map(|digest| headline(digest, &mut known_lines)).collect();
     let mut rows = Vec::new();
@@ -90,7 +90,7 @@ fn timeline(workspace: &Workspace, last: WindowId) -> Result<Screen> {
         format!("{:id_width$} {:12} {:BAR_CELLS$} tokens{}  what happened", "", "began", "", cost_column("cost"));
     let selected = rows.len() - 1;
     let mut screen = Screen::list(&title, Some(heading), rows, selected);
-    screen.footer.push(line(Tone::Dim, thresholds(workspace)));
+    screen.footer.push(line(Tone::Dim, thresholds(context)));
     screen.hint(format!("/windows {last} shows one window."));
     Ok(screen)
 }
@@ -145,11 +145,11 @@ fn details(digest: &Digest) -> Vec<Line> {
 }
 
 /// The thresholds in force, each by what happens there.
-pub fn thresholds(workspace: &Workspace) -> String {
-    let budget = &workspace.session.budget;
-    let limits = budget.armed_limits(workspace.limits);
+pub fn thresholds(context: &ViewContext) -> String {
+    let budget = &context.session.budget;
+    let limits = budget.armed_limits(context.limits);
     let size = format!("A window holds {} tokens.", words::tokens(limits.window));
-    if !workspace.tools.is_sufficient() {
+    if !context.tools.is_sufficient() {
         return format!("{size} The model lacks the tools for notes, so Pi writes summaries as usual.");
     }
     let mut sentences = vec![size];

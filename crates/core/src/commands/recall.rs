@@ -12,7 +12,7 @@ use crate::session::Session;
 use crate::stored::{self, NoteWrite, Recall};
 use crate::team::{ListedSession, SessionFolder, SessionHeader};
 use crate::text::{self, count, one_line, quoted};
-use crate::tools::Workspace;
+use crate::views::ViewContext;
 
 /// Pi's ids start with the time, so it is their ends that differ.
 const SHORT_ID_CHARS: usize = 8;
@@ -65,22 +65,22 @@ struct CopiedNotes {
     left_out: usize,
 }
 
-pub fn recall(workspace: &mut Workspace, request: RecallRequest) -> Result<Pending<RecallOutcome>> {
+pub fn recall(context: &mut ViewContext, request: RecallRequest) -> Result<Pending<RecallOutcome>> {
     ensure!(
         !request.directory.as_os_str().is_empty(),
         "This session is not stored, so it has no earlier sessions. Start Pi without --no-session to use /recall."
     );
-    let folder = ready!(workspace.team.catalog.list(&request.directory, request.id.is_empty()));
+    let folder = ready!(context.team.catalog.list(&request.directory, request.id.is_empty()));
     // A project that has been moved has its earlier sessions under the directory in which this one began.
     let own = folder.sessions.iter().find(|session| session.header.id == request.own_id);
     let is_in_project = |cwd: &PathBuf| *cwd == request.cwd || own.is_some_and(|own| own.header.cwd == *cwd);
     let others = folder.sessions.iter().filter(|session| session.header.id != request.own_id);
     let earlier: Vec<_> = others.filter(|session| is_in_project(&session.header.cwd)).collect();
     if request.id.is_empty() {
-        return Ok(Pending::Ready(list(workspace.session, &earlier)));
+        return Ok(Pending::Ready(list(context.session, &earlier)));
     }
     match matching(&request.id, &earlier).as_slice() {
-        [only] => bring_in(workspace, only),
+        [only] => bring_in(context, only),
         [] => bail!(why_not_found(&request, &folder)),
         several => {
             let choices = several.iter().take(IDS_IN_ERROR).map(|session| label(&session.header, &earlier));
@@ -172,14 +172,14 @@ fn name_for(session: &Session, id: &str) -> String {
     name
 }
 
-fn bring_in(workspace: &mut Workspace, earlier: &ListedSession) -> Result<Pending<RecallOutcome>> {
+fn bring_in(context: &mut ViewContext, earlier: &ListedSession) -> Result<Pending<RecallOutcome>> {
     let ListedSession { file, header, .. } = earlier;
     let id = one_line(short_id(&header.id));
     ensure!(
-        workspace.tools.has(workspace.tools.read()),
+        context.tools.has(context.tools.read()),
         "The model has no tool to read history. Allow history_read_item or history_read, then type /recall {id} again."
     );
-    let archive = ready!(workspace.team.earlier_history(file, workspace.session)?).archive;
+    let archive = ready!(context.team.earlier_history(file, context.session)?).archive;
     let last_window = archive.last_window();
     let items = archive.shown_count();
     let notes = archive.notes();
@@ -189,7 +189,7 @@ fn bring_in(workspace: &mut Workspace, earlier: &ListedSession) -> Result<Pendin
     );
     let recall = Recall {
         session: header.id.clone(),
-        name: name_for(workspace.session, &header.id),
+        name: name_for(context.session, &header.id),
         file: std::path::absolute(file)?,
         started: header.started(),
         root: archive.at(0).id.into(),
@@ -198,11 +198,11 @@ fn bring_in(workspace: &mut Workspace, earlier: &ListedSession) -> Result<Pendin
     let is_cut_off = archive.is_cut_off();
     drop(archive);
 
-    let is_known = workspace.session.recalls.contains(&recall);
+    let is_known = context.session.recalls.contains(&recall);
     if !is_known {
-        workspace.session.append(workspace.host, stored::RECALL, &recall)?;
+        context.session.append(context.host, stored::RECALL, &recall)?;
     }
-    let copied = copy_notes(workspace, &recall, notes)?;
+    let copied = copy_notes(context, &recall, notes)?;
     if is_known && copied.paths.is_empty() {
         let text = format!("Session {id} is already recalled, and has nothing new.");
         return Ok(Pending::Ready(RecallOutcome::Answered { text, message: None }));
@@ -221,20 +221,20 @@ fn bring_in(workspace: &mut Workspace, earlier: &ListedSession) -> Result<Pendin
     }
     let mut notice = format!(
         "[Context] {} The history of {} has {} in {}.",
-        prompts::recall_reminder(workspace.session, workspace.tools).unwrap_or_default(),
+        prompts::recall_reminder(context.session, context.tools).unwrap_or_default(),
         recall.address(),
         count(items, "item"),
         count(last_window.0, "window")
     );
-    notice += &notes_notice(workspace, &copied.paths);
+    notice += &notes_notice(context, &copied.paths);
     Ok(Pending::Ready(RecallOutcome::Answered { text, message: Some(ControlMessage::notice(notice)) }))
 }
 
 /// Copies `notes`, which are oldest first. One whose path is taken by another text gets a number after it.
-fn copy_notes(workspace: &mut Workspace, recall: &Recall, notes: Vec<NoteWrite>) -> Result<CopiedNotes> {
+fn copy_notes(context: &mut ViewContext, recall: &Recall, notes: Vec<NoteWrite>) -> Result<CopiedNotes> {
     let mut copied = CopiedNotes::default();
     for note in notes {
-        let files = &workspace.session.notes.files;
+        let files = &context.session.notes.files;
         let wanted = recall.notes_directory() + &note.path;
         let mut path = wanted.clone();
         let mut version = 1;
@@ -245,12 +245,12 @@ fn copy_notes(workspace: &mut Workspace, recall: &Recall, notes: Vec<NoteWrite>)
         if files.contains_key(&path) {
             continue;
         }
-        if note.text.len() > workspace.settings.max_note_bytes || NotePath::parse(&path, workspace.team.me()).is_err() {
+        if note.text.len() > context.settings.max_note_bytes || NotePath::parse(&path, context.team.me()).is_err() {
             copied.left_out += 1;
             continue;
         }
         let write = NoteWrite { path: path.clone(), by: Some(stored::BY_RECALL.into()), ..note };
-        workspace.session.append(workspace.host, stored::NOTE, write)?;
+        context.session.append(context.host, stored::NOTE, write)?;
         copied.paths.push(path);
     }
     copied.paths.reverse();
@@ -258,16 +258,16 @@ fn copy_notes(workspace: &mut Workspace, recall: &Recall, notes: Vec<NoteWrite>)
 }
 
 /// Names the copies and says how to read them. It quotes none, since the model takes control text as instructions.
-fn notes_notice(workspace: &Workspace, paths: &[String]) -> String {
+fn notes_notice(context: &ViewContext, paths: &[String]) -> String {
     if paths.is_empty() {
         return String::new();
     }
-    let reads_files = workspace.tools.has(Tool::NotesReadFile);
-    let tool = if reads_files { Tool::NotesReadFile } else { workspace.tools.read() };
+    let reads_files = context.tools.has(Tool::NotesReadFile);
+    let tool = if reads_files { Tool::NotesReadFile } else { context.tools.read() };
     let mut text = format!("\nCopies of its notes, newest first, to read with {tool}:");
     for path in paths.iter().take(NOTES_NAMED) {
-        text += &format!("\n- {}, {}", quoted(path), count(workspace.session.notes.text(path).len(), "byte"));
-        if !reads_files && let Some(item) = workspace.session.cite_note(path) {
+        text += &format!("\n- {}, {}", quoted(path), count(context.session.notes.text(path).len(), "byte"));
+        if !reads_files && let Some(item) = context.session.cite_note(path) {
             text += &format!(": {item}");
         }
     }

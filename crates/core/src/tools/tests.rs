@@ -1,88 +1,28 @@
 //! Properties of the notes and history tools, through the engine's own interface.
 
-use std::cell::RefCell;
-
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
-use rollover_core::{Engine, Host, HostRequest};
 use serde_json::{Value, json};
 
-/// A session in memory. An entry's id is its index.
-#[derive(Default)]
-struct Memory(RefCell<Vec<Value>>);
-
-impl Memory {
-    fn push(&self, mut entry: Value) {
-        let mut entries = self.0.borrow_mut();
-        entry["id"] = entries.len().to_string().into();
-        entries.push(entry);
-    }
-}
-
-impl Host for Memory {
-    fn answer(&self, request: &HostRequest) -> anyhow::Result<String> {
-        Ok(match request {
-            HostRequest::Outline { after } => {
-                let first = after.map_or(0, |id| id.parse::<usize>().unwrap() + 1);
-                let row = |entry: &Value| match (entry["type"].as_str(), entry["message"]["role"].as_str()) {
-                    (Some("message"), Some("user")) => json!([entry["id"], "user"]),
-                    (Some("compaction"), _) => json!([entry["id"], "compaction"]),
-                    (Some("custom"), _) => json!([entry["id"], { "custom": entry["customType"] }]),
-                    _ => json!([entry["id"], "other"]),
-                };
-                json!({ "fromRoot": false, "rows": self.0.borrow()[first..].iter().map(row).collect::<Vec<_>>() })
-                    .to_string()
-            }
-            HostRequest::Entries { ids } => {
-                ids.iter().map(|id| self.0.borrow()[id.parse::<usize>().unwrap()].to_string() + "\n").collect()
-            }
-            HostRequest::Append { custom_type, data } => {
-                self.push(json!({ "type": "custom", "customType": custom_type, "data": data }));
-                String::new()
-            }
-        })
-    }
-}
+use crate::tests::TestEngine;
 
 struct Tools {
-    engine: Engine,
-    memory: Memory,
+    engine: TestEngine,
     cap: usize,
 }
 
 impl Tools {
+    /// Tools whose results have at most `cap` characters, on a session with these messages of the user's.
     fn new(cap: usize, texts: &[String]) -> Self {
-        let mut tools = Self { engine: Engine::default(), memory: Memory::default(), cap };
-        let active = json!(["notes_write_file", "history_read_item"]);
-        let model = json!({ "key": "a/b", "contextWindow": 1e7, "images": true });
-        tools.ask(
-            "configure",
-            json!({
-                "settings": { "maxToolOutputChars": cap }, "compaction": null, "env": {}, "model": model,
-                "activeTools": active, "systemPrompt": "", "declarations": "",
-            }),
-        );
-        let session = json!({ "id": "s", "directory": "" });
-        tools.ask("start", json!({ "session": session, "sets": ["full"], "child": false, "registeredTools": active, "activeTools": active }));
-        texts.iter().for_each(|text| {
-            tools.memory.push(json!({ "type": "message", "message": { "role": "user", "content": text } }))
-        });
-        tools
-    }
-
-    fn ask(&mut self, name: &str, input: Value) -> Value {
-        loop {
-            let reply = self.engine.call(name, &input.to_string(), &self.memory).unwrap();
-            match self.engine.take_job() {
-                Some(job) => job().unwrap(),
-                None => return serde_json::from_str::<Value>(&reply).unwrap()["value"].take(),
-            }
+        let engine = TestEngine::new(json!({ "maxToolOutputChars": cap }));
+        for text in texts {
+            engine.pi.user(text);
         }
+        Self { engine, cap }
     }
 
     /// Every result must be within the cap, and no error.
     fn call(&mut self, name: &str, input: Value) -> Value {
-        let reply = self.ask("tool", json!({ "name": name, "id": "call", "input": input }))["value"].take();
+        let reply = self.engine.ask("tool", json!({ "name": name, "id": "call", "input": input }));
         let text = reply["text"].as_str().unwrap();
         assert_eq!(reply["isError"], false, "{text}");
         let cap =
@@ -123,14 +63,14 @@ fn slice(text: &str, start: &Value, end: u64) -> String {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::seeded(60))]
 
     #[test]
     fn pages_of_any_size_reassemble_the_original(text in TEXT, limit in 1..300usize, cap in 80..1000usize) {
         let mut tools = Tools::new(cap, std::slice::from_ref(&text));
         tools.call("notes_write_file", json!({ "path": "a", "text": text }));
         assert_eq!(tools.read("notes_read_file", json!({ "path": "a", "limit_chars": limit })), text);
-        assert_eq!(tools.read("history_read_item", json!({ "window_id": "w1", "item_id": "0", "limit_chars": limit })), text);
+        assert_eq!(tools.read("history_read_item", json!({ "window_id": "w1", "item_id": "e0", "limit_chars": limit })), text);
     }
 
     #[test]
@@ -139,7 +79,7 @@ proptest! {
     ) {
         let mut tools = Tools::new(cap, &texts);
         let rows = tools.rows("history_search_contents", json!({ "query": query, "recent_first": recent }), "items");
-        let index = |row: &Value| row["item_id"].as_str().unwrap().parse::<usize>().unwrap();
+        let index = |row: &Value| row["item_id"].as_str().unwrap()[1..].parse::<usize>().unwrap();
         let mut expected: Vec<_> = (0..texts.len()).filter(|&at| texts[at].contains(&query)).collect();
         if recent {
             expected.reverse();
@@ -197,8 +137,8 @@ proptest! {
             entry["message"][key] = value.clone();
             entry[key] = value;
         }
-        tools.memory.push(entry);
-        tools.memory.push(json!({ "type": "message", "message": { "role": "user", "content": "after" } }));
+        tools.engine.pi.push(entry);
+        tools.engine.pi.push(json!({ "type": "message", "message": { "role": "user", "content": "after" } }));
         let rows = tools.rows("history_list_items", json!({ "role": "user" }), "items");
         assert_eq!((&rows[0]["truncated_content"], &rows[rows.len() - 1]["truncated_content"]), (&json!("before"), &json!("after")));
         tools.call("history_search_contents", json!({ "query": "absent" }));

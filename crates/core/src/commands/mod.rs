@@ -1,0 +1,11 @@
+//! What the person changes: pins, notes, what is forgotten and what is recalled.
+
+mod forget;
+mod note;
+mod pin;
+mod recall;
+
+pub use forget::{Forgetting, forget, plan_forgetting};
+pub use note::{NoteEdit, NoteEdited, edit_note};
+pub use pin::pin;
+pub use recall::{RecallOutcome, RecallRequest, recall};

@@ -1,0 +1,42 @@
+//! What a view or a command works on.
+
+use std::path::Path;
+
+use crate::budget::Limits;
+use crate::history::SharedArchive;
+use crate::ids::ActiveTools;
+use crate::opening::Audience;
+use crate::pi::Host;
+use crate::session::Session;
+use crate::settings::Settings;
+use crate::team::Team;
+use crate::tools::ModelFacts;
+
+pub struct ViewContext<'a> {
+    pub session: &'a mut Session,
+    pub team: &'a mut Team,
+    pub archive: &'a SharedArchive,
+    pub session_file: Option<&'a Path>,
+    pub host: &'a dyn Host,
+    pub settings: &'a Settings,
+    pub limits: &'a Limits,
+    pub tools: &'a ActiveTools,
+    pub model: &'a ModelFacts,
+    pub skill_files: &'a [String],
+}
+
+impl ViewContext<'_> {
+    /// What an opening is built from.
+    pub fn session_and_audience(&mut self) -> (&mut Session, Audience<'_>) {
+        let audience = Audience {
+            agent: self.team.me(),
+            tools: self.tools,
+            model: &self.model.key,
+            limits: *self.limits,
+            image_limits: self.model.image_limits,
+            settings: self.settings,
+            skill_files: self.skill_files,
+        };
+        (self.session, audience)
+    }
+}
