@@ -1,7 +1,10 @@
 /** What a scenario imports. Every Pi that it starts is closed afterwards, and must have gone by the rules. */
 
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { openCli } from "./cli.mjs";
+import { ROOT } from "./host.mjs";
 import { extendsRequest } from "./providers/cache.mjs";
 import { windowOf } from "./script.mjs";
 import { openPi } from "./sdk.mjs";
@@ -20,9 +23,19 @@ export async function startPi(options) {
 	return pi;
 }
 
+/** Node and jiti keep compiled code under TMPDIR, which is fresh for each Pi. Compiling would take most of its time. */
+function shareCompiledCode(temporaryFolder) {
+	for (const name of ["jiti", "node-compile-cache"]) {
+		const cache = join(ROOT, "node_modules/.cache/tests", name);
+		mkdirSync(cache, { recursive: true });
+		symlinkSync(cache, join(temporaryFolder, name), "junction");
+	}
+}
+
 /** Takes the options of `openCli`. */
 export async function startCli(options) {
 	const cli = await openCli(options);
+	shareCompiledCode(cli.env.TMPDIR);
 	onTestFinished(async () => {
 		await cli.close();
 		expect(cli.violations, "rules of the provider, and failures of the script").toEqual([]);

@@ -1,14 +1,11 @@
 /** A task that a scripted model can do with either tool set or with Pi alone, and questions about how it went. */
 
+import { piAlone } from "../../harness/host.mjs";
 import { filler, isFenced, isSummary, note, text, windowOf, write } from "../../harness/script.mjs";
 
 export const SETS = ["full", "simple"];
 /** What to load, by a name for test titles. Pi alone is the control. */
-export const SIDES = [
-	["Pi alone", []],
-	["the full set", ["full"]],
-	["the simple set", ["simple"]],
-];
+export const SIDES = [...piAlone([]), ["the full set", ["full"]], ["the simple set", ["simple"]]];
 
 export const ANSWER = "All done.";
 /** A model that is still being asked after this many requests gives up, so that a loop fails its test. */

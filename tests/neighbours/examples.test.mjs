@@ -1,6 +1,7 @@
 /** Pi's own example extensions, with Pi alone as the control. */
 
 import { describe, expect, test } from "vitest";
+import { piAlone } from "../../harness/host.mjs";
 import { call, emit, isFenced, isSummary, last, results, roll, text, write } from "../../harness/pi.mjs";
 import { COMPACTS_ANYTHING, endWindow, example, HOSTS, startBeside } from "./neighbours.mjs";
 
@@ -15,7 +16,7 @@ describe("plan-mode", () => {
 	const planMode = example("plan-mode/index.ts");
 
 	test.each([
-		["Pi alone", [planMode], []],
+		...piAlone([planMode], []),
 		["loaded before us", [planMode, "full"], [[save, roll]]],
 		["loaded after us", ["full", planMode], [[save, roll]]],
 	])("%s: the ban on edits holds while planning, and ends with the approval", async (_host, entries, rollover) => {

@@ -1,9 +1,9 @@
 /** What the scenarios beside other extensions share. */
 
-import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
-import { ROOT } from "../../harness/host.mjs";
+import { piAlone, ROOT } from "../../harness/host.mjs";
 import { startCli, startPi } from "../../harness/pi.mjs";
 import { temporaryDirectory } from "../../harness/sdk.mjs";
 
@@ -14,10 +14,7 @@ export const LOAD_ORDERS = [
 ];
 
 /** The entries for the control, and for the same scenario with us. */
-export const HOSTS = [
-	["Pi alone", []],
-	["with us", ["full"]],
-];
+export const HOSTS = [...piAlone([]), ["with us", ["full"]]];
 
 export const installed = (name) => join(ROOT, "node_modules", name);
 export const example = (name) =>
@@ -51,12 +48,6 @@ function writeConfig(agentDir, config = {}) {
 export async function startCommand({ config, ...options }) {
 	const cli = await startCli(options);
 	writeConfig(cli.agentDir, config);
-	// Compiling Pi and the extensions afresh in each home would take most of the time.
-	for (const name of ["jiti", "node-compile-cache"]) {
-		const cache = join(ROOT, "node_modules/.cache/neighbours", name);
-		mkdirSync(cache, { recursive: true });
-		symlinkSync(cache, join(cli.directory, name), "junction");
-	}
 	return cli;
 }
 

@@ -1,6 +1,7 @@
 /** A neighbour that cancels compactions, or writes their summaries, neither stalls a run nor loses its goal. */
 
 import { describe, expect, test } from "vitest";
+import { RUNS_TWINS } from "../../harness/host.mjs";
 import { emit, isFenced, isSummary, roll, startPi, text, windowOf, worker, write } from "../../harness/pi.mjs";
 import { example, LOAD_ORDERS } from "./neighbours.mjs";
 
@@ -126,7 +127,7 @@ describe("Pi's custom-compaction example", () => {
 			modelRegistry.complete = async () => ({ content: [{ type: "text", text: `Gemini at ${performance.now()}.` }] });
 		});
 
-	test("with Pi alone, its summary is all that is left of the goal", async () => {
+	test.runIf(RUNS_TWINS)("with Pi alone, its summary is all that is left of the goal", async () => {
 		const pi = await startLongTask({ entries: [path], extensions: [localGemini] });
 		expect(pi.answer()).toBe("All done.");
 		expect(text(pi.request)).toContain("Gemini at");

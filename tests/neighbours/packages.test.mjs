@@ -1,6 +1,7 @@
 /** Published extensions for todos, dialogs, processes and subagents, with Pi alone as the control. */
 
 import { describe, expect, test } from "vitest";
+import { RUNS_TWINS } from "../../harness/host.mjs";
 import { call, emit, last, results, roll, text, windowOf, write } from "../../harness/pi.mjs";
 import { launch, SUBAGENTS, startTeam } from "../teams/subagents.mjs";
 import { COMPACTS_ANYTHING, endWindow, HOSTS, installed, startBeside } from "./neighbours.mjs";
@@ -73,7 +74,7 @@ describe("pi-processes", () => {
 });
 
 describe("pi-subagents", () => {
-	test("Pi alone: the parent gets the child's answer", async () => {
+	test.runIf(RUNS_TWINS)("Pi alone: the parent gets the child's answer", async () => {
 		const team = await startTeam({ entries: [SUBAGENTS] });
 		const root = team.play("root", launch("child"), "Done.");
 		team.play("child", "Child's answer.");

@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { ROOT } from "../../harness/host.mjs";
+import { ROOT, RUNS_TWINS } from "../../harness/host.mjs";
 import {
 	call,
 	emit,
@@ -46,7 +46,7 @@ test.each(HOSTS)("%s: a command that the person refuses does not run", async (_h
 	expect(last(pi.request)).toMatch(/denied/i);
 });
 
-test("Pi alone: a long task finishes on summaries, which no rule blocks", async () => {
+test.runIf(RUNS_TWINS)("Pi alone: a long task finishes on summaries, which no rule blocks", async () => {
 	const work = worker({ steps: 14, tokens: 5000 });
 	const model = (request) => (isSummary(request) ? "Pi's summary." : work(request));
 	const pi = await start([PERMISSIONS], { "*": "ask", emit: "allow" }, { window: 64_000, model });

@@ -1,6 +1,6 @@
 /** The real `pi` command with real pi-subagents, and one script for each agent. */
 
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { ROOT } from "../../harness/host.mjs";
@@ -74,11 +74,5 @@ export async function startTeam({ ambient, settings, ...options } = {}) {
 	};
 	team.taskDir = () => join(team.files()[0].replace(/\.jsonl$/, ""), "pi-rollover");
 	team.put("agent/agents/helper.md", HELPER);
-	// Compiling Pi and the extensions afresh in each home would take most of the time.
-	for (const name of ["jiti", "node-compile-cache"]) {
-		const cache = join(ROOT, "node_modules/.cache/teams", name);
-		mkdirSync(cache, { recursive: true });
-		symlinkSync(cache, join(team.directory, name), "junction");
-	}
 	return team;
 }
