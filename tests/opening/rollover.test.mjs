@@ -150,8 +150,8 @@ describe("a batch with new_context", () => {
 
 	test("keeps the window if a write's arguments are refused", async () => {
 		const pi = await startSimple();
-		await pi.prompt("Goal.", [roll, call("notes_write", { content: "x" })], "Done.");
-		expect(json(pi.request, 1).error).toMatch(/Unknown argument "content".*takes text/);
+		await pi.prompt("Goal.", [roll, call("notes_write", { path: "x" })], "Done.");
+		expect(json(pi.request, 1).error).toMatch(/Unknown argument "path".*takes text/);
 		expect(pi.rollovers()).toEqual([]);
 	});
 

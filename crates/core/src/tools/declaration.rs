@@ -92,6 +92,7 @@ impl Tool {
 
     /// The arguments in the form that the schema asks for, or an error that says what to correct.
     pub fn tidy(self, arguments: Value) -> Result<Map<String, Value>> {
-        schema::tidy(self.schema(), arguments)
+        let is_ours = |name: &str| Tool::ALL.iter().any(|tool| tool.schema()["properties"].get(name).is_some());
+        schema::tidy(self.schema(), arguments, is_ours)
     }
 }

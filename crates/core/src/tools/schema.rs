@@ -29,26 +29,41 @@ pub fn of<T: JsonSchema>() -> Value {
     schema
 }
 
-/// Drops optional arguments that are `null` or `""`, and refuses what the schema does not allow. It runs before
-/// Pi's own check, whose error is not JSON and repeats all the arguments.
-pub fn tidy(schema: &Value, arguments: Value) -> Result<Map<String, Value>> {
+/// Takes plain slips as meant, drops optional arguments that are `null` or `""`, and refuses what the schema does not
+/// allow. It runs before Pi's own check, whose error is not JSON and repeats all the arguments.
+/// `is_ours` says whether any of our tools has an argument of that name.
+pub fn tidy(schema: &Value, arguments: Value, is_ours: impl Fn(&str) -> bool) -> Result<Map<String, Value>> {
     let mut arguments = match arguments {
         Value::Object(arguments) => arguments,
         Value::Null => Map::new(),
         _ => bail!("The arguments must be one JSON object."),
     };
+    let required: Vec<_> = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+    arguments.retain(|name, value| !value.is_null() && (value != "" || required.contains(&name.as_str())));
+    // A made-up name stands for a missing argument if it contains that one's name, or if it is the only one left.
+    for name in &required {
+        let made_up: Vec<_> = arguments.keys().filter(|given| !is_ours(given)).cloned().collect();
+        let missing: Vec<_> = required.iter().filter(|&&name| !arguments.contains_key(name)).collect();
+        let is_meant = |given: &&String| given.to_lowercase().contains(name) || made_up.len() + missing.len() == 2;
+        if missing.contains(&name)
+            && let Some(value) = made_up.iter().find(is_meant).and_then(|given| arguments.remove(given))
+        {
+            arguments.insert(name.to_string(), value);
+        }
+    }
     let known: Vec<_> = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
     if let Some(unknown) = arguments.keys().find(|name| !known.contains(&name.as_str())) {
-        let takes = if known.is_empty() { "no arguments".into() } else { known.join(", ") };
+        let advice = match known.join(", ").as_str() {
+            "" => "no arguments. What should last goes into a note".into(),
+            names => format!("{names}. Call again, with all that you meant under those names"),
+        };
         bail!(
-            "Unknown argument {}. Call again without it: this tool takes {takes}.",
+            "Unknown argument {}, so nothing was done. This tool takes {advice}.",
             text::quoted(text::head(unknown, 80))
         );
     }
-    let required: Vec<_> = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-    arguments.retain(|name, value| !value.is_null() && (value != "" || required.contains(&name.as_str())));
     if let Some(missing) = required.iter().find(|&&name| !arguments.contains_key(name)) {
-        bail!("The argument {missing} is missing. Call again with it.");
+        bail!("The argument {missing} is missing, so nothing was done. Make the whole call again, and add it.");
     }
     for (name, value) in &mut arguments {
         conform(name, &schema["properties"][name], value)?;
@@ -71,8 +86,50 @@ fn conform(name: &str, schema: &Value, value: &mut Value) -> Result<()> {
         let names: Vec<_> = choices.iter().filter_map(Value::as_str).collect();
         ensure!(choices.contains(value), wrong(&format!("one of {}", names.join(", "))));
     } else if !value.is_string() {
-        ensure!(value.is_number(), wrong("a string"));
+        // A note that was given as a list or an object is kept as its JSON.
+        ensure!(value.is_number() || name == "text", wrong("a string"));
         *value = written.into();
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::ids::Tool::{self, *};
+
+    fn tidied(tool: Tool, arguments: Value) -> Result<Value, String> {
+        tool.tidy(arguments).map(Value::Object).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_plain_slip_is_taken_as_meant() {
+        for slip in [
+            json!({ "path": "a", "content": "b" }),
+            json!({ "file": "a", "text": "b" }),
+            json!({ "content": "b", "filePath": "a" }),
+            json!({ "path": "a", "text": null, "body": "b" }),
+            json!({ "path": "a", "text": "b", "mode": null }),
+        ] {
+            assert_eq!(tidied(NotesWriteFile, slip.clone()), Ok(json!({ "path": "a", "text": "b" })), "{slip}");
+        }
+        assert_eq!(tidied(NotesWrite, json!({ "notes": ["a", "b"] })), Ok(json!({ "text": r#"["a","b"]"# })));
+        assert_eq!(tidied(HistorySearch, json!({ "pattern": "a" })), Ok(json!({ "query": "a" })));
+    }
+
+    #[test]
+    fn a_call_that_could_mean_two_things_is_refused_without_advice_to_drop_its_text() {
+        for (tool, arguments, advice) in [
+            (NotesWriteFile, json!({ "name": "a", "content": "b" }), "path, text. Call again, with all that you meant"),
+            (NotesWriteFile, json!({ "path": "a", "text": "b", "content": "c" }), "with all that you meant"),
+            (NotesWrite, json!({ "path": "notes.md" }), "takes text"),
+            (NotesWrite, json!({ "content": "" }), "text is missing"),
+            (NotesWriteFile, json!({ "text": "b" }), "Make the whole call again"),
+            (NewContext, json!({ "notes": "b" }), "goes into a note"),
+        ] {
+            let error = tidied(tool, arguments).unwrap_err();
+            assert!(error.contains(advice), "{error}");
+        }
+    }
 }
