@@ -222,7 +222,11 @@ export type Model = {
 /**
  * `provider/id`.
  */
-key: string, images: boolean, contextWindow?: number, maxTokens?: number,
+key: string, images: boolean,
+/**
+ * Whether a subscription pays for it.
+ */
+subscription?: boolean, contextWindow?: number, maxTokens?: number,
 /**
  * Pi's keys of these names.
  */

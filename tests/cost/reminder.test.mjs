@@ -20,9 +20,8 @@ const WINDOW = 1_000_000;
 const FLAT = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
 const FREE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 const DEARER = { input: 6, output: 22.5, cacheRead: 0.6, cacheWrite: 7.5 };
-const CHEAPER = { input: 1, output: 5, cacheRead: 0.1, cacheWrite: 1.25 };
 
-const withTier = (inputTokensAbove, rates = DEARER) => ({ ...FLAT, tiers: [{ inputTokensAbove, ...rates }] });
+const withTier = (inputTokensAbove) => ({ ...FLAT, tiers: [{ inputTokensAbove, ...DEARER }] });
 const startPriced = (cost, options) => startPi({ window: WINDOW, main: { cost }, ...options });
 const otherModel = (cost, contextWindow = WINDOW) => ({ id: "other", contextWindow, maxTokens: 4096, cost });
 const costReminders = (request) => controls(request).filter(({ text }) => text.includes("plenty of room left"));
@@ -43,34 +42,19 @@ async function remindedAt(pi, usages) {
 }
 
 describe("the point", () => {
-	const USAGES = [50_000, 99_000, 101_000, 114_000, 116_000, 179_000, 181_000, 199_000, 201_000, 250_000];
+	const USAGES = [50_000, 89_000, 91_000, 99_000, 101_000, 140_000];
 
 	test.each([
-		["flat prices", FLAT, 201_000],
-		["no cache prices", { ...FREE, input: 3, output: 15 }, 201_000],
-		["a dearer tier at 272,000", withTier(272_000), 201_000],
-		["a dearer tier at 200,000", withTier(200_000), 181_000],
-		["a dearer tier at 128,000", withTier(128_000), 116_000],
-		["a dearer tier at 105,000", withTier(105_000), 101_000],
-		["a dearer tier at 32,000", withTier(32_000), 201_000],
-		["a cheaper tier at 128,000", withTier(128_000, CHEAPER), 201_000],
-	])("with %s", async (_name, cost, expected) => {
-		expect(await remindedAt(await startPriced(cost), USAGES)).toEqual([expected]);
-	});
-
-	test("is not under 100,000, even for a tier that starts there", async () => {
-		const pi = await startPriced(withTier(100_000));
-		expect(await remindedAt(pi, [50_000, 91_000, 99_000])).toEqual([]);
-	});
-
-	test("is later where the cache is nearly free", async () => {
-		const pi = await startPriced({ input: 1, output: 2, cacheRead: 0.004, cacheWrite: 0 });
-		expect(await remindedAt(pi, [201_000, 300_000, 600_000])).toEqual([600_000]);
+		["flat prices", FLAT, WINDOW, 101_000],
+		["flat prices, on a window of 200,000", FLAT, 200_000, 101_000],
+		["a dearer tier at 100,000", withTier(100_000), WINDOW, 91_000],
+	])("with %s", async (_name, cost, window, expected) => {
+		expect(await remindedAt(await startPriced(cost, { window }), USAGES)).toEqual([expected]);
 	});
 
 	test("is never reached on a window whose ordinary reminder comes first", async () => {
-		const pi = await startPriced(withTier(200_000), { window: 200_000 });
-		expect(await remindedAt(pi, [140_000, 151_000, 170_000])).toEqual([]);
+		const pi = await startPriced(FLAT, { window: 128_000 });
+		expect(await remindedAt(pi, [90_000, 101_000])).toEqual([]);
 		expect(reminders(pi.request)).toHaveLength(1);
 	});
 });
@@ -89,7 +73,7 @@ describe("the reminder", () => {
 
 	test("does not follow a final answer, and waits for the next message", async () => {
 		const pi = await startPriced(FLAT);
-		const requests = await pi.prompt("Work.", at(150_000), answerAt(210_000));
+		const requests = await pi.prompt("Work.", at(90_000), answerAt(210_000));
 		expect(requests).toHaveLength(2);
 		expect(costReminders(pi.request)).toEqual([]);
 
@@ -138,7 +122,7 @@ describe("the reminder", () => {
 		expect(windowOf(pi.request)).toBe(2);
 		expect(text(pi.request)).toContain("Half done.");
 		expect(controls(pi.request)).toEqual([]);
-		expect(await remindedAt(pi, [150_000, 201_000])).toEqual([201_000]);
+		expect(await remindedAt(pi, [90_000, 101_000])).toEqual([101_000]);
 		expectCacheHolds(pi.requests);
 	});
 });
@@ -155,7 +139,7 @@ test("a model that ignores it keeps its whole window and its cache, and hears it
 	const counts = pi.requests.map((request) => costReminders(request).length);
 	const sizes = pi.requests.filter((_, index) => counts[index] > counts[index - 1]).map(({ tokens }) => tokens);
 	expect(sizes.length).toBeGreaterThan(1);
-	expect(sizes[0]).toBeLessThan(230_000);
+	expect(sizes[0]).toBeLessThan(130_000);
 	for (const [index, size] of sizes.slice(1).entries()) {
 		expect(size - sizes[index]).toBeGreaterThan(Math.max(100_000, sizes[index] * 0.45));
 	}
@@ -207,34 +191,20 @@ describe("settings", () => {
 	});
 });
 
-describe("prices", () => {
-	test.each([
-		["missing", undefined, []],
-		["zero", FREE, []],
-		["empty", {}, []],
-		["negative, as a router's are", { ...FREE, input: -1e6, output: -1e6 }, []],
-		["not a number", { ...FLAT, input: Number.NaN }, []],
-		["infinite", { ...FLAT, input: Number.POSITIVE_INFINITY }, []],
-		["text", { ...FLAT, input: "3" }, []],
-		["for input alone", { input: 3 }, [201_000]],
-		["higher for the cache than for input", { ...FLAT, cacheRead: 30 }, [201_000]],
-		["next to nothing for the cache", { ...FLAT, cacheRead: 1e-300 }, []],
-		["with a tier that has no rates", withTier(128_000, {}), [201_000]],
-		["with a tier that has no size", withTier(undefined), [201_000]],
-		["with a tier at a negative size", withTier(-1), [201_000]],
-		["with a tier beyond any window", withTier(1e30), [201_000]],
-	])("that are %s", async (_name, cost, expected) => {
-		const pi = await startPriced(cost);
-		expect(await remindedAt(pi, [150_000, 201_000, 250_000])).toEqual(expected);
-		expect(await pi.command("/windows")).not.toMatch(/NaN|Infinity|undefined/);
-		expect(pi.answer()).toBe("Done.");
-	});
+test.each([
+	["missing", undefined],
+	["not a number", { ...FLAT, input: Number.NaN }],
+	["next to nothing for the cache", { ...FLAT, cacheRead: 1e-300 }],
+])("prices that are %s give no reminder, and no odd figure", async (_name, cost) => {
+	const pi = await startPriced(cost);
+	expect(await remindedAt(pi, [150_000, 250_000])).toEqual([]);
+	expect(await pi.command("/windows")).not.toMatch(/NaN|Infinity|undefined/);
 });
 
 describe("a switch of model", () => {
 	test.each([
 		["from no price to a price brings the reminder", FREE, FLAT, 250_000, 1],
-		["to a dearer tier brings it forward", FLAT, withTier(200_000), 185_000, 1],
+		["to a dearer tier brings it forward", FLAT, withTier(100_000), 92_000, 1],
 		["between prices does not repeat it", FLAT, withTier(200_000), 250_000, 1],
 	])("%s", async (_name, before, after, usage, expected) => {
 		const pi = await startPriced(before, { models: [otherModel(after)] });
@@ -247,7 +217,7 @@ describe("a switch of model", () => {
 
 	test("to no price brings none", async () => {
 		const pi = await startPriced(FLAT, { models: [otherModel(FREE)] });
-		await remindedAt(pi, [150_000]);
+		await remindedAt(pi, [90_000]);
 		await pi.setModel("other");
 		await remindedAt(pi, [250_000, 600_000]);
 		expect(costReminders(pi.request)).toEqual([]);

@@ -43,6 +43,8 @@ pub struct Model {
     /// `provider/id`.
     key: String,
     images: bool,
+    /// Whether a subscription pays for it.
+    subscription: Option<bool>,
     #[serde(deserialize_with = "json::or_default")]
     #[cfg_attr(test, ts(as = "Option<f64>", optional))]
     context_window: Option<f64>,
@@ -80,6 +82,7 @@ impl Engine {
 
         let limit = |pointer: &str| positive(model.input_limits.0.pointer(pointer).and_then(|value| value.as_f64()));
         let image_counts = [limit("/images/maxPerMessage"), limit("/images/maxPerRequest")];
+        let has_long_cache = config.env.get("PI_CACHE_RETENTION").is_some_and(|retention| retention == "long");
         self.model = CurrentModel {
             lesson: if self.model.facts.key == model.key { self.model.lesson } else { WindowLesson::default() },
             declared_window: positive(model.context_window),
@@ -90,7 +93,7 @@ impl Engine {
                     count: image_counts.into_iter().flatten().min(),
                     request_bytes: limit("/maxRequestBytes"),
                 },
-                prices: ListedPrices::deserialize(&model.cost.0).unwrap_or_default(),
+                prices: ListedPrices::read(&model.cost.0, has_long_cache, model.subscription == Some(true)),
                 sees_images: model.images,
                 key: model.key,
             },
