@@ -3,6 +3,7 @@
  * `openPi`, `openCli` and `startProvider` all take these options:
  *
  * `countFactor`: multiplies the o200k count of text, for a model with a less thrifty tokenizer.
+ * `countsOutput`: the output that a request asks for counts against the window, as with vLLM.
  * `maxImages`: more images in one request get HTTP 400. So does `POISONED_IMAGE`, always.
  * `maxBytes`: a larger request body gets HTTP 413.
  * `overflowFigure`: whether a token refusal names the limit. By default it is worded as the API words it.
@@ -34,8 +35,9 @@ export const TOO_MANY_TOKENS = {
 export const imageCount = (request) => request.messages.reduce((sum, message) => sum + message.images, 0);
 
 /** Picks this module's options out of a larger set. */
-export function mannerOptions({ countFactor, maxImages, maxBytes, overflowFigure, reportedUsage, strict }) {
-	return { countFactor, maxImages, maxBytes, overflowFigure, reportedUsage, strict };
+export function mannerOptions(options) {
+	const { countFactor, countsOutput, maxImages, maxBytes, overflowFigure, reportedUsage, strict } = options;
+	return { countFactor, countsOutput, maxImages, maxBytes, overflowFigure, reportedUsage, strict };
 }
 
 /** `usualOverflow` words the API's own token refusal. */
@@ -67,8 +69,9 @@ export function providerManners(options, usualOverflow) {
 			if (images > 0 && holds(POISONED_IMAGE.data)) {
 				return { kind: "poisoned", status: 400, message: "Could not process image" };
 			}
-			if (request.tokens > limit) {
-				const message = overflow(request.tokens, limit);
+			const tokens = request.tokens + (options.countsOutput ? (request.maxOutput ?? 0) : 0);
+			if (tokens > limit) {
+				const message = overflow(tokens, limit);
 				return { kind: "overflow", status: 400, message, code: "context_length_exceeded" };
 			}
 		},
