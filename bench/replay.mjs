@@ -20,7 +20,7 @@ import { percent, printTable, sum, whole } from "./report.mjs";
 const SMALL_WINDOW = 64_000;
 /** The size of a summary, and of the notes that stand in its place. */
 const MEMORY_TOKENS = 1000;
-/** After each of our rollovers the model reads 20,000 tokens again, in this many requests. */
+/** In a window that brings no recent work, the model reads 20,000 tokens again, in this many requests. */
 const READS_AGAIN = 4;
 const READ_AGAIN_TOKENS = 5000;
 
@@ -30,7 +30,6 @@ const isCostReminder = ({ text }) => /^\[Context\] Window w\d+ has plenty of roo
 class RecordedModel {
 	/** How many summaries and checkpoints it wrote. */
 	saves = 0;
-	costReminders = 0;
 	#heeds;
 	#replies = [];
 	#isAtPause = false;
@@ -68,17 +67,17 @@ class RecordedModel {
 		if (windowOf(request) !== this.#window) {
 			this.#window = windowOf(request);
 			this.#isReminded = false;
-			this.#readsLeft = READS_AGAIN;
 		}
 		const news = { messages: request.added };
-		const costReminders = controls(news).filter(isCostReminder).length;
-		this.costReminders += costReminders;
-		this.#isReminded ||= costReminders > 0 || reminders(news).length > 0;
+		this.#isReminded ||= controls(news).some(isCostReminder) || reminders(news).length > 0;
 		const wasAtPause = this.#isAtPause;
 		this.#isAtPause = false;
 
 		if (isFenced(news)) return write("plan.md", this.#memory());
-		if (this.#heeds && this.#isReminded && wasAtPause) return [write("plan.md", this.#memory()), roll];
+		if (this.#heeds && this.#isReminded && wasAtPause) {
+			this.#readsLeft = READS_AGAIN;
+			return [write("plan.md", this.#memory()), roll];
+		}
 		if (this.#readsLeft > 0) return this.#readAgain();
 		const reply = this.#replies.shift();
 		if (!reply) return "Interrupted.";
@@ -106,12 +105,13 @@ class RecordedModel {
  * `entries`: `[]` for Pi alone. `cost`: the prices that the model declares.
  * `heeds`: whether the model follows a reminder of either kind, or works on until the fence.
  */
-export async function play(tasks, { entries, window, cost, heeds = false }) {
+export async function play(tasks, { entries, window, cost, settings, heeds = false }) {
 	const model = new RecordedModel(heeds);
 	const meter = createMeter();
 	const pi = await openPi({
 		entries,
 		window,
+		settings,
 		main: { cost },
 		serve: meter.serve,
 		model: (request) => model.respond(request),
@@ -125,8 +125,8 @@ export async function play(tasks, { entries, window, cost, heeds = false }) {
 			if (failure) throw new Error(failure);
 			model.expectFinished();
 		}
-		const { saves, costReminders } = model;
-		return { usages: meter.usages, messages: meter.messages, windows: pi.rollovers().length + 1, saves, costReminders };
+		const endedAt = pi.rollovers().map(({ tokensBefore }) => tokensBefore);
+		return { usages: meter.usages, messages: meter.messages, windows: endedAt.length + 1, endedAt, saves: model.saves };
 	} finally {
 		await pi.close();
 	}

@@ -27,7 +27,7 @@ const USAGE = `Usage: npm run bench -- [command]
   queries <session file>  the queries of bench/queries.json
   replay <session file>   the session again on a small window, through Pi alone and through us
   cost <session file...>  the same in dollars: each session as it is, then all of them chained
-      --models anthropic/claude-sonnet-4-6,google/gemini-3.1-pro-preview
+      --models anthropic/claude-sonnet-5-6,anthropic/claude-sonnet-4-6,google/gemini-3.1-pro-preview
                           whose prices to take from Pi's catalogue
       --windows 200000,1000000
       --chain 800000      the tokens of work in the chained session
@@ -43,7 +43,10 @@ function parse() {
 	const options = {
 		sizes: { type: "string", default: "1,10,100" },
 		rounds: { type: "string", default: "5" },
-		models: { type: "string", default: "anthropic/claude-sonnet-4-6,google/gemini-3.1-pro-preview" },
+		models: {
+			type: "string",
+			default: "anthropic/claude-sonnet-5-6,anthropic/claude-sonnet-4-6,google/gemini-3.1-pro-preview",
+		},
 		windows: { type: "string", default: "200000,1000000" },
 		chain: { type: "string", default: "800000" },
 	};
