@@ -19,11 +19,13 @@ const HIDDEN_TEST_TIMEOUT_MS = 20_000;
  * @param {string[]} settings
  */
 export function listedUnder(reply, label, settings) {
-	const named = reply.split("\n").flatMap((line) => {
-		const [firstWord, ...words] = line.match(/\w+/g) ?? [];
-		return firstWord === label ? (words.find((word) => settings.includes(word)) ?? []) : [];
-	});
-	return named.at(-1);
+	const name = new RegExp(settings.join("|"));
+	// Punctuation or the name follows a label. A remark such as "2 and 3 are close" has neither.
+	const item = new RegExp(`^\\W*${label}\\s*([^\\w\\s,]|${name.source})`);
+	return reply
+		.split("\n")
+		.findLast((line) => item.test(line) && name.test(line))
+		?.match(name)?.[0];
 }
 
 /**

@@ -54,5 +54,6 @@ test("a player that goes round in circles is cut off, and one that does nothing 
 
 test.each(["2. labelPoolSize", "- **2)** Double `labelPoolSize`, before quoteCacheSize", "| 2 | labelPoolSize | 9% |"])(
 	"the model's own list is read from %s",
-	(line) => expect(listedUnder(`1. quoteCacheSize\n${line}\n3. webhookBatchSize`, "2", LIMITS)).toBe("labelPoolSize"),
+	(line) =>
+		expect(listedUnder(`1. quoteCacheSize\n${line}\n2 and 3 beat quoteCacheSize`, "2", LIMITS)).toBe("labelPoolSize"),
 );
