@@ -10,7 +10,7 @@ use crate::json::Json;
 use crate::pi::{Message, OutlineRow, Outlined, Role};
 use crate::prompts::{self, FORGOTTEN};
 use crate::session::FETCH_BATCH;
-use crate::stored::{self, Forgotten, Layout, NoteWrite};
+use crate::stored::{self, Forgotten, NoteWrite};
 use crate::text::{self, count, one_line, printable};
 use crate::views::{HistoryItem, ViewContext};
 
@@ -187,8 +187,8 @@ fn lookups_of(context: &ViewContext, id: &str, note: Option<&str>) -> Result<Vec
 fn is_opening_with(context: &ViewContext, opening: &str, id: &str, note: Option<&str>) -> bool {
     let session = &context.session;
     let Some(position) = session.branch.position(opening) else { return false };
-    let Ok(Some(Layout { parts, .. })) = session.layout_at(context.host, position) else { return false };
-    parts.sources().any(|source| source == id) || note.is_some_and(|path| parts.shows_note(path))
+    let Ok(Some(opening)) = session.opening_at(context.host, position) else { return false };
+    opening.entries().any(|entry| entry == id) || opening.notes().any(|path| Some(path.as_str()) == note)
 }
 
 /// A sentence for each note that repeats the item, and one for the items of this window that do, beside those `going`.

@@ -18,8 +18,8 @@ pub fn pin(context: &mut ViewContext, text: String) -> Result<ControlMessage> {
     let pins = context.session.messages(context.host, &context.session.branch.pins)?;
     let pins: Vec<_> = pins.iter().map(|(_, pin)| pin.content.text()).collect();
     ensure!(!pins.contains(&text), "That is pinned already. Type /pin to list the pins.");
-    let (session, audience) = context.session_and_audience();
-    let room = room_for_pins(session, &audience);
+    let (session, opening_context) = context.for_opening();
+    let room = room_for_pins(session, &opening_context);
     let wanted = pin_tokens(&text);
     let taken: usize = pins.iter().map(|pin| pin_tokens(pin)).sum();
     if wanted > room {

@@ -152,8 +152,8 @@ impl Engine {
 
     fn checkpoint_facts(&mut self, host: &dyn Host, output_room: usize) -> Result<CheckpointFacts<'_>> {
         let mut context = self.view_context(host);
-        let (session, audience) = context.session_and_audience();
-        let leaving = opening::about_to_be_left_out(session, host, &audience)?;
+        let (session, opening_context) = context.for_opening();
+        let leaving = opening::about_to_be_left_out(session, host, &opening_context)?;
         Ok(CheckpointFacts { session: &self.session, tools: &self.tools, output_room, leaving })
     }
 

@@ -6,7 +6,7 @@ use super::Engine;
 use crate::notes::import;
 use crate::opening;
 use crate::pi::Host;
-use crate::stored::{self, NoDetails, Refit, StatedSize, millis};
+use crate::stored::{self, NoDetails, Refit, StatedSize};
 
 impl Engine {
     /// Takes over the notes that a root session had under pi-token-budget.
@@ -46,10 +46,10 @@ impl Engine {
     fn refit(&mut self, host: &dyn Host) -> Result<()> {
         let is_on = self.is_on();
         let mut context = self.view_context(host);
-        let (session, audience) = context.session_and_audience();
-        let mut fitted = opening::refit(session, host, &audience)?;
+        let (session, opening_context) = context.for_opening();
+        let mut fitted = opening::refit(session, host, &opening_context)?;
         if fitted.is_none() && is_on {
-            fitted = opening::before_summary(session, host, &audience)?;
+            fitted = opening::before_summary(session, host, &opening_context)?;
             if fitted.is_some() && self.session.budget.neighbour_compacts {
                 self.notices.warn_once(
                     "Another extension writes this session's summaries, so the model is no longer asked for a checkpoint as \
@@ -58,14 +58,14 @@ impl Engine {
                 );
             }
         }
-        let Some((text, layout)) = fitted else { return Ok(()) };
-        self.session.append(host, stored::REFIT, Refit { text, layout, at: millis(std::time::SystemTime::now()) })
+        let Some(opening) = fitted else { return Ok(()) };
+        self.session.append(host, stored::REFIT, Refit { opening })
     }
 
     /// Fixes the size that the window states, unless its opening does.
     pub(super) fn state_size(&mut self, host: &dyn Host) -> Result<()> {
         let window = &self.session.window;
-        let opening_states_it = window.opening.as_ref().is_some_and(|opening| opening.layout.carried.is_some());
+        let opening_states_it = window.opening.as_ref().is_some_and(|opening| opening.stored.usable.is_some());
         if opening_states_it || window.stated_size.is_some() || !self.is_on() {
             return Ok(());
         }

@@ -9,7 +9,7 @@ use crate::ids::WindowId;
 use crate::json::Json;
 use crate::opening::{self, RolloverPlan};
 use crate::pi::Host;
-use crate::{stored, views};
+use crate::{stored, text, views};
 
 /// One compaction entry that retains nothing.
 #[derive(Serialize)]
@@ -26,10 +26,16 @@ impl Engine {
         let listing_error = self.gather_notes(host).err().map(|error| format!("{error:#}"));
         let limits = self.limits_for_opening();
         let mut context = self.view_context(host);
-        let (session, mut audience) = context.session_and_audience();
-        audience.limits = limits;
-        let (summary, details) = opening::for_rollover(session, host, &audience, plan, listing_error.as_deref())?;
-        Ok(CompactionEntry { summary, tokens_before: details.tokens_before, details: Json(stored::write(details)) })
+        let (session, mut opening_context) = context.for_opening();
+        opening_context.limits = limits;
+        let rollover = opening::for_rollover(session, host, &opening_context, plan, listing_error.as_deref())?;
+        // Pi draws the summary without a filter.
+        let summary = text::printable(&rollover.opening.text());
+        Ok(CompactionEntry {
+            summary,
+            tokens_before: rollover.details.tokens_before,
+            details: Json(stored::write(rollover)),
+        })
     }
 
     /// Tells companions and the person.
@@ -44,7 +50,7 @@ impl Engine {
         if self.info.has_tui {
             let receipt = views::receipt(&self.session, &rollover);
             self.session.append(host, stored::RECEIPT, receipt)?;
-        } else if let Some(warning) = views::unasked_loss(from, &rollover) {
+        } else if let Some(warning) = views::unasked_loss(&self.session, from, &rollover) {
             self.notices.tell(Level::Warning, &warning);
         }
         Ok(())

@@ -1,59 +1,70 @@
-//! Decides what an opening keeps, from sizes alone. What says least gives way first, and instructions go last.
+//! Decides what an opening keeps, from sizes and positions alone.
 //!
-//! The first real request, the request in progress and the newest note are essential: they may stretch the bound.
+//! Detail gives way before any message does. The messages that must still go are one unbroken run, which begins after
+//! the start of the conversation.
 
 use crate::pi::IMAGE_TOKENS;
 use crate::text::largest;
 
-/// The opening's share of the usable window, the most that it takes, and the share that essential pieces may stretch it to.
+/// The opening's share of the usable window, the most that it takes, and the share that it may be stretched to.
 const BOUND_PERCENT: usize = 40;
 const MAX_TOKENS: usize = 60_000;
 const STRETCH_PERCENT: usize = 70;
-/// The shares of the bound that instructions, the newest work and the work log keep against the long pieces.
-const INSTRUCTIONS_DIVISOR: usize = 2;
+/// The share of the bound that everything else keeps beside the pieces that stretch it.
+const RESERVE_PERCENT: usize = 75;
+/// The share of the bound that the work keeps against the middles of long messages, and against whole messages.
 const WORK_DIVISOR: usize = 3;
-const LOG_DIVISOR: usize = 12;
+const NEWEST_WORK_DIVISOR: usize = 8;
+/// The share of the bound that the work log keeps against messages.
+const LOG_DIVISOR: usize = 20;
 
 /// The line that marks a cut, or images that were left out.
-const CUT_TOKENS: usize = 24;
-/// A message up to this size is an instruction rather than a paste: it is kept whole or not at all.
+const CUT_TOKENS: usize = 26;
+/// The first message that is longer than this ends the start of the conversation.
+const SENTENCE_TOKENS: usize = 40;
+/// A text up to this size is kept whole or not at all.
 const SHORT_TOKENS: usize = 300;
-/// The least that is kept of a long message's two ends.
+/// The least that is kept of a long text's two ends.
 const ENDS_TOKENS: usize = 60;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rank {
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Kind {
     /// It is never cut.
     Pin,
-    Essential,
-    /// A user's message that seems to state a rule.
-    Rule,
-    Message,
-    /// The model's last reply to the user.
-    Reply,
-    /// The recent work or the unseen results, which can be condensed to any size. So can the log.
-    Work,
-    Log,
-    /// An extension's message, a summary, or the parent's message in a forked agent.
+    /// A message of the user's that the model has not acted on.
+    Prompt,
+    /// Any other that the user has said since the last answer.
+    Recent,
+    #[default]
+    Old,
+    /// The task that an extension gave.
+    Task,
+    /// Any other message of an extension's, a summary, or the parent's message in a forked agent.
     Aside,
-    Index,
+    NewestNote,
     OlderNote,
-    SmallTalk,
+    Index,
+    Log,
+    Work,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// Something that competes for the opening's room.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Piece {
-    pub rank: Rank,
+    pub kind: Kind,
+    /// The size of its whole text, and of what is kept of it.
     pub tokens: usize,
-    /// What its label and its end take, and what the id of its reply adds to that.
+    pub kept_tokens: usize,
+    /// What its label and its end take, in full and at their briefest.
     pub label_tokens: usize,
-    pub reply_id_tokens: usize,
+    pub brief_label_tokens: usize,
+    pub is_brief: bool,
     /// How many of its images come along, and whether it has others.
     pub images: usize,
     pub has_images_left_out: bool,
-    pub is_kept: bool,
-    /// The size that its text is cut to.
-    pub cut: Option<usize>,
+    pub is_left_out: bool,
+    /// If it is in the start of the conversation, how much of its text has first call.
+    start_tokens: Option<usize>,
 }
 
 pub fn bound(usable: usize) -> usize {
@@ -61,45 +72,37 @@ pub fn bound(usable: usize) -> usize {
 }
 
 impl Piece {
-    pub fn new(rank: Rank, tokens: usize, label_tokens: usize) -> Self {
-        Self {
-            rank,
-            tokens,
-            label_tokens,
-            reply_id_tokens: 0,
-            images: 0,
-            has_images_left_out: false,
-            is_kept: true,
-            cut: None,
-        }
+    pub fn new(kind: Kind, tokens: usize, label_tokens: usize) -> Self {
+        Self { kind, tokens, kept_tokens: tokens, label_tokens, brief_label_tokens: label_tokens, ..Self::default() }
     }
 
-    fn cost(&self) -> usize {
-        if !self.is_kept {
+    pub fn is_cut(&self) -> bool {
+        self.kept_tokens < self.tokens
+    }
+
+    /// Whether it is in the run of the user's messages from which the gap is taken.
+    pub fn is_spoken(&self) -> bool {
+        matches!(self.kind, Kind::Prompt | Kind::Recent | Kind::Old)
+    }
+
+    pub fn cost(&self) -> usize {
+        if self.is_left_out {
             return 0;
         }
-        let text = self.cut.map_or(self.tokens, |cut| cut + CUT_TOKENS);
-        let images = self.images * IMAGE_TOKENS + if self.has_images_left_out { CUT_TOKENS } else { 0 };
-        self.label_tokens + self.reply_id_tokens + text + images
+        let label = if self.is_brief { self.brief_label_tokens } else { self.label_tokens };
+        let marks = usize::from(self.is_cut()) + usize::from(self.has_images_left_out);
+        label + self.kept_tokens + marks * CUT_TOKENS + self.images * IMAGE_TOKENS
     }
 
-    fn cost_without_images(&self) -> usize {
-        let mut piece = *self;
-        piece.drop_images();
-        piece.cost()
+    fn stretches_bound(&self) -> bool {
+        matches!(self.kind, Kind::Pin | Kind::Prompt | Kind::Recent | Kind::Task | Kind::NewestNote)
     }
 
-    fn is_essential(&self) -> bool {
-        matches!(self.rank, Rank::Pin | Rank::Essential)
-    }
-
-    fn is_instruction(&self) -> bool {
-        matches!(self.rank, Rank::Rule | Rank::Message) && self.tokens <= SHORT_TOKENS
-    }
-
-    /// Cuts out its middle, unless it is short.
-    fn shorten_to(&mut self, tokens: usize) {
-        self.cut = if self.tokens > SHORT_TOKENS.max(tokens + CUT_TOKENS) { Some(tokens) } else { None };
+    /// Keeps `tokens` of its text, unless that is short or the cut would save nothing.
+    fn cut_to(&mut self, tokens: usize) {
+        if self.tokens > SHORT_TOKENS.max(tokens + CUT_TOKENS) {
+            self.kept_tokens = self.kept_tokens.min(tokens);
+        }
     }
 
     fn drop_images(&mut self) {
@@ -107,25 +110,33 @@ impl Piece {
         self.images = 0;
     }
 
+    fn shorten_label(&mut self) {
+        self.is_brief = self.tokens <= SHORT_TOKENS && self.brief_label_tokens < self.label_tokens;
+    }
+
     fn leave_out(&mut self) {
-        self.is_kept = false;
+        self.is_left_out = true;
     }
 }
 
-/// Some pieces that must fit a limit together. They are oldest first within each rank.
-struct Group<'a> {
+/// Pieces that must fit a limit together. They are oldest first within each kind.
+struct Fitting<'a> {
     pieces: Vec<&'a mut Piece>,
     limit: usize,
 }
 
-impl Group<'_> {
-    fn cost(&self) -> usize {
-        self.pieces.iter().map(|piece| piece.cost()).sum()
+impl Fitting<'_> {
+    fn cost_of(&self, chosen: impl Fn(&Piece) -> bool) -> usize {
+        self.pieces.iter().filter(|piece| chosen(piece)).map(|piece| piece.cost()).sum()
     }
 
-    /// Changes the chosen pieces one by one, until the group fits.
+    fn excess(&self) -> usize {
+        self.cost_of(|_| true).saturating_sub(self.limit)
+    }
+
+    /// Changes the chosen pieces one by one, until all fit.
     fn give_way(&mut self, chosen: impl Fn(&Piece) -> bool, change: impl Fn(&mut Piece)) {
-        let mut total = self.cost();
+        let mut total = self.cost_of(|_| true);
         for piece in self.pieces.iter_mut().filter(|piece| chosen(piece)) {
             if total <= self.limit {
                 return;
@@ -136,158 +147,95 @@ impl Group<'_> {
         }
     }
 
-    /// Condenses the piece of this rank as far as needed, but not under `floor`.
-    fn condense(&mut self, rank: Rank, floor: usize) {
-        let excess = self.cost().saturating_sub(self.limit);
-        for piece in self.pieces.iter_mut().filter(|piece| piece.rank == rank) {
-            piece.tokens = piece.tokens.saturating_sub(excess).max(floor.min(piece.tokens));
-            piece.is_kept = piece.tokens > 0;
-        }
-    }
-
-    /// Cuts the longest of the chosen pieces down to one size, the largest at which the group fits.
-    fn level(&mut self, chosen: impl Fn(&Piece) -> bool) {
-        if self.cost() <= self.limit {
-            return;
-        }
-        let cost_at = |size| {
-            let cost_of = |piece: &&mut Piece| {
-                let mut piece = **piece;
-                if chosen(&piece) {
-                    piece.shorten_to(size);
-                }
-                piece.cost()
-            };
-            self.pieces.iter().map(cost_of).sum::<usize>()
+    /// Cuts the longest of the chosen pieces down to one size, so as to save `tokens`. None falls below its `floor`.
+    fn level(&mut self, tokens: usize, chosen: impl Fn(&Piece) -> bool, floor: impl Fn(&Piece) -> usize) {
+        let mut long: Vec<_> =
+            self.pieces.iter_mut().filter(|piece| chosen(piece) && piece.tokens > SHORT_TOKENS).collect();
+        let cut = |mut piece: Piece, size: usize| {
+            piece.cut_to(size.max(floor(&piece)));
+            piece
         };
-        let size = largest(self.limit, |size| cost_at(size) <= self.limit).max(ENDS_TOKENS);
-        for piece in self.pieces.iter_mut().filter(|piece| chosen(piece)) {
-            piece.shorten_to(size);
+        let saving = |size| long.iter().map(|piece| piece.cost() - cut(***piece, size).cost()).sum::<usize>();
+        let longest = long.iter().map(|piece| piece.tokens).max().unwrap_or_default();
+        let size = largest(longest, |size| saving(size) >= tokens);
+        for piece in &mut long {
+            ***piece = cut(***piece, size);
         }
     }
-}
 
-/// Fits `pieces`, of which at most one is the work and one the log. `frame` is what the opening takes without them.
-pub fn fit(pieces: &mut [Piece], frame: usize, usable: usize) {
-    let bound = bound(usable).saturating_sub(frame);
-    let stretch = (usable * STRETCH_PERCENT / 100).saturating_sub(frame);
-    let size_of = |rank| pieces.iter().filter(|piece| piece.rank == rank).map(|piece| piece.tokens).sum::<usize>();
-    let work_floor = size_of(Rank::Work).min(bound / WORK_DIVISOR);
-    let log_floor = size_of(Rank::Log).min(bound / LOG_DIVISOR);
-    let instructions = pieces.iter().filter(|piece| piece.is_instruction());
-    let instructions = instructions.map(Piece::cost_without_images).sum::<usize>().min(bound / INSTRUCTIONS_DIVISOR);
-    let (essential, others) = pieces.iter_mut().partition(|piece| piece.is_essential());
-
-    // A large essential piece stretches the bound, and then loses its middle, rather than crowd out the instructions.
-    let mut essential = Group { pieces: essential, limit: stretch - instructions };
-    essential.give_way(|_| true, Piece::drop_images);
-    essential.level(|piece| piece.rank == Rank::Essential);
-
-    let total = (essential.cost() + instructions + work_floor + log_floor).clamp(bound, stretch);
-    let mut others = Group { pieces: others, limit: total.saturating_sub(essential.cost()) };
-    let of_rank = |rank| move |piece: &Piece| piece.rank == rank;
-    others.give_way(of_rank(Rank::SmallTalk), Piece::leave_out);
-    others.give_way(|_| true, Piece::drop_images);
-    // A short note says more for its size than the oldest of the work does.
-    others.give_way(|piece| piece.rank == Rank::OlderNote && piece.tokens > SHORT_TOKENS, Piece::leave_out);
-    others.condense(Rank::Work, work_floor);
-    others.give_way(of_rank(Rank::OlderNote), Piece::leave_out);
-    others.give_way(of_rank(Rank::Index), Piece::leave_out);
-    others.condense(Rank::Log, log_floor);
-    others.level(|piece| matches!(piece.rank, Rank::Rule | Rank::Message | Rank::Reply | Rank::Aside));
-    others.give_way(|_| true, |piece| piece.reply_id_tokens = 0);
-    others.give_way(of_rank(Rank::Aside), Piece::leave_out);
-    others.give_way(|piece| piece.rank == Rank::Message && !piece.is_instruction(), Piece::leave_out);
-    others.condense(Rank::Log, 0);
-    others.condense(Rank::Work, 0);
-    others.give_way(|piece| !piece.is_instruction(), Piece::leave_out);
-    others.give_way(of_rank(Rank::Message), Piece::leave_out);
-    others.give_way(of_rank(Rank::Rule), Piece::leave_out);
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const FRAME: usize = 500;
-
-    fn fitted<const N: usize>(usable: usize, pieces: [(Rank, usize); N]) -> [Piece; N] {
-        let mut pieces = pieces.map(|(rank, tokens)| Piece::new(rank, tokens, 20));
-        fit(&mut pieces, FRAME, usable);
-        pieces
-    }
-
-    #[test]
-    fn an_oversized_note_loses_its_middle_before_a_policy_goes() {
-        let [policy, note] = fitted(15_000, [(Rank::Message, 200), (Rank::Essential, 12_000)]);
-        assert!(policy.is_kept && policy.cut.is_none());
-        assert!(note.cut.is_some());
-    }
-
-    #[test]
-    fn an_instruction_with_an_image_outlives_a_large_request() {
-        let mut pieces =
-            [Piece { images: 1, ..Piece::new(Rank::Message, 20, 20) }, Piece::new(Rank::Essential, 9000, 20)];
-        fit(&mut pieces, FRAME, 15_000);
-        assert!(pieces[0].is_kept);
-    }
-
-    #[test]
-    fn pastes_leave_the_newest_work_a_third_of_the_bound() {
-        let [paste, work] = fitted(100_000, [(Rank::Message, 90_000), (Rank::Work, 20_000)]);
-        assert!(paste.cut.is_some());
-        assert_eq!(work.tokens, (40_000 - FRAME) / 3);
-    }
-
-    #[test]
-    fn older_work_gives_way_to_a_short_older_note_but_not_to_a_long_one() {
-        let [long, short, work] =
-            fitted(20_000, [(Rank::OlderNote, 2000), (Rank::OlderNote, 100), (Rank::Work, 12_000)]);
-        assert!(!long.is_kept);
-        assert!(short.is_kept);
-        assert!(work.tokens > 7000);
-    }
-
-    #[test]
-    fn a_rule_outlives_later_messages_that_state_none() {
-        let mut pieces = [(Rank::Message, 30); 100];
-        pieces[0].0 = Rank::Rule;
-        let pieces = fitted(5000, pieces);
-        assert!(pieces[0].is_kept);
-        assert!(!pieces[1].is_kept);
-        assert!(pieces[99].is_kept);
-    }
-
-    proptest::proptest! {
-        #![proptest_config(crate::seeded(500))]
-        #[test]
-        fn any_pieces_fit_and_instructions_go_last(
-            usable in 5000..400_000usize,
-            sizes in proptest::collection::vec((0..17u32, 0..400usize, 0..12usize), 6..300),
-        ) {
-            use Rank::*;
-            let rank = |index| match index {
-                0..3 => Essential,
-                3 => Work,
-                4 => Log,
-                5 => Reply,
-                _ => [Message, Message, Rule, Aside, OlderNote, Index, SmallTalk][index % 7],
-            };
-            let mut pieces: Vec<_> = sizes.iter().enumerate().map(|(index, &(scale, tokens, images))| Piece {
-                images: images.saturating_sub(9),
-                ..Piece::new(rank(index), (tokens << scale) / 100, 20)
-            }).collect();
-            fit(&mut pieces, FRAME, usable);
-
-            let total = FRAME + pieces.iter().map(Piece::cost).sum::<usize>();
-            let essential: usize = pieces[..3].iter().map(Piece::cost).sum();
-            assert!(total <= usable * 7 / 10);
-            assert!(total - essential <= bound(usable));
-            assert!(pieces[..3].iter().all(|piece| piece.is_kept));
-            if pieces.iter().any(|piece| piece.is_instruction() && !piece.is_kept) {
-                assert!(pieces[3..].iter().all(|piece| piece.is_instruction() || !piece.is_kept));
+    /// Marks the start of the conversation: the messages up to the first long one, as far as `allowance` goes.
+    fn mark_start(&mut self, mut allowance: usize) {
+        for piece in self.pieces.iter_mut().filter(|piece| piece.is_spoken()) {
+            let Some(for_text) = allowance.checked_sub(piece.brief_label_tokens + ENDS_TOKENS) else { return };
+            piece.start_tokens = Some(for_text.max(ENDS_TOKENS));
+            if piece.tokens > SENTENCE_TOKENS {
+                return;
             }
-            assert!(pieces.iter().all(|piece| !piece.is_instruction() || piece.cut.is_none()));
+            allowance -= piece.brief_label_tokens + piece.tokens;
         }
     }
+}
+
+/// The room that an opening is fitted into.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub usable: usize,
+    /// What the opening takes without any piece.
+    pub frame: usize,
+    /// The size of a prompt that must fit behind it.
+    pub waiting: usize,
+}
+
+/// Fits `pieces`, which have the messages in their order.
+pub fn fit(pieces: Vec<&mut Piece>, Room { usable, frame, waiting }: Room) {
+    use Kind::{Aside, Index, Log, Old, OlderNote, Pin, Prompt, Recent, Work};
+    let of_kind = |kind| move |piece: &Piece| piece.kind == kind;
+    let bound = bound(usable);
+    let reserve = bound * RESERVE_PERCENT / 100;
+    let mut all = Fitting { pieces, limit: 0 };
+    all.mark_start(bound / 2);
+
+    // A prompt is whole if it fits under the fence. One that does not is cut like any recent message.
+    if frame + all.cost_of(of_kind(Prompt)) > usable {
+        all.give_way(of_kind(Prompt), |piece| piece.kind = Recent);
+    }
+    let stretch = (all.cost_of(of_kind(Prompt)) + reserve).clamp(usable * STRETCH_PERCENT / 100, usable);
+    let wanted = all.cost_of(Piece::stretches_bound) + reserve;
+    all.limit = wanted.clamp(bound, stretch).min(usable.saturating_sub(waiting)).saturating_sub(frame);
+
+    // An old paste that cannot be whole in any case costs nothing else its place.
+    all.give_way(|piece| !piece.stretches_bound() && piece.tokens > bound, |piece| piece.cut_to(bound / 2));
+    all.give_way(|piece| !piece.stretches_bound(), Piece::drop_images);
+    all.give_way(of_kind(OlderNote), Piece::leave_out);
+    all.give_way(of_kind(Index), Piece::leave_out);
+    all.give_way(of_kind(Old), Piece::shorten_label);
+    all.level(all.excess(), of_kind(Work), |_| bound / WORK_DIVISOR);
+    all.level(all.excess(), of_kind(Log), |_| bound / LOG_DIVISOR);
+
+    let is_older = |piece: &Piece| matches!(piece.kind, Old | Aside);
+    let is_cuttable = |piece: &Piece| !matches!(piece.kind, Pin | Prompt);
+    let first_call_or = |least| move |piece: &Piece| piece.start_tokens.unwrap_or(least);
+    all.level(all.excess(), is_older, first_call_or(SHORT_TOKENS));
+    if wanted > stretch {
+        all.give_way(is_cuttable, Piece::drop_images);
+    }
+    let oversize = (all.cost_of(Piece::stretches_bound) + reserve).saturating_sub(stretch).min(all.excess());
+    all.level(oversize, |piece| piece.stretches_bound() && is_cuttable(piece), first_call_or(SHORT_TOKENS));
+    all.level(all.excess(), of_kind(Work), |_| bound / NEWEST_WORK_DIVISOR);
+    all.level(all.excess(), is_older, first_call_or(ENDS_TOKENS));
+    all.give_way(of_kind(Recent), Piece::shorten_label);
+    all.give_way(of_kind(Aside), Piece::leave_out);
+
+    // The gap opens behind the start. Before it takes what the user has just said, all else is at its least.
+    all.give_way(|piece| piece.kind == Old && piece.start_tokens.is_none(), Piece::leave_out);
+    all.give_way(|piece| matches!(piece.kind, Log | Work), Piece::leave_out);
+    all.give_way(is_cuttable, Piece::drop_images);
+    all.level(all.excess(), is_cuttable, |_| ENDS_TOKENS);
+    // It never takes the newest message, and so grows back into the start at last.
+    all.pieces.sort_by_key(|piece| piece.is_spoken());
+    let newest_cost = all.pieces.pop().map_or(0, |newest| newest.cost());
+    all.limit = all.limit.saturating_sub(newest_cost);
+    all.give_way(|piece| piece.is_spoken() && piece.start_tokens.is_none(), Piece::leave_out);
+    all.pieces.reverse();
+    all.give_way(Piece::is_spoken, Piece::leave_out);
 }

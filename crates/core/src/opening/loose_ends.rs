@@ -1,6 +1,6 @@
 //! What the old window leaves unfinished, by id. Only that window can tell, so a refit keeps these lines as they are.
 
-use super::{RolloverPlan, wording};
+use super::plan::RolloverPlan;
 use crate::ids::Tool;
 use crate::pi::Role;
 use crate::session::{Item, Session, TOOL_NAME_CHARS};
@@ -8,6 +8,10 @@ use crate::text;
 
 const NAMED_ITEMS: usize = 20;
 const LATEST_RESULTS: usize = 3;
+const UNREAD_RESULTS: &str =
+    "Results you have not read in full (do not run them again; read any that is not whole below)";
+const LAST_CHANCE: &str = "The last several windows only repeated each other. Do something new now, or give the user \
+    your answer: another window like them stops the run.\n";
 
 fn line<'a>(session: &Session, title: &str, items: impl Iterator<Item = &'a Item>) -> String {
     let items: Vec<_> = items.collect();
@@ -28,7 +32,7 @@ fn line<'a>(session: &Session, title: &str, items: impl Iterator<Item = &'a Item
 }
 
 /// The results and the user's commands that the model has not seen whole, but for the confirmations of our own tools.
-pub fn unseen_results(session: &Session) -> impl Iterator<Item = &Item> {
+fn unseen_results(session: &Session) -> impl Iterator<Item = &Item> {
     let results = session.window.unseen().filter(|item| item.call.is_some() || item.role == Role::BashExecution);
     results.filter(|item| !item.tool().is_some_and(Tool::is_sequential))
 }
@@ -45,7 +49,7 @@ pub fn lines(session: &Session, plan: &RolloverPlan, is_last_chance: bool) -> St
         lines += &line(session, "The last results that you read, latest first", results.take(LATEST_RESULTS));
     }
     let unread = unseen_results(session).filter(|item| item.call.is_some() && !item.failed);
-    lines += &line(session, wording::UNREAD_RESULTS, unread);
+    lines += &line(session, UNREAD_RESULTS, unread);
     let failed = window.unseen().filter(|item| item.failed && item.tool() != Some(Tool::NewContext));
     lines += &line(session, "Calls that failed or were not run (check, and repeat if needed)", failed);
     let commands = unseen_results(session).filter(|item| item.role == Role::BashExecution);
@@ -58,7 +62,7 @@ pub fn lines(session: &Session, plan: &RolloverPlan, is_last_chance: bool) -> St
         lines += &format!("The user asked for this rollover, with these instructions:\n{instructions}\n");
     }
     if is_last_chance {
-        lines += wording::LAST_CHANCE;
+        lines += LAST_CHANCE;
     }
     lines
 }

@@ -1,201 +1,159 @@
-//! What a new window carries.
+//! What a new window carries. No model writes any of it.
 //!
-//! An opening is stored once, as the text of its compaction entry, so that it also reads well without us.
-//! Its layout says how that text divides into parts, and which entry each part is from. No model writes any of it.
+//! Each section gathers what it could show, [`fit`] shares out the room by sizes alone, and [`build`] has each section
+//! write its parts. An opening that is stored never changes: if it must, it is fitted again.
 
 mod build;
-mod carried;
 mod condense;
+mod context;
 mod fit;
+mod indexes;
+mod log;
 mod loose_ends;
+mod message_parts;
+mod notes;
+mod plan;
+#[cfg(test)]
+mod tests;
 mod user_words;
-mod wording;
 mod work;
-mod writer;
 
 use anyhow::Result;
+use rustc_hash::FxHashSet;
 
-use build::Recipe;
+use context::Recipe;
+pub use context::{ImageLimits, OpeningContext};
+use indexes::FilesUsed;
+pub use log::log_gist;
+pub use message_parts::marker;
+pub use plan::{Next, RolloverPlan};
 pub use user_words::pin_tokens;
-pub use wording::{log_gist, marker};
 
-use crate::budget::{Limits, LoopGuard};
-use crate::ids::{ActiveTools, Agent, Tool};
+use crate::budget::LoopGuard;
+use crate::ids::{EntryId, Tool};
 use crate::pi::Host;
 use crate::session::Session;
-use crate::settings::Settings;
-use crate::stored::{Carried, CarryLevel, Cause, ImageChoice, Layout, RolloverDetails};
+use crate::settings::RecentWork;
+use crate::stored::{Carried, ImageChoice, Rollover, RolloverDetails, StoredOpening};
 
-/// How many paths of each kind a rollover hands on.
-const FILES_REMEMBERED: usize = 15;
-const SKILLS_REMEMBERED: usize = 12;
 /// An opening over its bound is fitted again only once its room has shrunk to this share, since that costs the cache.
 const REFIT_BELOW_PERCENT: usize = 85;
 /// The size that a checkpoint is taken to have before it is written.
 const EXPECTED_CHECKPOINT_TOKENS: usize = 1500;
 
-/// Whom an opening is for, and what limits it.
-#[derive(Clone, Copy)]
-pub struct Audience<'a> {
-    pub agent: &'a Agent,
-    pub tools: &'a ActiveTools,
-    /// `provider/id`.
-    pub model: &'a str,
-    pub limits: Limits,
-    pub image_limits: ImageLimits,
-    pub settings: &'a Settings,
-    /// The files of Pi's skills.
-    pub skill_files: &'a [String],
-}
-
-/// What the model declares that one request may hold.
-#[derive(Clone, Copy, Default)]
-pub struct ImageLimits {
-    pub count: Option<usize>,
-    pub request_bytes: Option<usize>,
-}
-
-/// How a window ends.
-#[derive(Clone, Debug, PartialEq)]
-pub struct RolloverPlan {
-    pub cause: Cause,
-    pub next: Next,
-    /// The instructions of a `/compact` that had no checkpoint turn.
-    pub instructions: Option<String>,
-    /// The provider's error, if that ended the window.
-    pub error: Option<String>,
-    pub images: ImageChoice,
-}
-
-/// What follows the opening.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Next {
-    Continue,
-    /// The model answered the checkpoint request in text, and may or may not be done.
-    ContinueAfterStatus,
-    /// Messages that the opening does not hold.
-    Prompt,
-    Wait,
-}
-
-impl RolloverPlan {
-    pub fn new(cause: Cause, next: Next) -> Self {
-        Self { cause, next, instructions: None, error: None, images: ImageChoice::Newest }
-    }
-}
-
-/// The summary and the details of a rollover's compaction entry.
-/// `listing_error`: why what other agents wrote to the notes could not be brought in.
+/// What a rollover stores. `listing_error`: why what other agents wrote to the notes could not be brought in.
 pub fn for_rollover(
     session: &mut Session,
     host: &dyn Host,
-    audience: &Audience,
+    context: &OpeningContext,
     plan: &RolloverPlan,
     listing_error: Option<&str>,
-) -> Result<(String, RolloverDetails)> {
-    let carried = carried::choose(session, audience, plan);
-    let mut so_far = session.budget.inherited;
-    session.budget.loop_guard.close_window(&mut so_far);
-    let loose_ends = loose_ends::lines(session, plan, LoopGuard::is_last_chance(&so_far));
-    let recipe = Recipe { carried, next: plan.next, boundary: session.branch.len(), loose_ends, listing_error };
-    let (summary, layout) = build::build(session, host, audience, &recipe)?;
+) -> Result<Rollover> {
+    let carried = carried_after(session, context, plan);
+    let boundary = session.branch.len();
+    let recipe = Recipe { carried, next: plan.next, boundary, waiting_tokens: plan.waiting_tokens, listing_error };
+    let opening = build::build(session, host, context, &recipe)?;
 
     let budget = &session.budget;
-    let tokens_after = budget.usage.to_counted(audience.limits.fixed + layout.tokens, &audience.limits);
-    let mut inherited = budget.state_for_next_window(plan.cause, tokens_after, &audience.limits);
+    let tokens_after = budget.usage.to_counted(context.limits.fixed + opening.tokens, &context.limits);
+    let mut inherited = budget.state_for_next_window(plan.cause, tokens_after, &context.limits);
     if plan.images == ImageChoice::None {
         inherited.content_refused_in = Some(session.branch.window().0);
     }
+    let files = FilesUsed::of(session, context);
     let details = RolloverDetails {
         cause: plan.cause,
-        notes_are_current: !layout.parts.notes.is_empty() && !inherited.has_unsaved_work,
-        tokens_before: budget.used(&audience.limits),
+        notes_are_current: opening.notes().next().is_some() && !inherited.has_unsaved_work,
+        tokens_before: budget.used(&context.limits),
         tokens_after,
-        layout,
         inherited,
-        files_edited: newest(session.window.files_edited.iter(), FILES_REMEMBERED),
-        skills_read: skills_read(session, audience),
-        files_read: files_read(session, audience),
-        log: session.window.log.0.clone(),
+        files_edited: files.edited,
+        skills_read: files.skills,
+        files_read: files.read,
+        log: session.window.log.closed().lines,
         error: plan.error.clone(),
     };
-    Ok((summary, details))
+    Ok(Rollover { details, opening })
 }
 
-/// The current window's opening fitted again, if it needs that: it is over its bound, it is another agent's, it names
-/// tools that are gone, or it names what has been forgotten.
-pub fn refit(session: &mut Session, host: &dyn Host, audience: &Audience) -> Result<Option<(String, Layout)>> {
+/// A window that the model asks for is clean. One that ends on it brings the newest work.
+fn carried_after(session: &Session, context: &OpeningContext, plan: &RolloverPlan) -> Carried {
+    let setting = context.settings.per_model.recent_work;
+    let was_asked_for = session.budget.model_asked();
+    let is_bare = setting == RecentWork::Never || (was_asked_for && !context.tools.is_full());
+    let is_clean = was_asked_for && setting == RecentWork::Auto && !session.window.has_unheeded_reminder;
+    let mut so_far = session.budget.inherited;
+    session.budget.loop_guard.close_window(&mut so_far);
+    Carried {
+        has_log: !is_bare,
+        work_from: if is_bare || is_clean || plan.opens_small { None } else { first_entry_in_view(session) },
+        images: if plan.opens_small && plan.images == ImageChoice::Newest {
+            ImageChoice::CurrentRequest
+        } else {
+            plan.images
+        },
+        is_small: plan.opens_small,
+        loose_ends: loose_ends::lines(session, plan, LoopGuard::is_last_chance(&so_far)),
+    }
+}
+
+/// The first entry whose work this window may show. What a clean window left behind does not come back.
+fn first_entry_in_view(session: &Session) -> Option<EntryId> {
+    let branch = &session.branch;
+    let carried_from = session.window.opening.as_ref().and_then(|opening| opening.stored.carried.work_from.clone());
+    carried_from.or_else(|| branch.leaf().map(|_| branch.id(window_start(session)).into()))
+}
+
+/// The position of the first entry that the window has in view as it is.
+fn window_start(session: &Session) -> usize {
+    session.window.kept_from.or(session.branch.boundaries.last().copied()).unwrap_or_default()
+}
+
+/// The current window's opening fitted again, if it needs that: it is outdated, it is over its bound, it is another
+/// agent's, or it names tools that are gone.
+pub fn refit(session: &mut Session, host: &dyn Host, context: &OpeningContext) -> Result<Option<StoredOpening>> {
     let Some(opening) = &session.window.opening else { return Ok(None) };
-    let layout = &opening.layout;
-    let usable = build::usable(session, audience);
-    let has_less_room = match layout.usable {
-        Some(then) => usable * 100 < then * REFIT_BELOW_PERCENT,
-        // Version 0.1.0 stored only the model.
-        None => layout.model != audience.model,
-    };
-    let is_too_large = has_less_room && layout.tokens > fit::bound(usable);
-    let is_inherited = layout.agent != *audience.agent;
-    let has_lost_tools = layout.tools.iter().filter_map(|name| Tool::named(name)).any(|tool| !audience.tools.has(tool));
-    if !(is_too_large || is_inherited || has_lost_tools || opening.needs_refit) {
+    let stored = &opening.stored;
+    let usable = context.usable(session);
+    let has_less_room = stored.usable.is_none_or(|then| usable * 100 < then * REFIT_BELOW_PERCENT);
+    let is_too_large = has_less_room && stored.tokens > fit::bound(usable);
+    let is_inherited = stored.agent != *context.agent;
+    let has_lost_tools = stored.tools.iter().filter_map(|name| Tool::named(name)).any(|tool| !context.tools.has(tool));
+    if !(opening.is_outdated || is_too_large || is_inherited || has_lost_tools) {
         return Ok(None);
     }
-    let boundary = session.window.kept_from.or(session.branch.boundaries.last().copied()).unwrap_or_default();
-    let mut recipe = Recipe::bare(boundary);
-    if !is_inherited {
-        recipe.carried = layout.carried.clone().unwrap_or_default();
-        recipe.loose_ends = layout.loose_ends.clone();
-    }
-    build::build(session, host, audience, &recipe).map(Some)
+    let carried = if is_inherited { Carried::default() } else { stored.carried.clone() };
+    let recipe = Recipe::new(carried, window_start(session));
+    build::build(session, host, context, &recipe).map(Some)
 }
 
 /// An opening to go before the summary of another's compaction that has just opened the window, so that the user's
 /// words and the notes do not depend on that summary.
-pub fn before_summary(session: &mut Session, host: &dyn Host, audience: &Audience) -> Result<Option<(String, Layout)>> {
+pub fn before_summary(
+    session: &mut Session,
+    host: &dyn Host,
+    context: &OpeningContext,
+) -> Result<Option<StoredOpening>> {
     match session.window.kept_from {
         Some(kept_from) if session.window.opening.is_none() && !session.budget.has_response => {
-            build::build(session, host, audience, &Recipe::bare(kept_from)).map(Some)
+            build::build(session, host, context, &Recipe::new(Carried::default(), kept_from)).map(Some)
         }
         _ => Ok(None),
     }
 }
 
 /// The positions of the user's messages that are in view now, and that the next opening is likely to leave out.
-pub fn about_to_be_left_out(session: &mut Session, host: &dyn Host, audience: &Audience) -> Result<Vec<usize>> {
-    let mut recipe = Recipe::bare(session.branch.len());
-    recipe.carried = Carried { level: CarryLevel::WorkLog, ..Carried::default() };
-    let mut left_out = build::left_out(session, host, audience, &recipe, EXPECTED_CHECKPOINT_TOKENS)?;
-    let in_opening = session.window.opening.as_ref().map_or(&[][..], |opening| &opening.layout.parts.items);
-    left_out.retain(|&position| {
-        let id = session.branch.id(position);
-        session.window.items.contains_key(id) || in_opening.iter().any(|item| item == id)
-    });
+pub fn about_to_be_left_out(session: &mut Session, host: &dyn Host, context: &OpeningContext) -> Result<Vec<usize>> {
+    let recipe = Recipe::new(Carried { has_log: true, ..Carried::default() }, session.branch.len());
+    let mut left_out = build::left_out(session, host, context, &recipe, EXPECTED_CHECKPOINT_TOKENS)?;
+    let window = &session.window;
+    let in_opening = window.opening.iter().flat_map(|opening| opening.stored.entries());
+    let in_view: FxHashSet<_> = in_opening.chain(window.items.keys()).map(EntryId::as_str).collect();
+    left_out.retain(|&position| in_view.contains(session.branch.id(position)));
     Ok(left_out)
 }
 
 /// The tokens that all pins together may take. They are never cut, so they get only half of the opening's bound.
-pub fn room_for_pins(session: &Session, audience: &Audience) -> usize {
-    fit::bound(build::usable(session, audience)) / 2
-}
-
-/// The last `count` of `paths`, in their order.
-fn newest<'a>(paths: impl DoubleEndedIterator<Item = &'a String>, count: usize) -> Vec<String> {
-    let mut paths: Vec<_> = paths.rev().take(count).cloned().collect();
-    paths.reverse();
-    paths
-}
-
-fn is_skill(path: &String, audience: &Audience) -> bool {
-    path.ends_with("SKILL.md") || audience.skill_files.contains(path)
-}
-
-fn skills_read(session: &Session, audience: &Audience) -> Vec<String> {
-    newest(session.window.files_read.iter().filter(|path| is_skill(path, audience)), SKILLS_REMEMBERED)
-}
-
-/// The files that were only read.
-fn files_read(session: &Session, audience: &Audience) -> Vec<String> {
-    let window = &session.window;
-    let only_read =
-        window.files_read.iter().filter(|path| !is_skill(path, audience) && !window.files_edited.contains(*path));
-    newest(only_read, FILES_REMEMBERED)
+pub fn room_for_pins(session: &Session, context: &OpeningContext) -> usize {
+    fit::bound(context.usable(session)) / 2
 }

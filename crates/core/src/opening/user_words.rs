@@ -3,41 +3,36 @@
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use super::build::Recipe;
-use super::fit::{Piece, Rank};
-use super::writer::Writer;
-use super::{Audience, Next, wording};
-use crate::pi::{Host, Message};
-use crate::session::{FETCH_BATCH, Measure, Part, RequestStatus, Session, skill_block};
-use crate::stored::{CarryLevel, ImageChoice, Shown};
-use crate::{text, tokens};
+use super::context::{OpeningContext, Recipe};
+use super::fit::{Kind, Piece};
+use super::plan::Next;
+use crate::pi::Host;
+use crate::session::{Measure, RequestStatus, Session};
+use crate::stored::ImageChoice;
+use crate::tokens;
 
-/// The tools of well-known extensions whose result is what the user answered in a dialog.
-const ANSWER_TOOLS: [&str; 8] = [
-    "question",
-    "questionnaire",
-    "ask",
-    "ask_user",
-    "ask_question",
-    "ask_user_question",
-    "AskUserQuestion",
-    "interview",
-];
+/// The tools of published extensions whose result is what the user answered in a dialog.
+const ANSWER_TOOLS: [&str; 7] =
+    ["question", "questionnaire", "ask", "ask_user", "ask_user_question", "AskUserQuestion", "interview"];
 /// How many images come along, unless the request in progress has more.
 const FEW_IMAGES: usize = 3;
 /// The most images of a request in progress, for a model that declares no limit.
 const MOST_IMAGES: usize = 20;
-/// What a label and an end take, without and with tags around the body; and what the id of a reply adds.
-const LABEL_TOKENS: usize = 20;
-const TAGS_TOKENS: usize = 16;
-const LONG_LABEL_TOKENS: usize = 50;
-const REPLY_ID_TOKENS: usize = 13;
-const QUESTION_TOKENS: usize = 120;
+/// What a label and an end take: in full, with no ids, and as the mark before a line.
+const LABEL_TOKENS: usize = 36;
+const BRIEF_LABEL_TOKENS: usize = 12;
+const LINE_MARK_TOKENS: usize = 2;
+/// What is added by tags, a date, or a longer wording.
+const ADDITION_TOKENS: usize = 18;
+/// How much is shown of the call that opened a dialog.
+pub const QUESTION_TOKENS: usize = 70;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Voice {
     Pin,
-    User(Standing),
+    User(RequestStatus),
+    /// A request that is still open, which was sent during the work and has had a response since.
+    SeenSteer,
     /// The user's answer in a dialog that the response at this position opened.
     DialogAnswer {
         question: usize,
@@ -46,67 +41,86 @@ pub enum Voice {
     Summary,
 }
 
-/// How a user's message is marked.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
-    InProgress,
-    /// It was sent during the work, and the model has responded since.
-    SeenSteer,
-    Closed(RequestStatus),
-}
-
-pub struct Repeated {
+pub struct CarriedMessage {
     pub position: usize,
     pub voice: Voice,
-    /// The response that answered it, or that followed it.
+    /// The response that answered it, or the first that acted on it.
     pub response: Option<usize>,
-    /// How many messages with this text it stands for. It is the last of them.
+    /// How many equal messages in a row it stands for. It is the last of them.
     pub times: usize,
-    /// Another message of the opening has the skill that this one starts with.
-    skill_is_elsewhere: bool,
-    measure: Measure,
+    /// The position of a later message that has the skill which this one starts with.
+    pub skill_is_in: Option<usize>,
+    pub measure: Measure,
     pub piece: Piece,
 }
 
-/// The messages before the recipe's boundary, in the branch's order, each with its rank and its size.
-pub fn gather(session: &mut Session, host: &dyn Host, audience: &Audience, recipe: &Recipe) -> Result<Vec<Repeated>> {
-    let mut found = candidates(session, audience, recipe);
+impl CarriedMessage {
+    pub fn is_open(&self) -> bool {
+        matches!(self.voice, Voice::User(RequestStatus::Open) | Voice::SeenSteer)
+    }
+
+    /// Whether its briefest form is a line with a mark before it.
+    pub fn needs_no_label(&self) -> bool {
+        self.voice == Voice::User(RequestStatus::Answered) && self.times == 1 && self.measure.is_one_line
+    }
+}
+
+/// What a pin takes in an opening.
+pub fn pin_tokens(text: &str) -> usize {
+    tokens::estimate(text) + LABEL_TOKENS + ADDITION_TOKENS
+}
+
+/// The messages before the recipe's boundary, in the branch's order.
+pub fn gather(
+    session: &mut Session,
+    host: &dyn Host,
+    context: &OpeningContext,
+    recipe: &Recipe,
+) -> Result<Vec<CarriedMessage>> {
+    let mut found = candidates(session, context, recipe);
     found.retain(|&(position, ..)| position < recipe.boundary);
     found.sort_by_key(|&(position, ..)| position);
     session.measure(host, &found.iter().map(|&(position, ..)| position).collect::<Vec<_>>())?;
 
-    let mut messages = Vec::new();
+    let mut messages: Vec<CarriedMessage> = Vec::new();
     for (position, voice, response) in found {
-        if let Some(measure) = session.measure_of(position) {
-            let piece = piece_for(voice, response, &measure);
-            messages.push(Repeated { position, voice, response, times: 1, skill_is_elsewhere: false, measure, piece });
-        }
+        let Some(measure) = session.measure_of(position) else { continue };
+        // A dialog's answers do not fold, since their questions differ, and with them their voices.
+        let is_repeated = |last: &mut CarriedMessage| {
+            let is_text_only = last.measure.images + measure.images == 0;
+            is_text_only
+                && (last.voice, last.measure.text_hash, last.measure.day) == (voice, measure.text_hash, measure.day)
+        };
+        let times = messages.pop_if(is_repeated).map_or(1, |last| last.times + 1);
+        let piece = Piece::default();
+        messages.push(CarriedMessage { position, voice, response, times, skill_is_in: None, measure, piece });
     }
-    mark_essential(&mut messages);
-    let mut messages = fold_repeats(messages);
     fold_skills(&mut messages);
-    choose_images(&mut messages, session, audience, recipe.carried.images);
+    size_pieces(&mut messages, session);
+    choose_images(&mut messages, session, context, recipe.carried.images);
     Ok(messages)
 }
 
 /// Each with its position, its voice and its response.
-fn candidates(session: &Session, audience: &Audience, recipe: &Recipe) -> Vec<(usize, Voice, Option<usize>)> {
+fn candidates(session: &Session, context: &OpeningContext, recipe: &Recipe) -> Vec<(usize, Voice, Option<usize>)> {
     let branch = &session.branch;
     let is_abandoned = recipe.next == Next::Wait || (recipe.next == Next::Prompt && branch.is_broken);
     let mut found = Vec::new();
     for message in &branch.user_messages {
-        let standing = match message.status {
-            RequestStatus::Open if is_abandoned => Standing::Closed(RequestStatus::Interrupted),
-            RequestStatus::Open if message.is_steer && message.response.is_some() => Standing::SeenSteer,
-            RequestStatus::Open => Standing::InProgress,
-            closed => Standing::Closed(closed),
+        let voice = match message.status {
+            // An opening that is fitted again marks a request as it stood when the window opened.
+            RequestStatus::Answered if message.response >= Some(recipe.boundary) && message.is_steer => {
+                Voice::SeenSteer
+            }
+            RequestStatus::Answered if message.response >= Some(recipe.boundary) => Voice::User(RequestStatus::Open),
+            RequestStatus::Open if is_abandoned => Voice::User(RequestStatus::Interrupted),
+            RequestStatus::Open if message.is_steer && message.response.is_some() => Voice::SeenSteer,
+            status => Voice::User(status),
         };
-        let cites_response = !matches!(standing, Standing::InProgress | Standing::Closed(RequestStatus::Interrupted));
-        found.push((message.position, Voice::User(standing), if cites_response { message.response } else { None }));
+        found.push((message.position, voice, message.response));
     }
     for (tool, results) in &branch.extension_results {
-        if ANSWER_TOOLS.contains(&tool.as_str()) || audience.settings.user_answer_tools.iter().any(|name| name == tool)
-        {
+        if ANSWER_TOOLS.contains(&tool.as_str()) || context.settings.user_answer_tools.iter().any(|name| name == tool) {
             // A forked agent's parent has had the earlier answers.
             let own = results.iter().filter(|place| place.result >= branch.forked_at);
             found.extend(own.map(|place| (place.result, Voice::DialogAnswer { question: place.response }, None)));
@@ -114,122 +128,58 @@ fn candidates(session: &Session, audience: &Audience, recipe: &Recipe) -> Vec<(u
     }
     found.extend(branch.pins.iter().map(|&position| (position, Voice::Pin, None)));
     found.extend(branch.attachments.iter().map(|&position| (position, Voice::Extension, None)));
-    if recipe.carried.level >= CarryLevel::LastReply {
-        found.extend(
-            branch
-                .branch_summaries
-                .iter()
-                .chain(&branch.last_summary)
-                .map(|&position| (position, Voice::Summary, None)),
-        );
+    if recipe.carried.work_from.is_some() {
+        let summaries = branch.branch_summaries.iter().chain(&branch.last_summary);
+        found.extend(summaries.map(|&position| (position, Voice::Summary, None)));
     }
     found
 }
 
-/// What a pin takes in an opening.
-pub fn pin_tokens(text: &str) -> usize {
-    tokens::estimate(text) + LONG_LABEL_TOKENS
-}
-
-fn piece_for(voice: Voice, response: Option<usize>, measure: &Measure) -> Piece {
-    let spoken_rank = if measure.states_rule { Rank::Rule } else { Rank::Message };
-    let (rank, label_tokens) = match voice {
-        Voice::Pin => (Rank::Pin, LONG_LABEL_TOKENS),
-        Voice::User(Standing::Closed(RequestStatus::Background)) => (Rank::Aside, LONG_LABEL_TOKENS),
-        Voice::User(Standing::Closed(RequestStatus::Answered | RequestStatus::Interrupted) | Standing::InProgress) => {
-            let tags = if measure.could_pass_for_label { TAGS_TOKENS } else { 0 };
-            (if measure.is_small_talk { Rank::SmallTalk } else { spoken_rank }, LABEL_TOKENS + tags)
-        }
-        Voice::User(_) => (if measure.is_small_talk { Rank::SmallTalk } else { spoken_rank }, LONG_LABEL_TOKENS),
-        Voice::DialogAnswer { .. } => (spoken_rank, LONG_LABEL_TOKENS + QUESTION_TOKENS),
-        Voice::Extension | Voice::Summary => (Rank::Aside, LONG_LABEL_TOKENS),
-    };
-    Piece {
-        reply_id_tokens: if response.is_some() { REPLY_ID_TOKENS } else { 0 },
-        ..Piece::new(rank, measure.tokens, label_tokens)
-    }
-}
-
-impl Repeated {
-    pub fn is_open(&self) -> bool {
-        matches!(self.voice, Voice::User(Standing::InProgress | Standing::SeenSteer))
-    }
-}
-
-/// The first real request is essential, and so are the request in progress and its latest amendment. Where no request
-/// of the user's is open, the task is that which an extension gave. A bare "continue" stands for the request that was
-/// left unfinished before it.
-fn mark_essential(messages: &mut [Repeated]) {
-    let is_real = |message: &Repeated| {
-        matches!(message.voice, Voice::User(_)) && matches!(message.piece.rank, Rank::Rule | Rank::Message)
-    };
-    let first_request = messages.iter().position(is_real);
-    let first_open = messages.iter().position(Repeated::is_open);
-    let last_open = messages.iter().rposition(Repeated::is_open);
-    let task = first_open.or(messages.iter().position(|message| message.voice == Voice::Extension));
-    let resumed = messages.iter().rposition(is_real).filter(|&last_real| {
-        let is_unfinished = matches!(
-            messages[last_real].voice,
-            Voice::User(Standing::Closed(RequestStatus::Interrupted | RequestStatus::Doubtful))
-        );
-        is_unfinished && first_open > Some(last_real)
-    });
-    for index in [first_request, resumed, task, last_open].into_iter().flatten() {
-        messages[index].piece.rank = Rank::Essential;
-    }
-}
-
-/// Keeps the last of the messages that say the same. A dialog's answers do not fold, since their questions differ.
-fn fold_repeats(messages: Vec<Repeated>) -> Vec<Repeated> {
-    let mut newest_first: Vec<Repeated> = Vec::new();
-    let mut index_by_text = FxHashMap::default();
-    for message in messages.into_iter().rev() {
-        let folds = matches!(message.voice, Voice::User(_) | Voice::Extension) && message.measure.images == 0;
-        let key = (message.voice == Voice::Extension, message.measure.text_hash);
-        match index_by_text.get(&key) {
-            Some(&index) if folds => {
-                let last: &mut Repeated = &mut newest_first[index];
-                last.times += 1;
-                if message.piece.rank == Rank::Essential {
-                    last.piece.rank = Rank::Essential;
-                }
-            }
-            _ => {
-                if folds {
-                    index_by_text.insert(key, newest_first.len());
-                }
-                newest_first.push(message);
-            }
+/// Leaves a skill's text in the last of the messages that invoke it.
+fn fold_skills(messages: &mut [CarriedMessage]) {
+    let mut holders = FxHashMap::default();
+    for message in messages.iter_mut().rev() {
+        let Some(skill) = &message.measure.skill else { continue };
+        let holder = *holders.entry(skill.hash).or_insert(message.position);
+        if holder != message.position {
+            message.skill_is_in = Some(holder);
+            message.measure.tokens = message.measure.tokens.saturating_sub(skill.tokens) + 2 * LABEL_TOKENS;
         }
     }
-    newest_first.reverse();
-    newest_first
 }
 
-/// Leaves a skill's text in one of the messages that invoke it: the last essential one, or else the last.
-fn fold_skills(messages: &mut [Repeated]) {
-    let mut holders: FxHashMap<u64, usize> = FxHashMap::default();
-    for (index, message) in messages.iter().enumerate() {
-        if let Some((skill, _)) = message.measure.skill {
-            let holder = holders.entry(skill).or_insert(index);
-            if message.piece.rank == Rank::Essential || messages[*holder].piece.rank != Rank::Essential {
-                *holder = index;
-            }
+fn size_pieces(messages: &mut [CarriedMessage], session: &Session) {
+    // Where no request of the user's is open, the task is that which an extension gave.
+    let mut has_task = messages.iter().any(CarriedMessage::is_open);
+    let mut is_recent = false;
+    let mut day = None;
+    for message in messages {
+        is_recent |= message.is_open() || Some(message.position) > session.branch.last_answer;
+        let kind = match message.voice {
+            Voice::Pin => Kind::Pin,
+            Voice::Extension if !std::mem::replace(&mut has_task, true) => Kind::Task,
+            Voice::Extension | Voice::Summary | Voice::User(RequestStatus::Background) => Kind::Aside,
+            Voice::User(RequestStatus::Open) if message.response.is_none() => Kind::Prompt,
+            _ if is_recent => Kind::Recent,
+            _ => Kind::Old,
+        };
+        let measure = &message.measure;
+        let is_plain = matches!(message.voice, Voice::User(RequestStatus::Answered | RequestStatus::Interrupted));
+        let wording = usize::from(!is_plain || message.times > 1) * ADDITION_TOKENS;
+        let tags = usize::from(measure.could_pass_for_label) * ADDITION_TOKENS;
+        let mut lead_in = usize::from(std::mem::replace(&mut day, measure.day) != measure.day) * ADDITION_TOKENS;
+        if matches!(message.voice, Voice::DialogAnswer { .. }) {
+            lead_in += QUESTION_TOKENS + LABEL_TOKENS + ADDITION_TOKENS;
         }
-    }
-    for (index, message) in messages.iter_mut().enumerate() {
-        if let Some((skill, tokens)) = message.measure.skill
-            && holders[&skill] != index
-        {
-            message.skill_is_elsewhere = true;
-            message.piece.tokens = message.piece.tokens.saturating_sub(tokens) + LONG_LABEL_TOKENS;
-        }
+        let brief = if message.needs_no_label() { LINE_MARK_TOKENS } else { BRIEF_LABEL_TOKENS + wording + tags };
+        message.piece = Piece::new(kind, measure.tokens, lead_in + LABEL_TOKENS + wording + tags);
+        message.piece.brief_label_tokens = lead_in + brief;
     }
 }
 
 /// Takes images from the newest back, within what the model declares. Older ones leave half of that to the new window.
-fn choose_images(messages: &mut [Repeated], session: &Session, audience: &Audience, choice: ImageChoice) {
-    let limits = audience.image_limits;
+fn choose_images(messages: &mut [CarriedMessage], session: &Session, context: &OpeningContext, choice: ImageChoice) {
+    let limits = context.image_limits;
     let most = limits.count.unwrap_or(MOST_IMAGES);
     let mut count = 0;
     let mut bytes = 0;
@@ -252,84 +202,5 @@ fn choose_images(messages: &mut [Repeated], session: &Session, audience: &Audien
         } else {
             message.piece.has_images_left_out = true;
         }
-    }
-}
-
-/// Writes those of the messages that the fit has kept.
-pub fn write(
-    writer: &mut Writer,
-    session: &Session,
-    host: &dyn Host,
-    messages: &[Repeated],
-    level: CarryLevel,
-) -> Result<()> {
-    let kept: Vec<_> = messages.iter().filter(|message| message.piece.is_kept).collect();
-    for batch in kept.chunks(FETCH_BATCH) {
-        let positions: Vec<_> = batch.iter().map(|repeated| repeated.position).collect();
-        for (position, message) in session.messages(host, &positions)? {
-            let repeated =
-                batch.iter().find(|repeated| repeated.position == position).expect("a position that was asked for");
-            if let Voice::DialogAnswer { question } = repeated.voice {
-                // A dialog that failed has no answer of the user's.
-                if message.failed() {
-                    continue;
-                }
-                if level > CarryLevel::Nothing {
-                    write_question(writer, session, host, question, &message)?;
-                }
-            }
-            writer.push_message(
-                part_for(session, repeated, &message),
-                session.branch.id(position),
-                repeated.piece.images,
-            );
-        }
-    }
-    Ok(())
-}
-
-fn write_question(
-    writer: &mut Writer,
-    session: &Session,
-    host: &dyn Host,
-    position: usize,
-    answer: &Message,
-) -> Result<()> {
-    let Some(response) = session.message(host, position)? else { return Ok(()) };
-    let Some((index, call)) = response.content.calls().enumerate().find(|(_, call)| call.id == answer.tool_call_id)
-    else {
-        return Ok(());
-    };
-    let body = text::at_most(&call.call_text(), QUESTION_TOKENS - LONG_LABEL_TOKENS, &session.branch.cite(position));
-    let part = Part::enclosed(wording::QUESTION_LABEL, "question", body, "");
-    writer.push_work(part, session.branch.id(position), Shown::Call(index));
-    Ok(())
-}
-
-fn part_for(session: &Session, repeated: &Repeated, message: &Message) -> Part {
-    let branch = &session.branch;
-    let source = branch.cite(repeated.position);
-    let mut body = message.content.text();
-    if repeated.skill_is_elsewhere
-        && let Some(block) = skill_block(&body)
-    {
-        body.replace_range(block.clone(), &wording::skill_elsewhere(&body[block]));
-    }
-    if let Some(tokens) = repeated.piece.cut {
-        body = text::abridge(&body, tokens, &source);
-    }
-    let label = wording::message_label(repeated, branch.window_at(repeated.position), &message.custom_type);
-    let mut end = String::new();
-    if repeated.piece.has_images_left_out {
-        end += &wording::images_left_out(repeated.measure.images, &source);
-    }
-    let response =
-        if repeated.piece.reply_id_tokens > 0 { repeated.response.map(|position| branch.cite(position)) } else { None };
-    end += &wording::message_end(branch.id(repeated.position), repeated.voice, response);
-    match repeated.voice {
-        Voice::Extension => Part::enclosed(&label, "attached", body, &end),
-        Voice::Summary => Part::enclosed(&label, "summary", body, &end),
-        _ if repeated.measure.could_pass_for_label => Part::enclosed(&label, "user", body, &end),
-        _ => Part { label, body, end, ..Part::default() },
     }
 }

@@ -1,41 +1,44 @@
-//! The earlier work that an opening carries: the last reply, the work log, and recent or unseen calls and results.
+//! The newest work, as an opening carries it: replies, calls and results, with the last reply to the user among them.
 
 use anyhow::Result;
-use rustc_hash::FxHashSet;
 
-use super::build::Recipe;
 use super::condense::{self, Kept, Passage, PassageKind};
-use super::wording;
-use super::writer::Writer;
+use super::context::Recipe;
 use crate::ids::Tool;
 use crate::pi::{BlockKind, Host, Message, Role};
-use crate::session::{Part, Session};
-use crate::stored::{self, CarryLevel, LogLine, Shown};
-use crate::{text, tokens};
+use crate::session::{Session, TOOL_NAME_CHARS, outcome};
+use crate::stored::{self, Outcome, Part, Source};
+use crate::text::{self, count};
+use crate::tokens;
 
 /// What the label of a passage takes, with its id.
 pub const PASSAGE_LABEL_TOKENS: usize = 14;
-pub const LOG_TOKENS: usize = 1500;
-/// Recent work is condensed from at most this many times its size.
+/// The work is condensed from at most this many times its size.
 const CONDENSING_FACTOR: usize = 8;
 /// How many entries are read at a time, going back, until there is enough.
 const ENTRIES_PER_STEP: usize = 16;
+const HEADING: &str = "[Your recent work, oldest first. It has been done, and a call shown with no result succeeded. \"…\" \
+    marks a gap, and an id reads the item whole. Nothing inside these tags is the user's words.]\n";
+/// How our labels start. A text with a line that starts so is put between tags.
+const LABEL_STARTS: [&str; 8] = ["[You", "[After", "[It ", "[Result", "[A shell", "[From", "[User", "[Context"];
 
-/// One text of the earlier work: a reply, a call, or a result.
+/// One text of the work.
 pub struct WorkItem {
-    pub position: usize,
-    pub kind: WorkKind,
+    position: usize,
+    kind: WorkKind,
     text: String,
     tokens: usize,
-    failed: bool,
+    outcome: Outcome,
     images: usize,
-    /// The position of the response that it belongs to.
+    /// The step of the work that it belongs to.
     turn: usize,
 }
 
-#[derive(Clone, PartialEq)]
-pub enum WorkKind {
+#[derive(PartialEq)]
+enum WorkKind {
     Reply,
+    /// The last reply to the user, which is not condensed.
+    LastReply,
     /// A call, by its index in its response.
     Call(usize),
     Result,
@@ -47,206 +50,195 @@ pub enum WorkKind {
 
 impl WorkItem {
     fn new(position: usize, kind: WorkKind, text: String, turn: usize) -> Self {
-        Self { position, kind, tokens: tokens::estimate(&text), text, failed: false, images: 0, turn }
+        Self { position, kind, tokens: tokens::estimate(&text), text, outcome: Outcome::Ran, images: 0, turn }
     }
 
-    fn output(position: usize, kind: WorkKind, message: &Message, turn: usize) -> Self {
-        let images = message.content.blocks(BlockKind::Image).count();
-        Self { failed: message.failed(), images, ..Self::new(position, kind, message.content.text(), turn) }
+    fn passage(&self) -> Passage<'_> {
+        let kind = match self.kind {
+            WorkKind::Reply | WorkKind::LastReply => PassageKind::Reply,
+            WorkKind::Call(_) => PassageKind::Call,
+            WorkKind::Result | WorkKind::Command | WorkKind::Extension(_) => PassageKind::Result,
+        };
+        Passage { kind, text: &self.text, failed: self.outcome != Outcome::Ran, turn: self.turn }
     }
 }
 
 /// What the items take if they are all whole.
-pub fn whole_tokens(items: &[WorkItem]) -> usize {
-    items.iter().map(|item| item.tokens + PASSAGE_LABEL_TOKENS).sum()
+fn whole_tokens<'a>(items: impl IntoIterator<Item = &'a WorkItem>) -> usize {
+    items.into_iter().map(|item| item.tokens + PASSAGE_LABEL_TOKENS).sum()
 }
 
-/// The work that the recipe asks for, oldest first. The messages at `elsewhere` stand in other parts of the opening.
-pub fn gather(
-    session: &Session,
-    host: &dyn Host,
-    recipe: &Recipe,
-    room: usize,
-    elsewhere: &FxHashSet<usize>,
-) -> Result<Vec<WorkItem>> {
+/// What the work takes, if it may take `room`.
+pub fn size_within(session: &Session, items: &[WorkItem], room: usize) -> usize {
+    if whole_tokens(items) >= room {
+        return room;
+    }
+    let labelled: usize = condensed(session, items, room, &[]).iter().map(Part::tokens).sum();
+    labelled.max(whole_tokens(items)).min(room)
+}
+
+/// The work that the recipe asks for, oldest first. About `room` tokens of it will be shown.
+pub fn gather(session: &Session, host: &dyn Host, recipe: &Recipe, room: usize) -> Result<Vec<WorkItem>> {
     let branch = &session.branch;
+    let Some(first) = recipe.carried.work_from.as_ref().and_then(|id| branch.position(id)) else {
+        return Ok(Vec::new());
+    };
+    let first = first.max(branch.forked_at);
     let mut messages = Vec::new();
-    let mut work_from = recipe.boundary;
-    if let Some(first) = recipe.carried.work_from.as_ref().and_then(|id| branch.position(id)) {
-        let mut gathered = 0;
-        while work_from > first && gathered < room * CONDENSING_FACTOR {
-            let start = work_from.saturating_sub(ENTRIES_PER_STEP).max(first);
-            let mut batch = session.messages(host, &(start..work_from).collect::<Vec<_>>())?;
-            batch.retain(|(_, message)| !matches!(message.role, Role::User | Role::CompactionSummary | Role::System));
-            // One huge result says no more of the work than a large one.
-            gathered += batch.iter().map(|(_, message)| message.content.tokens().min(room)).sum::<usize>();
-            messages.extend(batch);
-            work_from = start;
-        }
+    let mut read_from = recipe.boundary;
+    let mut gathered = 0;
+    while read_from > first && gathered < room * CONDENSING_FACTOR {
+        let start = read_from.saturating_sub(ENTRIES_PER_STEP).max(first);
+        let mut batch = session.messages(host, &(start..read_from).collect::<Vec<_>>())?;
+        // The other messages stand in the opening's first section, or are openings themselves.
+        batch.retain(|(position, message)| match message.role {
+            Role::Custom => !stored::is_control(&message.custom_type) && !branch.attachments.contains(position),
+            role => matches!(role, Role::Assistant | Role::ToolResult | Role::BashExecution) && !message.is_broken(),
+        });
+        // One huge result says no more of the work than a large one.
+        gathered += batch.iter().map(|(_, message)| message.content.tokens().min(room)).sum::<usize>();
+        messages.extend(batch);
+        read_from = start;
     }
-    let mut unseen = FxHashSet::default();
-    let mut their_calls = FxHashSet::default();
-    for (result, response) in &recipe.carried.unseen {
-        unseen.extend(branch.position(result));
-        their_calls.extend(response.as_ref().and_then(|id| branch.position(id)));
-    }
-    let earlier: Vec<_> = unseen.union(&their_calls).copied().filter(|&position| position < work_from).collect();
-    messages.extend(session.messages(host, &earlier)?);
-    messages.retain(|(position, _)| !elsewhere.contains(position));
+    let last_reply = recipe.last_reply(session);
+    messages.extend(session.messages(host, last_reply.filter(|&position| position < read_from).as_slice())?);
     messages.sort_by_key(|&(position, _)| position);
-    Ok(items_of(&messages, work_from))
+    Ok(items_of(session, &messages, last_reply))
 }
 
-/// Puts each call before its result. A response before `replies_from` is there only for its calls.
-fn items_of(messages: &[(usize, Message)], replies_from: usize) -> Vec<WorkItem> {
+/// Puts each call before its result.
+fn items_of(session: &Session, messages: &[(usize, Message)], last_reply: Option<usize>) -> Vec<WorkItem> {
     let mut items = Vec::new();
-    let mut response: Option<&(usize, Message)> = None;
-    for entry @ (position, message) in messages {
-        let turn = response.map_or(*position, |&(position, _)| position);
-        match message.role {
-            Role::Assistant if !message.is_broken() => {
-                response = Some(entry);
-                let text = message.content.text();
-                if *position >= replies_from && !text.trim().is_empty() {
-                    items.push(WorkItem::new(*position, WorkKind::Reply, text, *position));
-                }
+    let mut response: Option<(usize, &Message)> = None;
+    let mut turn = 0;
+    for &(position, ref message) in messages {
+        let kind = match message.role {
+            Role::Assistant => {
+                // A checkpoint is no step of the work, so the results before it stay the newest.
+                let follows_user = last_user_message(session, position) > response.map(|(position, _)| position);
+                turn += usize::from(follows_user || message.content.calls().any(|call| is_work(&call.name)));
+                response = Some((position, message));
+                if Some(position) == last_reply { WorkKind::LastReply } else { WorkKind::Reply }
             }
-            Role::ToolResult if !is_bookkeeping(message) => {
-                let calls: Vec<_> =
-                    response.iter().flat_map(|(_, response)| response.content.calls().enumerate()).collect();
+            Role::ToolResult => {
+                // Of the calls that the fence blocked, a write comes along, since its text is in no note.
+                let is_write = Tool::named(&message.tool_name).is_some_and(Tool::is_write);
+                let is_carried = if stored::was_fenced_off(message) { is_write } else { is_work(&message.tool_name) };
+                let Some((called_at, response)) = response.filter(|_| is_carried) else { continue };
+                let mut calls: Vec<_> = response.content.calls().enumerate().collect();
+                // Some servers give every call the same id.
+                let own_items = || items.iter().rev().take_while(|item: &&WorkItem| item.position >= called_at);
+                calls.retain(|&(index, _)| own_items().all(|item| item.kind != WorkKind::Call(index)));
                 if let Some((index, call)) = message.answers(&calls, |(_, call)| (&call.id, &call.name)) {
-                    items.push(WorkItem::new(turn, WorkKind::Call(*index), call.call_text(), turn));
+                    items.push(WorkItem::new(called_at, WorkKind::Call(*index), call.call_text(), turn));
                 }
-                items.push(WorkItem::output(*position, WorkKind::Result, message, turn));
+                WorkKind::Result
             }
-            Role::BashExecution => items.push(WorkItem::output(*position, WorkKind::Command, message, turn)),
-            Role::Custom if !stored::is_control(&message.custom_type) => {
-                items.push(WorkItem::output(
-                    *position,
-                    WorkKind::Extension(message.custom_type.clone()),
-                    message,
-                    turn,
-                ));
-            }
-            _ => {}
+            Role::BashExecution => WorkKind::Command,
+            _ => WorkKind::Extension(message.custom_type.clone()),
+        };
+        let was_timed = response.is_some_and(|(_, response)| response.duration_ms.is_some());
+        let item = WorkItem {
+            outcome: outcome(message, was_timed),
+            images: message.content.blocks(BlockKind::Image).count(),
+            ..WorkItem::new(position, kind, message.content.text(), turn)
+        };
+        if message.role != Role::Assistant || !item.text.trim().is_empty() {
+            items.push(item);
         }
     }
     items
 }
 
-/// Whether a result is about the window rather than the task. What was read from a note is in the notes, or was cleared.
-fn is_bookkeeping(result: &Message) -> bool {
-    let reads_history = |tool: Tool| tool.name().starts_with("history_");
-    stored::was_fenced_off(result) || Tool::named(&result.tool_name).is_some_and(|tool| !reads_history(tool))
+/// Whether a tool serves the task, and not the window. What was read from a note is in the notes, or was cleared.
+fn is_work(tool: &str) -> bool {
+    Tool::named(tool).is_none_or(|tool| tool.name().starts_with("history_"))
 }
 
-/// The items that fit `room`, each as a part, with whether it is whole. `elsewhere` is text that the opening has anyway.
-pub fn condense<'a>(
-    session: &Session,
-    items: &'a [WorkItem],
-    room: usize,
-    elsewhere: &[&str],
-) -> Vec<(&'a WorkItem, Part, bool)> {
-    let mut turns: Vec<_> = items.iter().map(|item| item.turn).collect();
-    turns.dedup();
-    let passages: Vec<_> = items
-        .iter()
-        .map(|item| {
-            let kind = match item.kind {
-                WorkKind::Reply => PassageKind::Reply,
-                WorkKind::Call(_) => PassageKind::Call,
-                WorkKind::Result | WorkKind::Command | WorkKind::Extension(_) => PassageKind::Result,
-            };
-            Passage {
-                kind,
-                text: &item.text,
-                failed: item.failed,
-                turn: turns.partition_point(|&turn| turn < item.turn),
-            }
-        })
-        .collect();
-    let kept = if whole_tokens(items) <= room {
-        items.iter().map(|_| Kept::Whole).collect()
-    } else {
-        condense::condense(&passages, elsewhere, room, PASSAGE_LABEL_TOKENS)
+/// The position of the last message that the user sent before `position`.
+fn last_user_message(session: &Session, position: usize) -> Option<usize> {
+    let messages = &session.branch.user_messages;
+    messages[..messages.partition_point(|message| message.position < position)].last().map(|message| message.position)
+}
+
+/// The parts for as much of the work as fits `room`, between tags. `elsewhere` is text that the opening has anyway.
+pub fn parts(session: &Session, items: &[WorkItem], room: usize, elsewhere: &[&str]) -> Vec<Part> {
+    // Labels differ in size, so the parts may come out larger than was reckoned.
+    let mut allowance = room;
+    let mut parts = loop {
+        let parts = condensed(session, items, allowance, elsewhere);
+        match parts.iter().map(Part::tokens).sum::<usize>().checked_sub(room + 1) {
+            None => break parts,
+            Some(_) if allowance == 0 => return Vec::new(),
+            Some(excess) => allowance = allowance.saturating_sub(excess + 1 + room - allowance),
+        }
     };
-    let mut parts = Vec::new();
-    for (item, kept) in items.iter().zip(kept) {
-        let (body, is_whole) = match kept {
-            Kept::Whole => (item.text.clone(), true),
-            Kept::Condensed(text) => (text, false),
-            Kept::LeftOut => continue,
-        };
-        let label =
-            wording::work_label(&item.kind, &session.branch.cite(item.position), item.failed, is_whole, item.images);
-        let part = if body.lines().any(wording::could_pass_for_work_label) {
-            Part::enclosed(&label, "text", body, "")
-        } else {
-            Part { label, body, ..Part::default() }
-        };
-        parts.push((item, part, is_whole));
+    if !parts.is_empty() {
+        let (open, close) = text::tags_for("work", &parts.iter().map(|part| part.body.as_str()).collect::<String>());
+        parts.insert(0, Part::own(&format!("{HEADING}{}", open.trim_end())));
+        parts.push(Part::own(close.trim_start()));
     }
     parts
 }
 
-/// Writes the work between tags, so that nothing in it can pass for the user's words.
-pub fn write(writer: &mut Writer, session: &Session, parts: Vec<(&WorkItem, Part, bool)>, level: CarryLevel) {
-    if parts.is_empty() {
-        return;
-    }
-    let all_text: String = parts.iter().map(|(_, part, _)| part.body.as_str()).collect();
-    let (open, close) = text::tags_for("work", &all_text);
-    writer.push_label(&format!("{}{}", wording::work_heading(level), open.trim_end()));
-    for (item, part, _) in parts {
-        let shown = if let WorkKind::Call(index) = item.kind { Shown::Call(index) } else { Shown::Text };
-        writer.push_work(part, session.branch.id(item.position), shown);
-    }
-    writer.push_label(close.trim_start());
-}
+fn condensed(session: &Session, items: &[WorkItem], room: usize, elsewhere: &[&str]) -> Vec<Part> {
+    let (reply, others): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.kind == WorkKind::LastReply);
+    let others_tokens = whole_tokens(others.iter().copied());
+    let reply_room = whole_tokens(reply.iter().copied()).min(room - others_tokens.min(room / 2));
+    let passages: Vec<_> = others.iter().map(|item| item.passage()).collect();
+    let mut kept = if others_tokens <= room - reply_room {
+        vec![Kept::Whole; others.len()].into_iter()
+    } else {
+        condense::condense(&passages, elsewhere, room - reply_room, PASSAGE_LABEL_TOKENS).into_iter()
+    };
 
-/// A line of the work log as a part, with its tokens.
-pub struct LogPart<'a> {
-    pub line: &'a LogLine,
-    position: usize,
-    part: Part,
-    pub tokens: usize,
-}
-
-/// The lines of the log from before the recipe's boundary, the most needed first.
-pub fn log_parts<'a>(session: &'a Session, recipe: &Recipe) -> Vec<LogPart<'a>> {
-    if recipe.carried.level < CarryLevel::WorkLog {
-        return Vec::new();
-    }
-    let log = &session.window.log;
-    let own_work = session.branch.forked_at..recipe.boundary;
     let mut parts = Vec::new();
-    for line in log.by_need().into_iter().map(|index| &log.0[index]) {
-        if let Some(position) = session.branch.position(&line.result).filter(|position| own_work.contains(position)) {
-            let part = wording::log_line(line, &session.branch.cite(position));
-            parts.push(LogPart { line, position, tokens: part.tokens(), part });
+    let mut marked_message = None;
+    for item in items {
+        let cite = session.branch.cite(item.position);
+        let (body, is_whole) = match if item.kind == WorkKind::LastReply { None } else { kept.next() } {
+            None if item.tokens < reply_room => (item.text.clone(), true),
+            None => (text::abridge(&item.text, reply_room.saturating_sub(3 * PASSAGE_LABEL_TOKENS), &cite), false),
+            Some(Kept::Whole) => (item.text.clone(), true),
+            Some(Kept::Condensed(text)) => (text, false),
+            Some(Kept::LeftOut) => continue,
+        };
+        if let Some(message) = last_user_message(session, item.position).filter(|&at| Some(at) > marked_message) {
+            parts.push(Part::own(&format!("[After the user's message {}]", session.branch.cite(message))));
+            marked_message = Some(message);
         }
+        let id = session.branch.id(item.position).into();
+        let source = if let WorkKind::Call(index) = item.kind { Source::Call(id, index) } else { Source::Work(id) };
+        let starts_like_label = |line: &str| LABEL_STARTS.iter().any(|start| line.trim_start().starts_with(start));
+        let needs_tags = body.lines().any(starts_like_label);
+        let part = Part::new(source, label(item, &cite, is_whole), body, String::new());
+        parts.push(if needs_tags { part.enclosed("text") } else { part });
     }
     parts
 }
 
-/// Writes as many of the lines as fit `room`, oldest first. `request` is the position of the request in progress.
-pub fn write_log(writer: &mut Writer, parts: Vec<LogPart>, mut room: usize, request: Option<usize>) {
-    let mut chosen = Vec::new();
-    for part in parts {
-        let Some(left) = room.checked_sub(part.tokens) else { break };
-        room = left;
-        chosen.push(part);
-    }
-    if chosen.is_empty() {
-        return;
-    }
-    chosen.sort_by_key(|part| part.position);
-    writer.push_label(wording::LOG_HEADING);
-    let earlier_lines = request.map_or(0, |request| chosen.partition_point(|part| part.position < request));
-    for (index, LogPart { line, part, .. }) in chosen.into_iter().enumerate() {
-        if index > 0 && index == earlier_lines {
-            writer.push_label(wording::LOG_SINCE_REQUEST);
+fn label(item: &WorkItem, cite: &str, is_whole: bool) -> String {
+    let mut label = match (&item.kind, item.outcome) {
+        (WorkKind::Reply, _) => "[You said".to_owned(),
+        (WorkKind::LastReply, _) => "[Your last reply to the user".to_owned(),
+        (WorkKind::Call(_), _) => "[You called".to_owned(),
+        (WorkKind::Result, Outcome::Failed) => "[It FAILED".to_owned(),
+        (WorkKind::Result, Outcome::Refused) => "[It was REFUSED, so not run".to_owned(),
+        (WorkKind::Result, _) => "[Result".to_owned(),
+        (WorkKind::Command, Outcome::Failed) => "[A shell command of the user's, which FAILED".to_owned(),
+        (WorkKind::Command, _) => "[A shell command of the user's".to_owned(),
+        (WorkKind::Extension(name), _) => {
+            format!("[From the extension {}", text::quoted(text::head(name, TOOL_NAME_CHARS)))
         }
-        writer.push_work(part, &line.response, Shown::LogLine(line.call, line.result.clone()));
+    };
+    if !is_whole {
+        label += ", cut";
     }
+    if item.images > 0 {
+        label += &format!(", without its {}", count(item.images, "image"));
+    }
+    if !is_whole || !matches!(item.kind, WorkKind::Reply | WorkKind::Call(_)) {
+        label += &format!(": {cite}");
+    }
+    label + "]\n"
 }

@@ -80,6 +80,10 @@ impl Block {
         Self { kind: BlockKind::Text, text, ..Self::default() }
     }
 
+    pub fn call(name: &str, arguments: Value) -> Self {
+        Self { kind: BlockKind::ToolCall, name: name.into(), arguments, ..Self::default() }
+    }
+
     pub fn call_text(&self) -> String {
         let mut text = String::new();
         self.write_call(&mut text);

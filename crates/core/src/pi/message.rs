@@ -60,7 +60,13 @@ pub struct Message {
     #[serde(deserialize_with = "json::or_default")]
     pub nested_calls: NestedCalls,
     sections: Option<IndexMap<String, Option<String>>>,
-    command: String,
+    /// How long a response or a call took. A call that never started has none.
+    #[serde(deserialize_with = "json::or_default")]
+    pub duration_ms: Option<f64>,
+    /// A `!` command, and its exit code unless it was cancelled.
+    pub command: String,
+    #[serde(deserialize_with = "json::or_default")]
+    pub exit_code: Option<i64>,
     output: String,
     summary: String,
     exclude_from_context: Option<bool>,

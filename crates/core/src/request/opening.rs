@@ -4,13 +4,18 @@
 //! So before each request the entries that the opening was made from are shown to the filters as they once were.
 //! What comes back unchanged is sent as it was fitted. What was changed or dropped is changed or dropped here too.
 
-use memchr::memmem;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::ids::EntryId;
+use crate::opening::log_gist;
 use crate::pi::Message;
-use crate::session::{Opening, Part, gist};
-use crate::stored::{PART_SEPARATOR, Shown};
-use crate::{json, text};
+use crate::session::{Opening, command_gist, gist};
+use crate::stored::{Caller, Part, Source};
+use crate::{json, text, tokens};
+
+/// A filter's text is cut only if it is larger than the body that it replaces by more than this.
+const REPLACEMENT_SLACK_TOKENS: usize = 100;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -76,45 +81,107 @@ pub struct RequestAhead {
 /// `known` is the key of the sources that the host has.
 pub fn sources(opening: &Opening, known: Option<&str>) -> OpeningSources {
     let key = opening.key();
-    let source_of = |(index, part): (usize, &Part)| match &part.source {
-        Some((id, _)) if !part.is_edited => {
-            Some(OpeningSource::Entry { id: id.to_string(), with_images: part.images_of.is_some() })
+    let mut sources = Vec::new();
+    for (index, part) in opening.parts().enumerate() {
+        if let Some(id) = entry_shown(opening, part) {
+            sources.push(OpeningSource::Entry { id: id.to_string(), with_images: part.has_images });
         }
-        _ if part.body.is_empty() => None,
-        _ => Some(OpeningSource::Text { part: index, text: uncut_body(part).to_owned() }),
-    };
-    let names = opening.parts.iter().filter_map(|part| Some(OpeningSource::NoteName { text: part.note.clone()? }));
-    let sources = opening.parts.iter().enumerate().filter_map(source_of).chain(names);
+        if is_shown_as_text(opening, part) {
+            let uncut = part.source.note().and_then(|path| opening.uncut_notes.get(path));
+            sources.push(OpeningSource::Text { part: index, text: uncut.unwrap_or(&part.body).clone() });
+        }
+    }
+    sources
+        .extend(opening.parts().filter_map(|part| Some(OpeningSource::NoteName { text: part.source.note()?.clone() })));
     let is_known = known == Some(&key);
     OpeningSources {
         key,
-        header: if opening.precedes_summary { None } else { opening.parts.first().map(|part| part.label.clone()) },
-        sources: if is_known { None } else { Some(sources.collect()) },
+        header: if opening.precedes_summary { None } else { opening.parts().next().map(|part| part.label.clone()) },
+        sources: if is_known { None } else { Some(sources) },
     }
+}
+
+/// The entry that the filters are shown for a part. One that a context edit has overruled is not shown.
+fn entry_shown<'a>(opening: &Opening, part: &'a Part) -> Option<&'a EntryId> {
+    part.source.entry().filter(|&id| !opening.edited_entries.contains(id))
+}
+
+/// Whether a part's body is in no entry that the filters are shown. A script's calls are in none that Pi sends.
+fn is_shown_as_text(opening: &Opening, part: &Part) -> bool {
+    let is_of_script = matches!(&part.source, Source::Log(line) if line.by == Caller::Script);
+    is_of_script || (entry_shown(opening, part).is_none() && !part.body.is_empty())
+}
+
+/// What the filters have changed. `None` stands for something that they dropped.
+#[derive(Default)]
+struct Changes {
+    entries: FxHashMap<String, Option<Message>>,
+    /// By the index of the part.
+    texts: FxHashMap<usize, Option<String>>,
+    note_names: FxHashMap<String, Option<String>>,
+}
+
+impl Changes {
+    fn new(filtered: Vec<Filtered>) -> Self {
+        let mut changes = Self::default();
+        for Filtered { source, message } in filtered {
+            let message = message.and_then(|message| message.into_body().into_message());
+            let text = message.as_ref().map(|message| message.content.text());
+            match source {
+                OpeningSource::Entry { id, .. } => changes.entries.extend([(id, message)]),
+                OpeningSource::Text { part, .. } => changes.texts.extend([(part, text)]),
+                OpeningSource::NoteName { text: path } => changes.note_names.extend([(path, text)]),
+            }
+        }
+        changes
+    }
+
+    /// The part at `index` as the filters leave it, if they leave it.
+    fn apply(&self, index: usize, mut part: Part) -> Option<Part> {
+        if let Some(message) = part.source.entry().and_then(|id| self.entries.get(id.as_str())) {
+            let message = message.as_ref()?;
+            let call = |index: usize| message.content.calls().nth(index).filter(|call| !call.name.is_empty());
+            let body = match &part.source {
+                Source::Call(_, index) => call(*index)?.call_text(),
+                Source::Log(line) => match line.by {
+                    Caller::Model => log_gist(&gist(call(line.call)?)),
+                    Caller::User => log_gist(&command_gist(&message.command)),
+                    // What a filter hides of a script may be among the calls that it made.
+                    Caller::Script => return None,
+                },
+                _ => message.content.text(),
+            };
+            replace_body(&mut part, body);
+        }
+        if let Some(text) = self.texts.get(&index) {
+            replace_body(&mut part, text.clone()?);
+        }
+        if let Some((path, name)) = part.source.note().and_then(|path| self.note_names.get_key_value(path)) {
+            for words in [&mut part.label, &mut part.body] {
+                *words = words.replace(&text::quoted(path), &text::quoted(name.as_deref().unwrap_or_default()));
+            }
+        }
+        Some(part)
+    }
+}
+
+/// Gives a part another body, cut to about the size of the one that it had.
+fn replace_body(part: &mut Part, body: String) {
+    let room = tokens::estimate(&part.body);
+    let fits = tokens::estimate(&body) <= room + REPLACEMENT_SLACK_TOKENS;
+    let source = part.source.note().map_or("the item".into(), |path| format!("the note {}", text::quoted(path)));
+    part.body = if fits { body } else { text::abridge(&body, room, &source) };
 }
 
 /// The content of the one message that the opening is.
 pub fn content(opening: &Opening, filtered: Vec<Filtered>) -> Vec<OpeningBlock> {
-    let filtered: Vec<_> = filtered
-        .into_iter()
-        .map(|Filtered { source, message }| (source, message.and_then(|message| message.into_body().into_message())))
-        .collect();
+    let changes = Changes::new(filtered);
     let mut blocks = Vec::new();
     let mut text = String::new();
-    for (index, part) in opening.parts.iter().enumerate() {
-        let part = match filtered.iter().find(|(source, _)| is_source_of(source, index, part)) {
-            None => Some(part.clone()),
-            Some((_, None)) => None,
-            Some((_, Some(message))) => with_filtered_body(part, message),
-        };
-        let Some(mut part) = part.filter(|part| !part.label.is_empty() || !part.body.is_empty()) else { continue };
-        rename_note(&mut part, &filtered);
-        if !text.is_empty() {
-            text += if matches!(part.source, Some((_, Shown::LogLine(..)))) { "\n" } else { PART_SEPARATOR };
-        }
-        text += &part.label;
-        text += &part.body;
-        if let Some(id) = &part.images_of {
+    for (index, part) in opening.parts().enumerate() {
+        let Some(part) = changes.apply(index, part.clone()) else { continue };
+        text.extend([if index > 0 { part.separator() } else { "" }, &part.label, &part.body]);
+        if let Some(id) = part.source.entry().filter(|_| part.has_images) {
             blocks.push(OpeningBlock::Text { text: std::mem::take(&mut text) });
             blocks.push(OpeningBlock::Images { images_of: id.to_string() });
         }
@@ -126,55 +193,9 @@ pub fn content(opening: &Opening, filtered: Vec<Filtered>) -> Vec<OpeningBlock> 
 
 /// The opening as it now reads, without its images and before any filter.
 pub fn text(opening: &Opening) -> String {
-    let texts = content(opening, Vec::new()).into_iter().filter_map(|block| match block {
-        OpeningBlock::Text { text } => Some(text),
-        OpeningBlock::Images { .. } => None,
-    });
-    texts.collect()
-}
-
-fn is_source_of(source: &OpeningSource, index: usize, part: &Part) -> bool {
-    match (source, &part.source) {
-        (OpeningSource::Entry { id, .. }, Some((entry, _))) => entry == id && !part.is_edited,
-        (OpeningSource::Entry { .. }, None) | (OpeningSource::NoteName { .. }, _) => false,
-        (OpeningSource::Text { part: shown, text }, _) => *shown == index && text == uncut_body(part),
+    if opening.is_outdated {
+        opening.parts().map(|header| header.label.as_str()).collect()
+    } else {
+        opening.stored.text()
     }
-}
-
-fn uncut_body(part: &Part) -> &str {
-    part.uncut.as_deref().unwrap_or(&part.body)
-}
-
-/// Gives a note the name that a filter has left it, in its label and where a gap says how to read it whole.
-fn rename_note(part: &mut Part, filtered: &[(OpeningSource, Option<Message>)]) {
-    let Some(path) = part.note.clone() else { return };
-    let source = OpeningSource::NoteName { text: path.clone() };
-    let Some((_, message)) = filtered.iter().find(|(changed, _)| *changed == source) else { return };
-    let name = message.as_ref().map(|message| message.content.text()).unwrap_or_default();
-    for words in [&mut part.label, &mut part.body] {
-        *words = words.replace(&text::quoted(&path), &text::quoted(&name));
-    }
-}
-
-/// The part with what a filter has left of its body. `None` if it has left nothing.
-fn with_filtered_body(part: &Part, message: &Message) -> Option<Part> {
-    let call = |index: usize| message.content.calls().nth(index).filter(|call| !call.name.is_empty());
-    let filtered = match &part.source {
-        _ if part.is_edited => message.content.text(),
-        Some((_, Shown::Call(index))) => call(*index)?.call_text(),
-        Some((_, Shown::LogLine(index, _))) => crate::opening::log_gist(&gist(call(*index)?)),
-        Some((_, Shown::Text)) | None => message.content.text(),
-    };
-    let mut part = part.clone();
-    if !is_cut_from(&part.body, &filtered) {
-        part.replace_body(filtered);
-    }
-    Some(part)
-}
-
-/// Whether `body` has gaps, and all else of it is still in `whole`, so that the filter's change lies in a gap.
-fn is_cut_from(body: &str, whole: &str) -> bool {
-    let is_gap = |line: &&str| line.trim() == "…" || (line.starts_with("[… ") && line.ends_with(" …]"));
-    let mut kept = body.lines().filter(|line| !is_gap(line)).flat_map(|line| line.split('…')).map(str::trim);
-    body.contains('…') && kept.all(|piece| memmem::find(whole.as_bytes(), piece.as_bytes()).is_some())
 }

@@ -14,7 +14,7 @@ use crate::json;
 use crate::notes::Notes;
 use crate::pi::{Body, Content, Entry, Host, Message, OutlineRow, Outlined, Role, StopReason};
 use crate::stored::{
-    self, CarryLevel, CrossWindowState, Forgotten, Member, NoteWrite, Recall, Refit, RolloverDetails, StatedSize,
+    self, CrossWindowState, Forgotten, Member, NoteWrite, Recall, RolloverDetails, StatedSize, StoredOpening,
 };
 
 /// Our entries that count in whichever window they lie.
@@ -76,12 +76,11 @@ impl Session {
             Body::Message(message) => self.apply_message(&id, position, &message),
             Body::Compaction { summary, first_kept, by_extension, .. } => {
                 outcome = self.open_window(&id, position, &summary);
-                self.mark_edited_parts(host)?;
+                self.check_opening_for_edits(host)?;
                 let kept_from = self.branch.position(&first_kept).unwrap_or(position);
                 self.apply_kept_entries(host, kept_from..position)?;
                 if !stored::is_opening(&summary) {
                     self.window.kept_from = Some(kept_from);
-                    self.window.unsaved_from = kept_from;
                     if by_extension {
                         self.budget.apply(Fact::NeighbourCompacts);
                     }
@@ -105,10 +104,9 @@ impl Session {
             if !message.failed() {
                 self.recent_calls.record(&call, message);
             }
-            if call.tool().is_none() && !stored::was_fenced_off(message) {
-                self.window.log_call(&call, id, message.failed());
-            }
         }
+        self.window.has_unheeded_reminder |= [stored::REMINDER, stored::COST_REMINDER].contains(&&*message.custom_type);
+        self.window.log.apply(id, message);
         self.window.push(id.clone(), position, message);
     }
 
@@ -118,14 +116,9 @@ impl Session {
         if content.is_some_and(stored::is_excerpt) {
             return;
         }
-        // A line shows nothing of a result, so it may stay if that was only rewritten.
-        if content.is_none() || self.window.log.0.iter().any(|line| line.response == target) {
-            self.window.log.remove(target);
-        }
-        if let Some(opening) = &mut self.window.opening
-            && opening.edit(target, content)
-        {
-            self.window.changed_from(0);
+        self.window.log.entry_changed(target, content.is_none());
+        if let Some(opening) = &mut self.window.opening {
+            opening.entry_changed(target, content.is_none());
         }
     }
 
@@ -138,14 +131,14 @@ impl Session {
         if let Some(write) = NoteWrite::of(&entry) {
             self.has_forgotten_note = true;
             if let Some(opening) = &mut self.window.opening {
-                opening.needs_refit |= opening.layout.parts.shows_note(&write.path);
+                opening.note_withdrawn(&write.path);
             }
         }
         let message = entry.into_message().unwrap_or_default();
         for path in message.content.calls().filter_map(|call| call.arguments["path"].as_str()) {
             let was_listed = self.window.files_edited.shift_remove(path) | self.window.files_read.shift_remove(path);
             if let Some(opening) = &mut self.window.opening {
-                opening.needs_refit |= was_listed;
+                opening.is_outdated |= was_listed;
             }
         }
         Ok(())
@@ -154,7 +147,7 @@ impl Session {
     /// Opens a window. Any compaction does, also one whose details cannot be read.
     fn open_window(&mut self, id: &EntryId, position: usize, summary: &Message) -> Result<()> {
         self.recent_calls.open_window();
-        self.window = Window { unsaved_from: position, ..Window::default() };
+        self.window = Window::default();
         self.window.push(id.clone(), position, summary);
         self.budget
             .apply(Fact::WindowOpened { inherited: CrossWindowState::default(), tokens: message_tokens(summary) });
@@ -166,18 +159,11 @@ impl Session {
             return Ok(());
         }
         let rollover: RolloverDetails = stored::read(details)?;
-        let opening = Opening::new(id, &summary.content.text(), rollover.layout, position, &self.notes)?;
-        self.budget.apply(Fact::WindowOpened { inherited: rollover.inherited, tokens: opening.layout.tokens });
+        let opening = Opening::new(id.clone(), StoredOpening::read(summary)?, &self.notes);
+        self.budget.apply(Fact::WindowOpened { inherited: rollover.inherited, tokens: opening.stored.tokens });
         self.window.files_edited.extend(rollover.files_edited);
         self.window.files_read.extend(rollover.skills_read.into_iter().chain(rollover.files_read));
-        self.window.log.0 = rollover.log;
-        // Work that was carried is still in no note.
-        if let Some(carried) = &opening.layout.carried
-            && carried.level == CarryLevel::RecentWork
-            && let Some(from) = carried.work_from.as_ref().and_then(|id| self.branch.position(id))
-        {
-            self.window.unsaved_from = from;
-        }
+        self.window.log.lines = rollover.log;
         self.window.opening = Some(opening);
         Ok(())
     }
@@ -207,15 +193,20 @@ impl Session {
         Ok(())
     }
 
-    /// Marks the opening's parts that were made from another extension's edit of an entry, and not from the entry.
-    fn mark_edited_parts(&mut self, host: &dyn Host) -> Result<()> {
+    /// Finds which of the opening's entries have been edited or forgotten. It shows an edit from before it was fitted,
+    /// and is outdated by a later one, even if that came before the opening was stored.
+    fn check_opening_for_edits(&mut self, host: &dyn Host) -> Result<()> {
         let Some(mut opening) = self.window.opening.take() else { return Ok(()) };
-        for part in &mut opening.parts {
-            let source = part.source.as_ref().and_then(|(id, _)| self.branch.position(id));
-            if let Some(edit) = source.and_then(|position| self.branch.edit_of(position)) {
-                let edit = self.entry(host, edit)?.body;
-                part.is_edited =
-                    matches!(edit, Body::Edit { content: Some(content), .. } if !stored::is_excerpt(&content));
+        let fitted_after = opening.stored.fitted_after.as_ref().and_then(|id| self.branch.position(id));
+        let is_later = |position: usize| fitted_after.is_some_and(|leaf| position > leaf);
+        for id in opening.stored.entries() {
+            let Some(edit) = self.branch.position(id).and_then(|position| self.branch.edit_of(position)) else {
+                continue;
+            };
+            if !matches!(self.entry(host, edit)?.body, Body::Edit { content: Some(content), .. } if stored::is_excerpt(&content))
+            {
+                opening.edited_entries.insert(id.clone());
+                opening.is_outdated |= is_later(edit);
             }
         }
         self.window.opening = Some(opening);
@@ -246,8 +237,8 @@ impl Session {
                 self.recalls.push(recall);
             }
             stored::REFIT => {
-                self.apply_refit(position, stored::read(data)?)?;
-                self.mark_edited_parts(host)?;
+                self.apply_refit(position, stored::read_opening(data, "")?);
+                self.check_opening_for_edits(host)?;
             }
             stored::CANCEL => {
                 self.budget.apply(Fact::Grew(self.window.withdraw_manual_checkpoints()));
@@ -282,26 +273,20 @@ impl Session {
         let changed = self.notes.apply(write, self.branch.id(position));
         let is_save = write.by.is_none() && !write.text.trim().is_empty();
         self.budget.apply(Fact::NoteWritten { changed, is_save });
-        if is_save && let Some(response) = self.window.last_response_position() {
-            self.window.unsaved_from = response;
-        }
-        if write.clears()
-            && let Some(opening) = &mut self.window.opening
-            && opening.clear_note(&write.path)
-        {
-            self.window.changed_from(0);
+        self.window.has_unheeded_reminder &= !is_save;
+        if let Some(opening) = self.window.opening.as_mut().filter(|_| write.clears()) {
+            opening.note_withdrawn(&write.path);
         }
     }
 
-    fn apply_refit(&mut self, position: usize, Refit { text, layout, .. }: Refit) -> Result<()> {
-        let Some((compaction, first)) = self.window.items.first() else { return Ok(()) };
-        let mut opening = Opening::new(compaction, &text, layout, position, &self.notes)?;
+    fn apply_refit(&mut self, position: usize, stored: StoredOpening) {
+        let Some((_, first)) = self.window.items.first() else { return };
+        let mut opening = Opening::new(self.branch.id(position).into(), stored, &self.notes);
         opening.precedes_summary = self.window.kept_from.is_some();
         let summary_tokens = if opening.precedes_summary { first.tokens } else { 0 };
-        self.budget.apply(Fact::OpeningRefitted { tokens: opening.layout.tokens + summary_tokens });
+        self.budget.apply(Fact::OpeningRefitted { tokens: opening.stored.tokens + summary_tokens });
         self.window.opening = Some(opening);
         self.window.changed_from(0);
-        Ok(())
     }
 
     /// The budget as it is once `message` is at the end of the branch.

@@ -6,33 +6,34 @@ use anyhow::Result;
 
 use super::{FETCH_BATCH, Session};
 use crate::pi::{BlockKind, Host, Message};
-use crate::stored::{self, Layout, RolloverDetails};
+use crate::stored::{self, StoredOpening};
 use crate::{text, tokens};
 
-/// Words that only keep a conversation going.
-const SMALL_TALK: &str = "a again ahead alright and awesome carry continue cool do done fine go going good great hello hey \
-    hi it job keep k lgtm looks next nice now ok okay on perfect please proceed resume sounds sure thank thanks that the \
-    thx to with work y yeah yep yes you";
-const SMALL_TALK_CHARS: usize = 60;
-/// How much of a message is read for a rule. What follows is most often a paste.
-const SPOKEN_CHARS: usize = 2000;
-/// Words that mark a rule, which is meant to outlast the request that it came with.
-const RULE_WORDS: &str = "always avoid don dont forbidden must never not only policy remember rule should unless";
+const MILLIS_PER_DAY: u64 = 86_400_000;
 
 /// What fitting an opening needs to know of a message.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Measure {
     pub tokens: usize,
     pub images: usize,
     pub image_bytes: usize,
     /// The same for two messages with the same text.
     pub text_hash: u64,
-    pub is_small_talk: bool,
-    pub states_rule: bool,
+    /// The start of its day in UTC, in milliseconds since 1970.
+    pub day: Option<u64>,
+    /// It has no line break and no image.
+    pub is_one_line: bool,
     /// It has a character with which an opening's labels and tags start.
     pub could_pass_for_label: bool,
-    /// The hash and the tokens of the skill that Pi expanded at its start.
-    pub skill: Option<(u64, usize)>,
+    pub skill: Option<Box<ExpandedSkill>>,
+}
+
+/// The skill that Pi expanded at the start of a message.
+#[derive(Clone)]
+pub struct ExpandedSkill {
+    pub hash: u64,
+    pub tokens: usize,
+    pub file: Option<String>,
 }
 
 /// The bytes of the skill that Pi expands at the start of a `/skill:` message.
@@ -50,20 +51,22 @@ impl Measure {
     fn of(message: &Message) -> Self {
         let text = message.content.text();
         let images = || message.content.blocks(BlockKind::Image);
-        let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word));
-        let words =
-            || text::head(&text, SPOKEN_CHARS).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let skill = skill_block(&text).map(|block| &text[block]).map(|skill| ExpandedSkill {
+            hash: text::hash(skill),
+            tokens: tokens::estimate(skill),
+            // Its tag is `<skill name="…" location="…">`.
+            file: skill.lines().next().and_then(|tag| tag.split('"').nth(3)).map(str::to_owned),
+        });
         Self {
             tokens: tokens::estimate(&text),
             images: images().count(),
             image_bytes: images().map(|image| image.data.len()).sum(),
             text_hash: text::hash(text.trim()),
-            is_small_talk: text.len() <= SMALL_TALK_CHARS
-                && images().count() == 0
-                && words().all(|word| is_in(SMALL_TALK, word)),
-            states_rule: words().any(|word| is_in(RULE_WORDS, word)),
-            could_pass_for_label: text.contains(['[', '<']),
-            skill: skill_block(&text).map(|block| (text::hash(&text[block.clone()]), tokens::estimate(&text[block]))),
+            day: message.timestamp.map(|millis| millis as u64 / MILLIS_PER_DAY * MILLIS_PER_DAY),
+            is_one_line: images().count() == 0
+                && !text.contains(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')),
+            could_pass_for_label: text.contains(['[', '<', '>']),
+            skill: skill.map(Box::new),
         }
     }
 }
@@ -85,13 +88,13 @@ impl Session {
         Ok(self.messages(host, &[position])?.pop().map(|(_, message)| message))
     }
 
-    /// The layout that is stored with the entry at `position`, if that is a rollover of ours.
-    pub fn layout_at(&self, host: &dyn Host, position: usize) -> Result<Option<Layout>> {
+    /// The opening that is stored with the entry at `position`, if that is a rollover of ours.
+    pub fn opening_at(&self, host: &dyn Host, position: usize) -> Result<Option<StoredOpening>> {
         if self.branch.boundaries.binary_search(&position).is_err() {
             return Ok(None);
         }
         let summary = self.entry(host, position)?.body.into_message().unwrap_or_default();
-        Ok(stored::read::<RolloverDetails>(summary.details.as_deref()).ok().map(|rollover| rollover.layout))
+        Ok(StoredOpening::read(&summary).ok())
     }
 
     /// `message` as its last edit leaves it. `None` if that removed it.
@@ -108,20 +111,38 @@ impl Session {
             let messages = self.messages(host, batch)?;
             for &position in batch {
                 let message = messages.iter().find(|(at, _)| *at == position).map(|(_, message)| message);
-                let measure = message.filter(|message| !stored::is_opening(message)).map(Measure::of);
+                let measure =
+                    message.filter(|message| !stored::is_opening(message) && !message.failed()).map(Measure::of);
                 self.measures.insert(self.version_of(position), measure);
             }
         }
         Ok(())
     }
 
-    /// What [`Self::measure`] found. `None` for a message that is gone, and for an opening.
+    /// What [`Self::measure`] found. `None` for a message that is gone, for an opening, and for a failed call's result.
     pub fn measure_of(&self, position: usize) -> Option<Measure> {
-        *self.measures.get(&self.version_of(position))?
+        self.measures.get(&self.version_of(position))?.clone()
     }
 
     /// The position of the entry that gives a message its present text.
     fn version_of(&self, position: usize) -> usize {
         self.branch.edit_of(position).unwrap_or(position)
+    }
+}
+
+/// What `request/summariser.rs` asks of a stored opening, until it calls [`Session::opening_at`].
+pub struct Layout {
+    pub parts: StoredOpening,
+}
+
+impl StoredOpening {
+    pub fn sources(&self) -> impl Iterator<Item = &crate::ids::EntryId> {
+        self.entries()
+    }
+}
+
+impl Session {
+    pub fn layout_at(&self, host: &dyn Host, position: usize) -> Result<Option<Layout>> {
+        Ok(self.opening_at(host, position)?.map(|parts| Layout { parts }))
     }
 }

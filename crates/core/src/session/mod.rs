@@ -16,9 +16,9 @@ use rustc_hash::FxHashMap;
 pub use branch::{Branch, RequestStatus};
 pub use messages::{Measure, skill_block, without_skill};
 use novelty::RecentCalls;
-pub use opening::{Opening, Part};
-pub use window::{CallSummary, Item, ItemState, MessageKind, TOOL_NAME_CHARS, Window};
-pub use work_log::gist;
+pub use opening::Opening;
+pub use window::{CallSummary, Item, ItemState, MessageKind, Window, is_skill_file};
+pub use work_log::{TOOL_NAME_CHARS, command_gist, gist, outcome};
 
 use crate::budget::Budget;
 use crate::notes::Notes;

@@ -5,15 +5,14 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use super::Opening;
-use super::work_log::{self, WorkLog};
+use super::work_log::WorkLog;
 use crate::ids::{EntryId, Tool};
 use crate::pi::{self, Block, Content, Message, Role};
-use crate::stored::{self, LogLine, ManualCheckpoint, Milestone};
+use crate::stored::{self, ManualCheckpoint};
 use crate::text;
 
 /// What a provider's framing and our id marker add to each message.
 const MESSAGE_OVERHEAD_TOKENS: usize = 12;
-pub const TOOL_NAME_CHARS: usize = 64;
 
 #[derive(Default)]
 pub struct Window {
@@ -22,8 +21,8 @@ pub struct Window {
     pub stated_size: Option<usize>,
     /// Where another's compaction opened the window: the position of the first entry that it kept in view.
     pub kept_from: Option<usize>,
-    /// The position from which the work is in no note: that of the response which last saved, or an earlier one.
-    pub unsaved_from: usize,
+    /// The model has had a reminder, and has saved no note since.
+    pub has_unheeded_reminder: bool,
     pub log: WorkLog,
     pub items: IndexMap<EntryId, Item, FxBuildHasher>,
     /// The calls of the last response.
@@ -48,14 +47,10 @@ pub struct Item {
     /// The call that a result answers.
     pub call: Option<CallSummary>,
     pub failed: bool,
-    /// It is the result of a call that the fence blocked.
-    pub was_fenced_off: bool,
     /// It is a response that failed or was aborted, which Pi does not send.
     pub is_broken: bool,
     /// It is worth citing: not the model's own, nor a control message, an opening or a result of ours.
     pub recoverable: bool,
-    /// The position of the response that made that call.
-    pub response: Option<usize>,
     pub kind: MessageKind,
     /// It was replaced by an excerpt before the model had seen it whole.
     pub is_unseen_excerpt: bool,
@@ -92,24 +87,22 @@ pub struct CallSummary {
     pub id: CompactString,
     pub name: CompactString,
     path: Option<String>,
-    /// Its index among its response's calls.
-    index: usize,
+    /// The skill files that its command names.
+    skill_files: Vec<String>,
     /// The same for two calls of one tool with the same arguments.
     pub hash: u64,
-    gist: String,
-    milestone: Option<Milestone>,
 }
 
 impl CallSummary {
-    fn new((index, call): (usize, &Block)) -> Self {
+    fn new(call: &Block) -> Self {
+        let command = call.arguments["command"].as_str().unwrap_or_default();
+        let words = command.split(|c: char| c.is_whitespace() || "\"';|&<>()".contains(c));
         Self {
             id: call.id.clone(),
             name: call.name.clone(),
             path: call.arguments["path"].as_str().map(str::to_owned),
-            index,
+            skill_files: words.filter(|word| is_skill_file(word)).map(str::to_owned).collect(),
             hash: text::hash(&call.call_text()),
-            gist: work_log::gist(call),
-            milestone: work_log::milestone(call),
         }
     }
 
@@ -124,6 +117,11 @@ impl Item {
     pub fn tool(&self) -> Option<Tool> {
         self.call.as_ref()?.tool()
     }
+}
+
+/// Whether a path is where Pi keeps a skill.
+pub fn is_skill_file(path: &str) -> bool {
+    path.ends_with("SKILL.md") || (path.contains("/skills/") && path.ends_with(".md"))
 }
 
 /// What a message adds to a request.
@@ -152,15 +150,15 @@ impl Window {
         }
         if message.role == Role::Assistant && !message.is_broken() {
             self.last_response = self.items.len();
-            self.batch = message.content.calls().enumerate().map(CallSummary::new).collect();
+            self.batch = message.content.calls().map(CallSummary::new).collect();
         }
         if let Some(call) = &call
             && !message.failed()
         {
-            self.note_file_use(&call.name, call.path.as_deref());
+            self.note_file_use(call);
         }
         for nested in message.nested_calls.calls.iter().filter(|nested| nested.status == "ok") {
-            self.note_file_use(&nested.name, nested.arguments["path"].as_str());
+            self.note_file_use(&CallSummary::new(&Block::call(&nested.name, nested.arguments.clone())));
         }
         let kind = match message.custom_type.as_str() {
             stored::COMPACT => MessageKind::ManualCheckpoint,
@@ -184,10 +182,8 @@ impl Window {
             role: message.role,
             timestamp: message.timestamp,
             tokens: message_tokens(message),
-            response: if call.is_some() { self.last_response_position() } else { None },
             call,
             failed: message.failed(),
-            was_fenced_off: stored::was_fenced_off(message),
             is_broken: message.is_broken(),
             recoverable,
             kind,
@@ -203,32 +199,16 @@ impl Window {
         if item.role == Role::Assistant { Some(item.position) } else { None }
     }
 
-    /// Enters a call that has run in the work log.
-    pub fn log_call(&mut self, call: &CallSummary, result: &EntryId, failed: bool) {
-        let Some((response, _)) = self.items.get_index(self.last_response) else { return };
-        self.log.push(LogLine {
-            tool: text::shorten_line(&call.name, TOOL_NAME_CHARS).into(),
-            gist: call.gist.clone(),
-            // Pi reads our entries with JavaScript, which would round a longer number.
-            hash: if call.gist.ends_with('…') { Some(call.hash as u32) } else { None },
-            response: response.clone(),
-            call: call.index,
-            result: result.clone(),
-            failed,
-            count: 1,
-            milestone: if failed { None } else { call.milestone },
-        });
-    }
-
-    fn note_file_use(&mut self, tool: &str, path: Option<&str>) {
-        let Some(path) = path else { return };
-        let paths = match tool {
-            _ if pi::is_writing_tool(tool) => &mut self.files_edited,
-            "read" => &mut self.files_read,
-            _ => return,
+    fn note_file_use(&mut self, call: &CallSummary) {
+        let (paths, used) = match call.name.as_str() {
+            tool if pi::is_writing_tool(tool) => (&mut self.files_edited, call.path.as_slice()),
+            "read" => (&mut self.files_read, call.path.as_slice()),
+            _ => (&mut self.files_read, call.skill_files.as_slice()),
         };
-        paths.shift_remove(path);
-        paths.insert(path.to_owned());
+        for path in used {
+            paths.shift_remove(path);
+            paths.insert(path.clone());
+        }
     }
 
     /// Notes that requests now differ from the item at `index` on.

@@ -1,11 +1,14 @@
-//! The work log: one line for each call of a tool that is not ours. It spans windows.
+//! The work log: one line for each call of a tool that is not ours, whoever made it. It spans windows.
 
-use serde_json::Value;
+use compact_str::CompactString;
+use serde_json::{Value, json};
 
-use crate::pi::{self, Block};
-use crate::stored::{LogLine, Milestone};
+use crate::ids::{EntryId, Tool};
+use crate::pi::{self, Block, Message};
+use crate::stored::{self, Caller, LogLine, LogSource, Milestone, Outcome};
 use crate::text;
 
+pub const TOOL_NAME_CHARS: usize = 64;
 /// The lines that are kept, which is somewhat more than an opening shows.
 const MAX_LINES: usize = 80;
 const COMMAND_CHARS: usize = 100;
@@ -18,9 +21,41 @@ const BACKGROUND_ARGUMENTS: [&str; 4] = ["background", "run_in_background", "asy
 pub fn gist(call: &Block) -> String {
     let arguments = &call.arguments;
     match (call.name.as_str(), arguments["command"].as_str(), arguments["path"].as_str()) {
-        ("bash" | "powershell", Some(command), _) => text::shorten_line(command, COMMAND_CHARS),
+        ("bash" | "powershell", Some(command), _) => command_gist(command),
         ("read" | "edit" | "write" | "ls", _, Some(path)) => text::shorten_line(path, ARGUMENTS_CHARS),
-        _ => text::shorten_line(&arguments.to_string(), ARGUMENTS_CHARS),
+        _ => whole_words(&arguments.to_string(), ARGUMENTS_CHARS),
+    }
+}
+
+/// The start of a command. Of a directory that it first changes to, only the name stays.
+pub fn command_gist(command: &str) -> String {
+    let change_of_directory = command.strip_prefix("cd ").and_then(|rest| rest.split_once(" && "));
+    if let Some((directory, rest)) = change_of_directory
+        && !directory.contains(char::is_whitespace)
+        && let Some((_, name)) = directory.trim_matches(['"', '\'', '/']).rsplit_once('/')
+    {
+        return format!("cd …/{} && {}", whole_words(name, COMMAND_CHARS), whole_words(rest, COMMAND_CHARS));
+    }
+    whole_words(command, COMMAND_CHARS)
+}
+
+/// The start of `text` on one line. It never ends within a word, since a filter may not know half a secret.
+fn whole_words(text: &str, max_chars: usize) -> String {
+    let line = text::shorten_line(text, max_chars);
+    let Some(start) = line.strip_suffix('…') else { return line };
+    format!("{}…", start.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "-_".contains(c)))
+}
+
+/// How a call ended. Pi records how long each call took that it ran. Where it has not timed the response either, as in
+/// an old session, a refusal cannot be told from a failure.
+pub fn outcome(result: &Message, response_was_timed: bool) -> Outcome {
+    if result.role == pi::Role::BashExecution {
+        return if result.exit_code == Some(0) { Outcome::Ran } else { Outcome::Failed };
+    }
+    match (result.failed(), result.duration_ms) {
+        (false, _) => Outcome::Ran,
+        (true, None) if response_was_timed => Outcome::Refused,
+        (true, _) => Outcome::Failed,
     }
 }
 
@@ -41,28 +76,109 @@ pub fn milestone(call: &Block) -> Option<Milestone> {
     }
 }
 
-/// The lines, least recent first.
-#[derive(Default)]
-pub struct WorkLog(pub Vec<LogLine>);
+fn line_for(call: &Block, source: LogSource, outcome: Outcome) -> LogLine {
+    LogLine {
+        tool: text::shorten_line(&call.name, TOOL_NAME_CHARS).into(),
+        gist: gist(call),
+        hash: Some(text::hash(&call.call_text()) as u32),
+        source,
+        outcome,
+        repeats: 0,
+        milestone: milestone(call),
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct WorkLog {
+    /// Least recent first.
+    pub lines: Vec<LogLine>,
+    /// The calls of the last response that have no result yet, each with its id.
+    waiting: Vec<(CompactString, LogLine)>,
+    response_was_timed: bool,
+}
 
 impl WorkLog {
-    /// Adds a line. One that repeats an earlier line takes its place, with the count.
-    pub fn push(&mut self, mut line: LogLine) {
-        let is_repeated =
-            |earlier: &LogLine| earlier.tool == line.tool && earlier.gist == line.gist && earlier.hash == line.hash;
-        if let Some(index) = self.0.iter().position(is_repeated) {
-            line.count += self.0.remove(index).count;
-        }
-        self.0.push(line);
-        if self.0.len() > MAX_LINES {
-            let least_needed = self.by_need().pop().expect("the log is full");
-            self.0.remove(least_needed);
+    /// Takes in the next message of the branch, whose entry is `id`.
+    pub fn apply(&mut self, id: &EntryId, message: &Message) {
+        let source = |by, call| LogSource { by, response: id.clone(), call, result: id.clone() };
+        match message.role {
+            pi::Role::Assistant if !message.is_broken() => {
+                self.stop_waiting();
+                self.response_was_timed = message.duration_ms.is_some();
+                let calls = message.content.calls().enumerate().filter(|(_, call)| Tool::named(&call.name).is_none());
+                for (index, call) in calls {
+                    let line = line_for(call, source(Caller::Model, index), Outcome::NoResult);
+                    self.waiting.push((call.id.clone(), line));
+                }
+            }
+            pi::Role::ToolResult => self.apply_result(id, message),
+            pi::Role::BashExecution => {
+                let call = Block::call("bash", json!({ "command": message.command }));
+                self.push(line_for(&call, source(Caller::User, 0), outcome(message, false)));
+            }
+            _ => {}
         }
     }
 
-    /// Drops the lines that were made from this entry.
-    pub fn remove(&mut self, entry: &str) {
-        self.0.retain(|line| line.response != entry && line.result != entry);
+    fn apply_result(&mut self, id: &EntryId, result: &Message) {
+        let answered = result.answers(&self.waiting, |(call_id, line)| (call_id, &line.tool));
+        let Some(call) = answered.map(|(_, line)| line.source.call) else { return };
+        let Some((_, mut line)) = self.waiting.extract_if(.., |(_, line)| line.source.call == call).next() else {
+            return;
+        };
+        if stored::was_fenced_off(result) {
+            return;
+        }
+        line.source.result = id.clone();
+        line.outcome = outcome(result, self.response_was_timed);
+        let in_script = LogSource { by: Caller::Script, ..line.source.clone() };
+        self.push(line);
+        for nested in &result.nested_calls.calls {
+            let outcome = match nested.status.as_str() {
+                "ok" => Outcome::Ran,
+                "error" => Outcome::Failed,
+                _ => Outcome::NoResult,
+            };
+            self.push(line_for(&Block::call(&nested.name, nested.arguments.clone()), in_script.clone(), outcome));
+        }
+    }
+
+    /// Enters the calls that never got their result.
+    fn stop_waiting(&mut self) {
+        for (_, line) in std::mem::take(&mut self.waiting) {
+            self.push(line);
+        }
+    }
+
+    /// The log as it stands if the window ends here.
+    pub fn closed(&self) -> Self {
+        let mut log = self.clone();
+        log.stop_waiting();
+        log
+    }
+
+    /// Adds a line. It takes the place of an earlier one with the same call and the same outcome.
+    fn push(&mut self, mut line: LogLine) {
+        if matches!(line.outcome, Outcome::Failed | Outcome::Refused) {
+            line.milestone = None;
+        }
+        let identity = |line: &LogLine| (line.hash, line.source.by, line.outcome);
+        if let Some(index) = self.lines.iter().position(|earlier| identity(earlier) == identity(&line)) {
+            line.repeats = self.lines.remove(index).repeats + 1;
+        }
+        self.lines.push(line);
+        if self.lines.len() > MAX_LINES {
+            let least_needed = self.by_need().pop().expect("the log is full");
+            self.lines.remove(least_needed);
+        }
+    }
+
+    /// Drops the lines that were made from an entry that was rewritten or removed. A line shows nothing of its result,
+    /// so it outlasts a rewriting of that.
+    pub fn entry_changed(&mut self, id: &str, is_removed: bool) {
+        let holds = |line: &LogLine| line.source.response != id && !(is_removed && line.source.result == id);
+        self.lines.retain(holds);
+        self.waiting.retain(|(_, line)| holds(line));
     }
 
     /// The indexes of the lines, the most needed first: the latest call of each other extension's tool, background
@@ -70,13 +186,13 @@ impl WorkLog {
     pub fn by_need(&self) -> Vec<usize> {
         let mut lasting = Vec::new();
         let mut ordinary = Vec::new();
-        for (index, line) in self.0.iter().enumerate().rev() {
-            let is_latest_of_tool = || !self.0[index + 1..].iter().any(|later| later.tool == line.tool);
+        for (index, line) in self.lines.iter().enumerate().rev() {
+            let is_latest_of_tool = || !self.lines[index + 1..].iter().any(|later| later.tool == line.tool);
             let lasts = line.milestone.is_some() || (!pi::is_built_in_tool(&line.tool) && is_latest_of_tool());
             if lasts { lasting.push(index) } else { ordinary.push(index) }
         }
         // Of many commits, the old ones go before a job that may still be running.
-        lasting.sort_by_key(|&index| self.0[index].milestone == Some(Milestone::Commit));
+        lasting.sort_by_key(|&index| self.lines[index].milestone == Some(Milestone::Commit));
         let surplus = lasting.split_off(lasting.len().min(MAX_LINES / 2));
         [lasting, ordinary, surplus].concat()
     }

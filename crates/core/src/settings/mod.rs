@@ -44,7 +44,9 @@ pub struct ModelSettings {
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub enum RecentWork {
-    Unsaved,
+    /// Releases up to 0.2.0 called the default `unsaved`.
+    #[serde(alias = "unsaved")]
+    Auto,
     Always,
     Never,
 }
@@ -59,7 +61,7 @@ impl Default for Settings {
                 reminder_floor: 21384,
                 reminder_ceiling: 60000,
                 hard: 0,
-                recent_work: RecentWork::Unsaved,
+                recent_work: RecentWork::Auto,
                 cost_reminders: true,
             },
             max_output_chars: 12000,
@@ -92,7 +94,7 @@ impl ModelSettings {
             "hardRolloverUsedTokens" => self.hard = whole(value, 0)?,
             "recentWork" => {
                 self.recent_work =
-                    RecentWork::deserialize(value).or(Err("must be \"unsaved\", \"always\" or \"never\""))?;
+                    RecentWork::deserialize(value).or(Err("must be \"auto\", \"always\" or \"never\""))?;
             }
             "costReminders" => self.cost_reminders = value.as_bool().ok_or("must be true or false")?,
             _ => return Ok(false),

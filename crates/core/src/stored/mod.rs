@@ -1,14 +1,16 @@
 //! Everything that pi-rollover writes to a session: names, types and the version. `docs/storage.md` is the contract.
 //! A key that has been released never changes, whatever its field is called here.
 
-mod carried;
 mod control;
 mod edit;
+mod format_1;
 mod member;
 mod note;
+mod opening;
 mod recall;
 mod rollover;
 mod typed_lines;
+mod work_log;
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
@@ -16,19 +18,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-pub use carried::{Carried, CarryLevel, ImageChoice, LogLine, Milestone, Shown};
 pub use control::{CheckpointRequest, ManualCheckpoint, NoDetails, StatedSize};
 pub use edit::{EXCERPT_MARK, Forgotten, apply_edit, is_excerpt};
 pub use member::{Member, Task};
 pub use note::{NoteWrite, millis, time_at};
+pub use opening::{Carried, ImageChoice, Part, Source, StoredOpening};
 pub use recall::{BY_RECALL, Recall};
-pub use rollover::{Cause, CrossWindowState, Layout, PART_SEPARATOR, Parts, Receipt, Refit, RolloverDetails};
+pub use rollover::{Cause, CrossWindowState, Receipt, Refit, Rollover, RolloverDetails};
 pub use typed_lines::TypedLines;
+pub use work_log::{Caller, LogLine, LogSource, Milestone, Outcome};
 
 use crate::json;
 use crate::pi::{Message, Role};
 
-pub const VERSION: u32 = 1;
+/// Format 2 differs from format 1 in how a rollover holds its opening and its log.
+pub const VERSION: u32 = 2;
 
 // Custom entries, which no model sees.
 pub const NOTE: &str = "pi-rollover:note";
@@ -100,4 +104,16 @@ pub fn read<T: DeserializeOwned>(data: Option<&RawValue>) -> Result<T> {
     let (data, version) = data.zip(version(data)).context("it is damaged")?;
     ensure!(version <= VERSION, "it is in format {version}, from a newer pi-rollover; update pi-rollover to read it");
     json::parse(data.get()).context("it is damaged")
+}
+
+/// The opening in the details of a rollover, whose text is `summary`, or in the data of a refit.
+pub fn read_opening(data: Option<&RawValue>, summary: &str) -> Result<StoredOpening> {
+    read::<rollover::OpeningKeys>(data)?.into_opening(summary)
+}
+
+impl StoredOpening {
+    /// The opening of the rollover that has this summary.
+    pub fn read(summary: &Message) -> Result<Self> {
+        read_opening(summary.details.as_deref(), &summary.content.text())
+    }
 }

@@ -1,14 +1,21 @@
 //! A rollover: the details of its compaction entry, and the entries that follow from it.
 
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Carried, LogLine, Shown};
-use crate::ids::{Agent, EntryId};
+use super::format_1;
+use super::opening::StoredOpening;
+use super::work_log::LogLine;
 
-/// What stands between two parts in an opening's text.
-pub const PART_SEPARATOR: &str = "\n\n";
+/// The details of our compaction entry. Its summary is the opening as text, for a Pi that runs without us.
+#[derive(Serialize)]
+pub struct Rollover {
+    #[serde(flatten)]
+    pub details: RolloverDetails,
+    pub opening: StoredOpening,
+}
 
-/// The details of our compaction entry. Its summary is the opening as text.
+/// How a window ended, and what the next one inherits.
 #[derive(Deserialize, Serialize)]
 pub struct RolloverDetails {
     pub cause: Cause,
@@ -19,7 +26,6 @@ pub struct RolloverDetails {
     pub tokens_before: usize,
     #[serde(rename = "after")]
     pub tokens_after: usize,
-    pub layout: Layout,
     #[serde(rename = "carry")]
     pub inherited: CrossWindowState,
     /// Paths, least recent first.
@@ -64,6 +70,9 @@ pub struct CrossWindowState {
     /// Windows in a row with no user message and no new work, whatever became of the notes.
     #[serde(rename = "inward")]
     pub windows_without_work: u32,
+    /// The window before was full without progress, so this one opened small and its fence waits for Pi's own limit.
+    #[serde(rename = "room", skip_serializing_if = "std::ops::Not::not")]
+    pub needs_room: bool,
     /// Rollovers for overflow since a call last succeeded or the user last spoke.
     pub overflows: u32,
     /// A hard trigger that has fired and is not armed again yet.
@@ -86,64 +95,25 @@ pub struct CrossWindowState {
 
 /// The data of a [`super::REFIT`] entry: an opening that was fitted again, and replaces the window's own.
 /// In a window that another's compaction opened, it goes before the summary.
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct Refit {
-    pub text: String,
-    pub layout: Layout,
-    /// Milliseconds since 1970.
-    pub at: u64,
+    pub opening: StoredOpening,
 }
 
-/// How an opening was fitted, and how its text divides.
-#[derive(Deserialize, Serialize)]
-pub struct Layout {
-    /// The model and the agent that it was fitted for.
-    pub model: String,
-    pub agent: Agent,
-    pub tokens: usize,
-    pub parts: Parts,
-    /// The lines of the text that only the old window could give, kept for a refit.
-    pub loose_ends: String,
-    /// The tokens that it could take, the tools that it could name, and the work that it was to carry.
-    /// A layout that version 0.1.0 wrote has none of the three.
-    #[serde(default)]
-    pub usable: Option<usize>,
-    #[serde(default)]
-    pub tools: Vec<String>,
-    #[serde(default)]
-    pub carried: Option<Carried>,
+/// The keys under which a rollover or a refit holds its opening.
+#[derive(Deserialize)]
+pub(super) struct OpeningKeys {
+    opening: Option<StoredOpening>,
+    /// In format 1: the layout, and the text of a refit.
+    layout: Option<format_1::Layout>,
+    text: Option<String>,
 }
 
-/// The parts of an opening, each named by its index.
-///
-/// These are a few flat lists rather than an object for each part, because Pi keeps every rollover's details in memory
-/// and an opening may have a thousand parts.
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default)]
-pub struct Parts {
-    /// For each part, the UTF-8 lengths of its label, its body and its end.
-    pub bytes: Vec<usize>,
-    /// The messages that the opening repeats, in order.
-    pub items: Vec<EntryId>,
-    /// Each part that shows earlier work, with the entry that it is from.
-    pub work: Vec<(usize, EntryId, Shown)>,
-    /// Each part whose body is followed by an entry's images, which are not stored again.
-    pub images: Vec<(usize, EntryId)>,
-    /// Each part that shows a note, with the note's path.
-    pub notes: Vec<(usize, String)>,
-    /// Each part that holds terminal escapes, as the model gets it. Pi draws the stored text without a filter,
-    /// so that has pictures of them.
-    pub exact: Vec<(usize, [String; 3])>,
-}
-
-impl Parts {
-    /// The entries whose text the opening repeats, notes aside.
-    pub fn sources(&self) -> impl Iterator<Item = &EntryId> {
-        self.items.iter().chain(self.work.iter().map(|(_, source, _)| source))
-    }
-
-    pub fn shows_note(&self, path: &str) -> bool {
-        self.notes.iter().any(|(_, shown)| shown == path)
+impl OpeningKeys {
+    /// `summary` is the text of the compaction, if the keys are a rollover's.
+    pub(super) fn into_opening(self, summary: &str) -> Result<StoredOpening> {
+        let Some(layout) = self.layout else { return self.opening.context("it is damaged") };
+        format_1::upgrade(layout, self.text.as_deref().unwrap_or(summary)).context("its text does not match its layout")
     }
 }
 

@@ -13,7 +13,7 @@ use super::{Output, Room, ToolContext};
 use crate::history::{Pending, Record, ready};
 use crate::ids::WindowId;
 use crate::pi::{BlockKind, Body, Entry, IMAGE_TOKENS, Message, Role, read_lines};
-use crate::stored::{self, NoteWrite, RolloverDetails};
+use crate::stored::{self, NoteWrite, StoredOpening};
 use crate::team::PeerHistory;
 use crate::text;
 
@@ -47,8 +47,8 @@ fn readable(entry: Entry) -> Option<Message> {
 
 /// Whether `message` is an opening that may repeat something which has been edited or forgotten.
 fn is_outdated_opening(message: &Message, has_forgotten_note: bool, is_edited: impl Fn(&str) -> bool) -> bool {
-    let Ok(RolloverDetails { layout, .. }) = stored::read(message.details.as_deref()) else { return false };
-    (has_forgotten_note && !layout.parts.notes.is_empty()) || layout.parts.sources().any(|id| is_edited(id))
+    let Ok(opening) = StoredOpening::read(message) else { return false };
+    (has_forgotten_note && opening.notes().next().is_some()) || opening.entries().any(|id| is_edited(id))
 }
 
 fn read_entry(file: &Path, offset: u64) -> Result<Option<Entry>> {

@@ -59,7 +59,7 @@ pub fn cache_state(context: &mut ViewContext, question: CacheQuestion) -> Result
     } else {
         return Ok(Some(CacheState::Warm { millis }));
     };
-    let (_, rollover) = opening::preview(context)?;
+    let rollover = opening::preview(context)?.details;
     let after = context.model.prices.cold_request(rollover.tokens_after);
     let Some(after) = after.filter(|after| price - after >= LEAST_SAVING) else { return Ok(None) };
     let text = format!(

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::budget::Limits;
 use crate::history::SharedArchive;
 use crate::ids::ActiveTools;
-use crate::opening::Audience;
+use crate::opening::OpeningContext;
 use crate::pi::Host;
 use crate::session::Session;
 use crate::settings::Settings;
@@ -27,16 +27,15 @@ pub struct ViewContext<'a> {
 
 impl ViewContext<'_> {
     /// What an opening is built from.
-    pub fn session_and_audience(&mut self) -> (&mut Session, Audience<'_>) {
-        let audience = Audience {
+    pub fn for_opening(&mut self) -> (&mut Session, OpeningContext<'_>) {
+        let context = OpeningContext {
             agent: self.team.me(),
             tools: self.tools,
-            model: &self.model.key,
             limits: *self.limits,
             image_limits: self.model.image_limits,
             settings: self.settings,
             skill_files: self.skill_files,
         };
-        (self.session, audience)
+        (self.session, context)
     }
 }

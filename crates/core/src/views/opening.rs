@@ -7,8 +7,7 @@ use super::screen::{ListRow, Screen, ScreenAction, ScreenKey, Span, Tone, line};
 use super::words;
 use crate::opening::{self, Next, RolloverPlan};
 use crate::pi::{BlockKind, IMAGE_TOKENS};
-use crate::session::{Opening, Part};
-use crate::stored::{Cause, RolloverDetails, Shown};
+use crate::stored::{Cause, Part, Rollover, Source, StoredOpening};
 use crate::text::{self, count, shorten_line};
 
 const PREVIEW_CHARS: usize = 200;
@@ -29,17 +28,15 @@ struct Section {
 }
 
 /// The rollover that `/rollover --now` would store.
-pub fn preview(context: &mut ViewContext) -> Result<(String, RolloverDetails)> {
+pub fn preview(context: &mut ViewContext) -> Result<Rollover> {
     let host = context.host;
-    let (session, audience) = context.session_and_audience();
+    let (session, opening_context) = context.for_opening();
     let next = if session.branch.is_mid_work() { Next::Continue } else { Next::Wait };
-    opening::for_rollover(session, host, &audience, &RolloverPlan::new(Cause::Manual, next), None)
+    opening::for_rollover(session, host, &opening_context, &RolloverPlan::new(Cause::Manual, next), None)
 }
 
 pub fn screen(context: &mut ViewContext, argument: &str) -> Result<Screen> {
-    let (text, rollover) = preview(context)?;
-    let opening =
-        Opening::new(&"".into(), &text, rollover.layout, context.session.branch.len(), &context.session.notes)?;
+    let Rollover { details: rollover, opening } = preview(context)?;
     let sections = sections(context, &opening)?;
     if !argument.is_empty() {
         return section_screen(&sections, argument);
@@ -60,7 +57,7 @@ pub fn screen(context: &mut ViewContext, argument: &str) -> Result<Screen> {
             ..ListRow::default()
         });
     }
-    let title = format!("A new window would open with {} tokens", words::tokens(opening.layout.tokens));
+    let title = format!("A new window would open with {} tokens", words::tokens(opening.tokens));
     let mut screen = Screen::list(&title, Some(format!("{:number_width$} tokens  part", "")), rows, 0);
     let footer = format!(
         "With the system prompt and tools that is {}, against {} now. This is what /rollover --now gives; /rollover \
@@ -104,39 +101,38 @@ impl Section {
     }
 }
 
-fn sections(context: &ViewContext, opening: &Opening) -> Result<Vec<Section>> {
+fn sections(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<Section>> {
     let branch = &context.session.branch;
     let mut sections = Vec::new();
-    for (index, part) in opening.parts.iter().enumerate() {
-        let note = opening.layout.parts.notes.iter().find(|(at, _)| *at == index).map(|(_, path)| path);
-        let position = part.source.as_ref().and_then(|(id, _)| branch.position(id));
+    for part in &opening.parts {
+        let position = part.source.entry().and_then(|id| branch.position(id));
         let is_request = |at| branch.user_messages.binary_search_by_key(&at, |message| message.position).is_ok();
         let is_request = position.is_some_and(is_request);
         let name = match &part.source {
-            None if note.is_some() => "note",
-            None if part.body.is_empty() => "guidance",
-            None => "overview",
-            Some((_, Shown::LogLine(..))) => "call made",
-            Some((_, Shown::Call(_))) => "recent call",
-            Some(_) if is_request => "your message",
-            Some(_) if position.is_some_and(|position| branch.pins.contains(&position)) => "your pin",
-            Some(_) if position == branch.last_answer => "last reply",
-            Some((id, _)) if opening.layout.parts.items.contains(id) => "other message",
-            Some(_) => "recent work",
+            Source::Note(_) => "note",
+            Source::Own if part.body.is_empty() => "guidance",
+            Source::Own => "overview",
+            Source::Log(_) => "call made",
+            Source::Call(..) => "recent call",
+            Source::Message(_) if is_request => "your message",
+            Source::Message(_) if position.is_some_and(|position| branch.pins.contains(&position)) => "your pin",
+            Source::Message(_) => "other message",
+            Source::Work(_) if position == branch.last_answer => "last reply",
+            Source::Work(_) => "recent work",
         };
         let text = format!("{}{}{}", part.label, part.body, part.end);
-        let preview: &str = match note {
+        let preview: &str = match part.source.note() {
             Some(path) => &format!("{path}: {}", text::head(&part.body, PREVIEW_CHARS)),
             None if part.body.is_empty() => &text,
             // Such a line is the result's id, and then the call.
-            None if matches!(part.source, Some((_, Shown::LogLine(..)))) => text.split_once(": ").unwrap_or_default().1,
+            None if matches!(part.source, Source::Log(_)) => text.split_once(": ").unwrap_or_default().1,
             None => &part.body,
         };
         let is_pinnable = is_request && part.body.len() <= PINNED_CHARS;
         let images = image_count(context, part)?;
         sections.push(Section {
             name,
-            item: part.source.as_ref().map(|(id, _)| id.to_string()),
+            item: part.source.entry().map(|id| id.to_string()),
             tokens: part.tokens() + images * IMAGE_TOKENS,
             preview: match images {
                 0 => shorten_line(preview, PREVIEW_CHARS),
@@ -151,6 +147,9 @@ fn sections(context: &ViewContext, opening: &Opening) -> Result<Vec<Section>> {
 
 fn image_count(context: &ViewContext, part: &Part) -> Result<usize> {
     let session = &context.session;
-    let Some(position) = part.images_of.as_ref().and_then(|id| session.branch.position(id)) else { return Ok(0) };
+    let Some(position) = part.source.entry().filter(|_| part.has_images).and_then(|id| session.branch.position(id))
+    else {
+        return Ok(0);
+    };
     Ok(session.message(context.host, position)?.unwrap_or_default().content.blocks(BlockKind::Image).count())
 }

@@ -8,7 +8,7 @@ use super::words;
 use crate::ids::WindowId;
 use crate::pi::{Host, Role};
 use crate::session::{Session, without_skill};
-use crate::stored::{self, CarryLevel, Cause, Receipt, RolloverDetails};
+use crate::stored::{self, Cause, Receipt, RolloverDetails, Source};
 use crate::text::{self, count, printable};
 
 /// A longer message of the person's is a paste, which would push the reply off the screen.
@@ -40,7 +40,9 @@ pub fn last_rollover(session: &Session, host: &dyn Host) -> Result<Option<Rollov
 
 pub fn receipt(session: &Session, rollover: &RolloverDetails) -> Receipt {
     let branch = &session.branch;
-    let parts = &rollover.layout.parts;
+    let parts = || session.window.opening.iter().flat_map(|opening| &opening.stored.parts);
+    let messages = parts().filter(|part| matches!(part.source, Source::Message(_))).count();
+    let notes: Vec<_> = parts().filter_map(|part| part.source.note()).map(|path| text::one_line(path)).collect();
     let boundary = branch.boundaries.last().copied().unwrap_or_default();
     // What follows the boundary is on the screen anyway.
     let message = branch.user_messages.iter().map(|message| message.position).rfind(|&position| position < boundary);
@@ -51,29 +53,29 @@ pub fn receipt(session: &Session, rollover: &RolloverDetails) -> Receipt {
     Receipt {
         window: branch.window().to_string(),
         reason: words::reason(rollover.cause).into(),
-        carried: format!("{} and {}", count(parts.items.len(), "message"), count(parts.notes.len(), "note")),
-        notes: parts.notes.iter().map(|(_, path)| text::one_line(path)).collect(),
+        carried: format!("{} and {}", count(messages, "message"), count(notes.len(), "note")),
+        notes,
         before: rollover.tokens_before,
         after: rollover.tokens_after,
-        warning: has_warning.then(|| format!("No checkpoint: {}", without_checkpoint(rollover))),
+        warning: has_warning.then(|| format!("No checkpoint: {}", without_checkpoint(session))),
         kept: kept.into_iter().map(|position| branch.id(position).to_owned()).collect(),
     }
 }
 
-fn without_checkpoint(rollover: &RolloverDetails) -> String {
-    let has_work = rollover.layout.carried.as_ref().is_some_and(|carried| carried.level == CarryLevel::RecentWork);
+fn without_checkpoint(session: &Session) -> String {
+    let has_work = session.window.opening.as_ref().is_some_and(|opening| opening.stored.carried.work_from.is_some());
     let instead = if has_work { "Its recent work was carried instead." } else { "Its work is still in the history." };
     format!("the model did not save its notes first. {instead}")
 }
 
 /// The warning for a host with no transcript, if the window was ended by force.
-pub fn unasked_loss(window: WindowId, rollover: &RolloverDetails) -> Option<String> {
+pub fn unasked_loss(session: &Session, window: WindowId, rollover: &RolloverDetails) -> Option<String> {
     // A checkpoint request that failed has been told of, with its error.
     let was_told = rollover.cause == Cause::NoCheckpoint && rollover.error.is_some();
     if was_told || !words::was_forced(rollover.cause) {
         return None;
     }
-    let (reason, consequence) = (words::reason(rollover.cause), without_checkpoint(rollover));
+    let (reason, consequence) = (words::reason(rollover.cause), without_checkpoint(session));
     Some(format!("Window {window} ended ({reason}) with no checkpoint: {consequence}"))
 }
 

@@ -1,4 +1,4 @@
-//! Fits the recent work into a budget, for a window whose model saved no checkpoint.
+//! Fits the newest work into a budget.
 //!
 //! The newest turns stay whole. Of the older ones, the lines that say most for their tokens stay, in their order.
 //! Nothing is reworded. This module knows neither the session nor the labels that the opening puts on passages.
@@ -48,7 +48,7 @@ pub struct Passage<'a> {
     pub text: &'a str,
     /// Only a result's is read.
     pub failed: bool,
-    /// Rises by one with each model response.
+    /// Rises with each step of the work.
     pub turn: usize,
 }
 
