@@ -13,8 +13,8 @@ const MARGIN = 16;
 const BACKGROUND = "#1b1d22";
 const FOREGROUND = "#d7dae0";
 /** The script is over in seconds, so its entries are dated as if the work had begun in the evening. */
-const EVENING = Date.UTC(2026, 2, 10, 22, 5);
-const MILLIS_PER_TOKEN = 25;
+const EVENING = new Date(Date.now() - 86_400_000).setUTCHours(22, 5, 0, 0);
+const MILLIS_PER_TOKEN = 14;
 
 /** The runs of one style in a line that tmux captured, each with its first column. `style` carries over. */
 function* runs(line, style) {
@@ -68,7 +68,7 @@ function toSvg(screen) {
 	const height = lines.length * CELL.height + 2 * MARGIN;
 	return [
 		`<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" font-size="14" font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace">`,
-		"<title>/windows after a scripted run of fifteen windows</title>",
+		"<title>/windows after a scripted run of ten windows</title>",
 		`<rect width="${width}" height="${height}" rx="8" fill="${BACKGROUND}"/>`,
 		...lines.flatMap((line, row) => line.map((run) => draw(run, row))),
 		"</svg>\n",
@@ -78,7 +78,7 @@ function toSvg(screen) {
 function spreadOverTheNight(cli) {
 	let time = EVENING;
 	const lines = cli.entries().map((entry) => {
-		time += (entry.tokensBefore ?? 0) * MILLIS_PER_TOKEN;
+		time += (entry.message?.usage?.totalTokens ?? 0) * MILLIS_PER_TOKEN;
 		return `${JSON.stringify({ ...entry, timestamp: new Date(time) })}\n`;
 	});
 	writeFileSync(cli.files()[0], lines.join(""));
@@ -91,12 +91,12 @@ try {
 	const { code, stderr } = await cli.run(["-p", TASK], ...night());
 	if (code !== 0) throw new Error(stderr);
 	spreadOverTheNight(cli);
-	tui = openTui(cli, { columns: COLUMNS, rows: 45, args: ["--continue"] });
-	await tui.until(/w15 [▰▱]/);
+	tui = openTui(cli, { columns: COLUMNS, rows: 28, args: ["--continue"] });
+	await tui.until(/w10 [▰▱]/);
 	tui.submit("/windows");
-	await tui.until(/what happened/);
-	tui.keys(...Array(7).fill("Up"));
-	await tui.until(/→ w8 /);
+	await tui.until(/◉ Report/);
+	tui.keys(...Array(5).fill("Up"));
+	await tui.until(/→ w5 /);
 	writeFileSync(join(ROOT, "docs/windows.svg"), toSvg(tui.screen("-e")));
 } finally {
 	tui?.close();

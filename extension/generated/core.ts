@@ -7,6 +7,7 @@ export interface Calls {
   tidy: { input: ToolCall, output: Json };
   tool_row: { input: ToolRowRequest, output: ToolRow };
   pin_row: { input: string, output: Array<Span> };
+  invocation: { input: string, output: Invocation };
   claim: { input: Json, output: ClaimResult | null };
   release: { input: Json, output: null };
   leave: { input: boolean, output: null };
@@ -25,12 +26,13 @@ export interface Calls {
   cache_state: { input: CacheQuestion, output: CacheState | null };
   receipt_row: { input: Receipt, output: ReceiptRow };
   last_reply: { input: null, output: string | null };
-  notes: { input: string | null, output: Array<NoteView> };
+  completions: { input: string, output: Array<Completion> };
+  session_picker: { input: Array<SessionChoice>, output: Screen };
   edit_note: { input: NoteEdit, output: NoteEdited };
   pin: { input: string, output: ControlMessage };
   plan_forgetting: { input: string, output: Forgetting };
   forget: { input: Array<string>, output: null };
-  screen: { input: string, output: Answer<Screen> };
+  screen: { input: ScreenRequest, output: Answer<Screen> };
   recall: { input: RecallRequest, output: Answer<RecallOutcome> };
 }
 
@@ -76,6 +78,8 @@ export type ClaimRefusal = "disabled" | "session_mismatch" | "already_claimed";
 
 export type ClaimResult = { sessionId: string, ownerId: string, accepted: boolean, reason?: ClaimRefusal, };
 
+export type CommandJob = { "kind": "show" } | { "kind": "help", text: string, } | { "kind": "refuse", text: string, } | { "kind": "pin", text: string, } | { "kind": "forget", id: string, } | { "kind": "recall", id: string, } | { "kind": "rollover", instructions: string, now: boolean, };
+
 /**
  * One compaction entry that retains nothing.
  */
@@ -98,6 +102,8 @@ isWithheld: Array<boolean>, };
  * Pi's own names for why it compacts.
  */
 export type CompactionReason = "threshold" | "overflow" | "manual";
+
+export type Completion = { value: string, description: string, };
 
 export type Config = {
 /**
@@ -191,6 +197,28 @@ export type HostRequest = { "ask": "outline", after: string | null, } | { "ask":
 export type Image = { data: string, mimeType: string, };
 
 /**
+ * What only the host knows of the installation.
+ */
+export type Installation = { piVersion: string,
+/**
+ * The system and the runtime, such as `linux x64, node v22.19.0`.
+ */
+platform: string,
+/**
+ * Our short commands whose names something else has.
+ */
+takenNames: Array<string>, };
+
+/**
+ * What the host is to do for a command line.
+ */
+export type Invocation = {
+/**
+ * The answer is to be one line of JSON.
+ */
+json: boolean, job: CommandJob, };
+
+/**
  * Any JSON value, which TypeScript knows as `unknown`.
  */
 export type Json = unknown;
@@ -201,13 +229,19 @@ export type Level = "info" | "warning" | "error";
 
 export type ListRow = { line: Array<Span>,
 /**
- * A last column, for a wide terminal.
+ * Shown below the list while the row is selected, if there is room.
  */
-aside: Array<Span>,
+details: Array<Array<Span>>,
 /**
- * Shown below the list while the row is selected.
+ * What typing finds the row by, besides its line and its details. It is never shown.
  */
-details: Array<Array<Span>>, keys: Array<ScreenKey>, };
+wholeText: string, keys: Array<ScreenKey>, };
+
+export type ListSearch = {
+/**
+ * The command line that searches, up to the text.
+ */
+command: string, text: string, };
 
 /**
  * A message's role, timestamp and tool call id. Pi gives the messages of a request no entry ids.
@@ -239,20 +273,6 @@ export type NoteEdit = { path: string,
 base: string, text: string, };
 
 export type NoteEdited = { "outcome": "saved", message: ControlMessage, } | { "outcome": "overtaken", text: string, };
-
-export type NoteView = {
-/**
- * As typed after `/notes`. Unlike `label`, it is not for display.
- */
-path: string, label: string, about: Array<Span>,
-/**
- * Only for a note that was asked for by its path.
- */
-text: string | null,
-/**
- * An editor would not give back the text that it was given.
- */
-readOnly: boolean, };
 
 export type Occurrence = { event: Event,
 /**
@@ -383,29 +403,84 @@ tokens: number | null, };
 
 export type ResponseEnd = "answer" | "unfinished" | "broken";
 
-export type Screen = { title: Array<Span>, content: ScreenContent, footer: Array<Array<Span>>, keys: Array<ScreenKey>,
+export type Screen = {
+/**
+ * A picker is in no tab.
+ */
+tab: Tab | null,
+/**
+ * It may take a few rows of the terminal.
+ */
+title: Array<Span>,
+/**
+ * Each is cut to one row.
+ */
+facts: Array<Array<Span>>, content: ScreenContent, keys: Array<ScreenKey>,
 /**
  * What to type in place of the keys, where there are none.
  */
-hints: Array<string>, };
-
-export type ScreenAction = { "kind": "open", "value": string } | { "kind": "go", "value": string } | { "kind": "forget", "value": string } | { "kind": "pin", "value": string };
-
-export type ScreenContent = { "kind": "list",
+hints: Array<string>,
 /**
- * The names of the columns.
+ * What `--json` prints. Its text is as it was recorded.
  */
-heading: string | null, rows: Array<ListRow>, selected: number, } | { "kind": "page", lines: Array<Array<Span>>,
-/**
- * The page opens at the first line that has this text.
- */
-find: string | null, };
+data: unknown, };
+
+export type ScreenAction = { "kind": "open", line: string, } | { "kind": "go", line: string, } | { "kind": "forget", id: string, } | { "kind": "pin", text: string, } | { "kind": "edit", path: string, label: string, text: string, } | { "kind": "copy" } | { "kind": "recall", id: string, };
+
+export type ScreenContent = { "kind": "list" } & ScreenList | { "kind": "page" } & ScreenPage;
 
 export type ScreenKey = {
 /**
- * As Pi names keys.
+ * As Pi names keys. Never a bare letter, since those are typed into the filter.
  */
 key: string, label: string, action: ScreenAction, };
+
+export type ScreenList = { rows: Array<ListRow>, selected: number,
+/**
+ * What stands in the place of no rows.
+ */
+whenEmpty: string,
+/**
+ * Typing narrows the rows, unless they are only some of many. Then it searches.
+ */
+search: ListSearch | null, };
+
+export type ScreenPage = { lines: Array<Array<Span>>,
+/**
+ * The page opens at the first line that has this text.
+ */
+find: string,
+/**
+ * As plain text it has no title, so that it can be saved as a file.
+ */
+isDocument: boolean, };
+
+export type ScreenRequest = {
+/**
+ * Such as `/windows w3`.
+ */
+line: string,
+/**
+ * Whether Pi is in a run just now.
+ */
+isWorking: boolean, installation: Installation, };
+
+/**
+ * An earlier session that can be recalled.
+ */
+export type SessionChoice = {
+/**
+ * As typed after `/recall`. Unlike `label`, it is not for display.
+ */
+id: string, label: string,
+/**
+ * Milliseconds since 1970.
+ */
+started: number,
+/**
+ * Its name, or else its first message.
+ */
+about: string, };
 
 export type SessionInfo = { id: string, file?: string, directory: string, parentFile?: string, hasTui: boolean, };
 
@@ -444,6 +519,11 @@ activeTools: Array<string> | null,
 error: string | null, };
 
 /**
+ * `/windows <name>` opens a tab.
+ */
+export type Tab = "Report" | "Context" | "History" | "Notes" | "Status";
+
+/**
  * A root session and its subagents.
  */
 export type Task = { runId: string, taskDir: string, };
@@ -456,9 +536,9 @@ export type TaskOptions = { parentAgentName?: string, agentName?: string, runId:
 export type TaskView = { context: Task, agentName: string, };
 
 /**
- * A colour of Pi's theme, or none.
+ * A colour of Pi's theme, bold, or neither.
  */
-export type Tone = "plain" | "accent" | "muted" | "dim" | "warning";
+export type Tone = "plain" | "bold" | "accent" | "muted" | "dim" | "success" | "warning" | "error";
 
 export type ToolCall = { name: string, id: string, input: Json, };
 

@@ -1,92 +1,104 @@
-/** The commands that show the core's screens, and `/pin` and `/forget`: dialogs in the TUI, plain text elsewhere. */
+/** Carries out a command line: on the screen in the TUI, as plain text elsewhere, or as one line of JSON. */
 
-import type { ExtensionCommandContext as Context } from "@earendil-works/pi-coding-agent";
-import type { SessionBridge } from "../bridge.ts";
-import type { ContextEdit } from "../generated/core.ts";
-import { storeEdit } from "../pi-internals.ts";
-import { answer } from "./answer.ts";
+import { type ExtensionContext as Context, copyToClipboard, VERSION } from "@earendil-works/pi-coding-agent";
+import { type SessionBridge, tell } from "../bridge.ts";
+import { dispatch } from "../effects.ts";
+import type { CommandJob, Screen } from "../generated/core.ts";
+import { answer, jsonLine } from "./answer.ts";
+import { askToForget, edit, editNote, forget, pin } from "./changes.ts";
 import { plainText } from "./lines.ts";
-import { type Place, showScreen } from "./screen.ts";
+import { recall } from "./recall.ts";
+import { browse, type Change, opened } from "./screen.ts";
 
-/**
- * Shows the screen of a command line, and follows its keys until the person leaves. Resolves to whether something was
- * pinned or forgotten, which closes every screen, so that its answer is in view.
- */
-export async function browse(bridge: SessionBridge, ctx: Context, line: string): Promise<boolean> {
-	let screen = await bridge.ask("screen", line);
-	const isEmpty = screen.content.kind === "list" && screen.content.rows.length === 0 && screen.keys.length === 0;
-	if (ctx.mode !== "tui" || isEmpty) {
-		answer(ctx, plainText(screen));
-		return false;
+/** `takenNames` are our short commands that something else has. An error is the command's answer. */
+export async function runCommand(
+	bridge: SessionBridge,
+	ctx: Context,
+	line: string,
+	takenNames: string[],
+): Promise<void> {
+	const { json, job } = bridge.call("invocation", line);
+	const runtime = process.versions.bun ? `Bun ${process.versions.bun}` : `Node ${process.versions.node}`;
+	const installation = { piVersion: VERSION, platform: `${process.platform} ${process.arch} · ${runtime}`, takenNames };
+	const load = (line: string): Promise<Screen> =>
+		bridge.ask("screen", { line, isWorking: !ctx.isIdle(), installation });
+	try {
+		bridge.enter(ctx);
+		bridge.configure();
+		let result = job.kind === "show" ? await load(line) : await carryOut(bridge, ctx, job);
+		if (json) return answer(ctx, jsonLine(typeof result === "string" ? { message: result } : result.data), true);
+		if (typeof result !== "string") {
+			result = ctx.mode === "tui" ? await showUntilDone(bridge, ctx, result, load) : plainText(result);
+		}
+		if (result) answer(ctx, result);
+	} catch (error) {
+		const { message } = error as Error;
+		if (json) answer(ctx, jsonLine({ error: message }), true);
+		else tell(ctx, { level: "error", text: `pi-rollover: ${message}` });
 	}
-	let place: Place = {};
-	for (;;) {
-		const action = await showScreen(ctx, screen, place);
-		switch (action?.kind) {
-			case undefined:
-				return false;
-			case "go":
-				screen = await bridge.ask("screen", action.value);
-				place = {};
-				break;
-			case "open":
-				if (await browse(bridge, ctx, action.value)) return true;
-				break;
-			case "forget":
-				if (await askToForget(bridge, ctx, action.value)) return true;
-				break;
-			case "pin":
-				if (await askForPin(bridge, ctx, action.value)) return true;
-				break;
+}
+
+async function carryOut(
+	bridge: SessionBridge,
+	ctx: Context,
+	job: Exclude<CommandJob, { kind: "show" }>,
+): Promise<string | Screen> {
+	switch (job.kind) {
+		case "help":
+			return job.text;
+		case "refuse":
+			throw new Error(job.text);
+		case "pin":
+			return pin(bridge, ctx, job.text);
+		case "forget":
+			return forget(bridge, ctx, job.id);
+		case "recall":
+			return recall(bridge, ctx, job.id);
+		case "rollover": {
+			const { instructions, now } = job;
+			await dispatch(bridge, { event: "rollover_command", instructions, working: !ctx.isIdle(), now }, { ctx });
+			return "";
 		}
 	}
 }
 
-export async function pin(bridge: SessionBridge, ctx: Context, text: string): Promise<void> {
-	if (text) storePin(bridge, ctx, text);
-	else await browse(bridge, ctx, "/pin");
-}
-
-function storePin(bridge: SessionBridge, ctx: Context, text: string): void {
-	bridge.pi.sendMessage({ ...bridge.call("pin", text), display: true }, { triggerTurn: false });
-	// In the TUI the pin's own row is the answer, but Pi holds that back until the turn ends.
-	if (!ctx.isIdle()) answer(ctx, "Pinned. The model gets it when this turn ends.");
-	else if (ctx.mode !== "tui") answer(ctx, "Pinned. The model has it in every window, until you /forget it.");
-}
-
-/** What was typed is never thrown away: a pin that is refused reopens the editor with the reason. */
-async function askForPin(bridge: SessionBridge, ctx: Context, suggestion: string): Promise<boolean> {
-	let title = "Pin an instruction for every window";
-	let text: string | undefined = suggestion;
+/** A change that is made closes the screen, so that its answer is in view. One that is not leads back to it. */
+async function showUntilDone(
+	bridge: SessionBridge,
+	ctx: Context,
+	first: Screen,
+	load: (line: string) => Promise<Screen>,
+): Promise<string> {
+	const trail = [opened(first)];
 	for (;;) {
-		text = (await ctx.ui.editor(title, text))?.trim();
-		if (!text) return false;
-		try {
-			storePin(bridge, ctx, text);
-			return true;
-		} catch (error) {
-			title = (error as Error).message;
-		}
+		const change = await browse(ctx, trail, load);
+		const result = change ? await makeChange(bridge, ctx, change, trail.at(-1)?.screen ?? first) : "";
+		if (typeof result === "string") return result;
 	}
 }
 
-export async function forget(bridge: SessionBridge, ctx: Context, argument: string): Promise<void> {
-	if (argument && !argument.startsWith("--")) forgetItem(bridge, ctx, argument);
-	else await browse(bridge, ctx, `/forget ${argument}`);
-}
-
-function forgetItem(bridge: SessionBridge, ctx: Context, id: string): void {
-	const forgetting = bridge.call("plan_forgetting", id);
-	// Pi also takes blocks as an edit's content.
-	for (const edit of forgetting.edits) storeEdit(ctx, bridge.piSession, edit as ContextEdit);
-	bridge.call("forget", forgetting.items);
-	answer(ctx, forgetting.answer);
-}
-
-async function askToForget(bridge: SessionBridge, ctx: Context, id: string): Promise<boolean> {
-	const { question, consequence } = bridge.call("plan_forgetting", id);
-	if (!(await ctx.ui.confirm(question, consequence))) return false;
-	// A run may have gone on meanwhile, so it is planned again.
-	forgetItem(bridge, ctx, id);
-	return true;
+async function makeChange(
+	bridge: SessionBridge,
+	ctx: Context,
+	change: Change,
+	screen: Screen,
+): Promise<string | Screen | undefined> {
+	switch (change.kind) {
+		case "forget":
+			return askToForget(bridge, ctx, change.id);
+		case "pin":
+			return edit(ctx, "Pin an instruction for every window", change.text, (typed) =>
+				typed.trim() ? pin(bridge, ctx, typed.trim()) : undefined,
+			);
+		case "edit":
+			return editNote(bridge, ctx, change);
+		case "recall":
+			return recall(bridge, ctx, change.id);
+		case "copy":
+			// Without a clipboard, the text can still be selected in the transcript.
+			return copyToClipboard(plainText(screen)).then(
+				() => "Copied to the clipboard.",
+				() => plainText(screen),
+			);
+	}
 }

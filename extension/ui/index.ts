@@ -1,78 +1,63 @@
-/** The person's side: the commands, the status and the transcript. Every figure comes from the core. */
+/** The person's side: the commands, the footer and the transcript. Every figure comes from the core. */
 
-import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
-import { type SessionBridge, tell } from "../bridge.ts";
-import { dispatch } from "../effects.ts";
-import { paint } from "./lines.ts";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { SessionBridge } from "../bridge.ts";
 import { registerStatus } from "./status.ts";
 import { registerTranscript } from "./transcript.ts";
 
-type Handler = (argument: string, ctx: ExtensionCommandContext) => Promise<void>;
+/** Each is also `/windows <name>`, which is the only way where something else has the name. */
+const SHORT_COMMANDS = {
+	history: "List or search the history of every window",
+	notes: "List, read and edit the model's notes",
+	opening: "Show what a new context window would open with",
+	pin: "Keep an instruction before the model in every window",
+	forget: "Take a message, a result or a pin away from the model for good",
+	recall: "Bring in an earlier session of this project",
+	rollover: "Have the model save its notes, and start a fresh context window (--now: without saving)",
+};
 
 export function registerInterface(bridge: SessionBridge): void {
 	const { pi } = bridge;
 	const updateStatus = registerStatus(bridge);
 	registerTranscript(bridge);
+	/** Undefined until the short commands have been registered. */
+	let takenNames: string[] | undefined;
 
-	/** A command's error is its answer. */
-	const answering =
-		(handler: Handler): Handler =>
-		async (argument, ctx) => {
-			try {
-				bridge.enter(ctx);
-				bridge.configure();
-				await handler(argument.trim(), ctx);
-				updateStatus(ctx);
-			} catch (error) {
-				tell(ctx, { level: "error", text: `pi-rollover: ${(error as Error).message}` });
-			}
-		};
-	// The dialogs are loaded on first use, which keeps them out of Pi's start.
-	const commands = () => import("./commands.ts");
-	const screen = (command: string): Handler =>
-		answering(async (argument, ctx) => {
-			await (await commands()).browse(bridge, ctx, `${command} ${argument}`);
+	async function run(line: string, ctx: ExtensionContext): Promise<void> {
+		registerShortCommands();
+		// The screen is loaded on first use, which keeps it out of Pi's start.
+		await (await import("./commands.ts")).runCommand(bridge, ctx, line, takenNames ?? []);
+		updateStatus(ctx);
+	}
+
+	function register(name: string, description: string): void {
+		pi.registerCommand(name, {
+			description,
+			handler: (argument, ctx) => run(`/${name} ${argument}`, ctx),
+			getArgumentCompletions(prefix) {
+				const choices = bridge.isStarted() && bridge.isOn() ? bridge.call("completions", `/${name} ${prefix}`) : [];
+				return choices.map((choice) => ({ ...choice, label: choice.value }));
+			},
 		});
+	}
 
-	pi.registerCommand("windows", {
-		description: "Browse the context windows: what was done in each, when, and at what cost",
-		handler: screen("/windows"),
-	});
-	pi.registerCommand("notes", {
-		description: "List, read and edit the model's notes",
-		handler: answering(async (argument, ctx) => (await import("./notes.ts")).notes(bridge, ctx, argument)),
-		getArgumentCompletions(prefix) {
-			const notes = bridge.isStarted() && bridge.call("gauge", null) ? bridge.call("notes", null) : [];
-			const matching = notes.filter((note) => note.label === note.path && note.path.startsWith(prefix));
-			return matching.map((note) => ({ value: note.path, label: note.label, description: paint(note.about) }));
-		},
-	});
-	pi.registerCommand("history", {
-		description: "List or search the history of every window",
-		handler: screen("/history"),
-	});
-	pi.registerCommand("opening", {
-		description: "Show what a new context window would open with",
-		handler: screen("/opening"),
-	});
-	pi.registerCommand("pin", {
-		description: "Keep an instruction before the model in every window",
-		handler: answering(async (argument, ctx) => (await commands()).pin(bridge, ctx, argument)),
-	});
-	pi.registerCommand("forget", {
-		description: "Take a message, a result or a pin away from the model for good",
-		handler: answering(async (argument, ctx) => (await commands()).forget(bridge, ctx, argument)),
-	});
-	pi.registerCommand("recall", {
-		description: "Bring in an earlier session of this project",
-		handler: answering(async (argument, ctx) => (await import("./recall.ts")).recall(bridge, ctx, argument)),
-	});
-	pi.registerCommand("rollover", {
-		description: "Have the model save its notes, and start a fresh context window (--now: without saving)",
-		handler: answering(async (argument, ctx) => {
-			const instructions = argument.replace(/^--now(\s+|$)/, "");
-			const now = instructions !== argument;
-			await dispatch(bridge, { event: "rollover_command", instructions, working: !ctx.isIdle(), now }, { ctx });
-		}),
+	/** Pi renames both of two commands with one name, so ours wait until the others are known. Returns the new names. */
+	function registerShortCommands(): string[] {
+		if (takenNames) return [];
+		const others = pi.getCommands().map(({ name }) => name.replace(/:\d+$/, ""));
+		takenNames = Object.keys(SHORT_COMMANDS).filter((name) => others.includes(name));
+		const free = Object.entries(SHORT_COMMANDS).filter(([name]) => !others.includes(name));
+		for (const [name, description] of free) register(name, description);
+		return free.map(([name]) => name);
+	}
+
+	register("windows", "How the work went, what fills the context, its history, the notes, and the status");
+	// This follows every extension's `session_start`, in which some register their commands.
+	pi.on("resources_discover", () => void registerShortCommands());
+	// An SDK host may fire neither. Its first input comes here, after Pi has found no command for it.
+	pi.on("input", async ({ text }, ctx) => {
+		if (!registerShortCommands().some((name) => `${text} `.startsWith(`/${name} `))) return { action: "continue" };
+		await run(text, ctx);
+		return { action: "handled" };
 	});
 }

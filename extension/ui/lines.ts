@@ -5,38 +5,39 @@ import type { Screen, Span } from "../generated/core.ts";
 
 const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 const TIME_COLUMNS = "Jan 01 00:00".length;
+/** An older time shows its year in place of the hour, as `ls` does. */
+const HALF_YEAR_MILLIS = 182 * 86_400_000;
 
 /** In the local time zone. `Intl` would load locale data, and its widths vary. */
 function localTime(millis: number | null): string {
 	const time = new Date(millis ?? Number.NaN);
-	if (Number.isNaN(time.getTime())) return "?".padEnd(TIME_COLUMNS);
+	if (Number.isNaN(time.getTime())) return "".padEnd(TIME_COLUMNS);
 	const [day, hours, minutes] = [time.getDate(), time.getHours(), time.getMinutes()].map((number) =>
 		String(number).padStart(2, "0"),
 	);
-	return `${MONTHS[time.getMonth()]} ${day} ${hours}:${minutes}`;
+	const isOld = Date.now() - time.getTime() > HALF_YEAR_MILLIS;
+	return `${MONTHS[time.getMonth()]} ${day} ${isOld ? ` ${time.getFullYear()}` : `${hours}:${minutes}`}`;
 }
 
 /** With no theme, the text is plain. */
 export function paint(line: Span[], theme?: Theme): string {
 	const painted = line.map((span) => {
 		const { tone, text } = "time" in span ? { tone: "muted" as const, text: localTime(span.time) } : span;
-		return theme && tone !== "plain" ? theme.fg(tone, text) : text;
+		if (!theme || tone === "plain") return text;
+		return tone === "bold" ? theme.bold(text) : theme.fg(tone, text);
 	});
 	return painted.join("");
 }
 
-export function plainText({ title, content, footer, hints }: Screen): string {
-	const lines = [paint(title)];
+export function plainText({ title, facts, content, hints }: Screen): string {
+	const lines = content.kind === "page" && content.isDocument ? [] : [title, ...facts].map((line) => paint(line));
 	if (content.kind === "page") {
 		for (const line of content.lines) lines.push(paint(line));
 	} else {
-		if (content.heading) lines.push(content.heading);
-		for (const { line, aside, details } of content.rows) {
-			// The details say what the aside does, and more.
-			const hasAside = aside.length > 0 && details.length === 0;
-			lines.push(hasAside ? `${paint(line)}  (${paint(aside)})` : paint(line));
-			for (const detail of details) lines.push(`    ${paint(detail)}`);
+		if (content.rows.length === 0) lines.push(content.whenEmpty);
+		for (const { line, details } of content.rows) {
+			lines.push(paint(line), ...details.map((detail) => `    ${paint(detail)}`));
 		}
 	}
-	return [...lines, ...footer.map((line) => paint(line)), ...hints].join("\n");
+	return [...lines, ...hints].join("\n");
 }

@@ -1,128 +1,129 @@
-/** One of the core's screens as a dialog: a list or a page, with its keys. */
+/** The one screen of the TUI: tabs, a title, a list or a page, and the keys, in a frame like that of Pi's own lists. */
 
-import { type ExtensionContext, getSelectListTheme, type Theme } from "@earendil-works/pi-coding-agent";
-import { type KeyId, matchesKey, SelectList, Text, truncateToWidth, visibleWidth } from "@earendil-works/pi-tui";
-import type { ListRow, Screen, ScreenAction, ScreenContent, ScreenKey } from "../generated/core.ts";
-import { CHROME_ROWS, frame, hints, LEAST_ROWS, Scroller } from "./dialogs.ts";
+import { DynamicBorder, type ExtensionContext, type Theme } from "@earendil-works/pi-coding-agent";
+import { type Component, type Focusable, type KeyId, matchesKey, Text, truncateToWidth } from "@earendil-works/pi-tui";
+import type { Screen, ScreenAction, ScreenKey, Tab } from "../generated/core.ts";
+import { ListBody, PageBody } from "./bodies.ts";
 import { paint } from "./lines.ts";
 
-/** A terminal with fewer rows shows no footer under a longer list. */
-const ROWS_FOR_FOOTER = 30;
-/** A list shows its last column if that leaves the rest this many. */
-const COLUMNS_BESIDE_ASIDE = 84;
+const TABS: Tab[] = ["Report", "Context", "History", "Notes", "Status"];
+/** The rows of the terminal that Pi keeps for its footer and for the price of a cold cache. */
+const PI_ROWS = 5;
+const MOST_ROWS = 32;
+const TITLE_ROWS = 3;
+const LEAST_BODY_ROWS = 3;
+const KEY_SIGNS: Record<string, string> = { left: "←", right: "→" };
 
-/** The selected row of a list, or the top line of a page. It outlasts the dialog, which can then reopen there. */
-export interface Place {
-	at?: number;
+/** A screen that is open, with the place in it. */
+export interface OpenScreen {
+	screen: Screen;
+	body: ListBody | PageBody;
 }
 
-interface Body {
-	render(width: number, height: number): string[];
-	handleInput(data: string): void;
-	/** The keys that depend on the place. */
-	keys(): ScreenKey[];
-	/** Where the view is, if it does not show everything. */
-	position(): string;
-}
+/** The actions that move between screens are carried out here. Any other ends the dialog. */
+export type Change = Exclude<ScreenAction, { kind: "open" | "go" }>;
 
-type List = Extract<ScreenContent, { kind: "list" }>;
-type Page = Extract<ScreenContent, { kind: "page" }>;
-
-function listBody({ heading, rows, selected }: List, place: Place, theme: Theme): Body {
-	place.at = Math.max(0, Math.min(place.at ?? selected, rows.length - 1));
-	const items = rows.map((_, index) => ({ value: String(index), label: "" }));
-	const asideColumns = Math.max(0, ...rows.map((row) => visibleWidth(paint(row.aside))));
-	const detailRows = Math.max(0, ...rows.map((row) => row.details.length));
-	let list: SelectList | undefined;
-
-	function rowText(row: ListRow, width: number, isSelected: boolean): string {
-		// The selected row takes one colour from the list.
-		const colours = isSelected ? undefined : theme;
-		const hasAside = asideColumns > 0 && width - asideColumns >= COLUMNS_BESIDE_ASIDE;
-		const text = truncateToWidth(paint(row.line, colours), hasAside ? width - asideColumns - 2 : width, "…", hasAside);
-		const whole = hasAside ? `${text}  ${paint(row.aside, colours)}` : text;
-		// A cut resets the colour.
-		return isSelected ? whole.replaceAll("\x1b[0m", "") : whole;
-	}
-
-	return {
-		render(width, height) {
-			if (rows.length === 0) return [];
-			const above = heading ? [truncateToWidth(theme.fg("dim", `  ${heading}`), width)] : [];
-			const details = rows[place.at ?? 0]?.details ?? [];
-			const below = Array.from({ length: detailRows }, (_, index) =>
-				truncateToWidth(`  ${paint(details[index] ?? [], theme)}`, width, "…"),
-			);
-			if (detailRows > 0) below.unshift("");
-			const room = height - above.length - below.length;
-			// A list that scrolls adds a line that says where it is.
-			list = new SelectList(items, Math.max(LEAST_ROWS, rows.length > room ? room - 1 : room), getSelectListTheme(), {
-				truncatePrimary: ({ item, maxWidth, isSelected }) =>
-					rowText(rows[Number(item.value)] as ListRow, maxWidth, isSelected),
-			});
-			list.setSelectedIndex(place.at ?? 0);
-			list.onSelectionChange = (item) => {
-				place.at = Number(item.value);
-			};
-			return [...above, ...list.render(width), ...below];
-		},
-		handleInput: (data) => list?.handleInput(data),
-		keys: () => rows[place.at ?? 0]?.keys ?? [],
-		position: () => "",
-	};
-}
-
-function pageBody({ lines, find }: Page, place: Place, theme: Theme, scroller: Scroller): Body {
-	const text = new Text(lines.map((line) => paint(line, theme)).join("\n"), 1, 0);
-	scroller.top = place.at;
-	return {
-		render: (width, height) => scroller.show(text.render(width), height, find ?? undefined),
-		handleInput(data) {
-			scroller.handleInput(data);
-			place.at = scroller.top;
-		},
-		keys: () => [],
-		position: () => scroller.position,
-	};
-}
-
-/** Resolves to the action of the key that was pressed, or to undefined if the person leaves. */
-export function showScreen(ctx: ExtensionContext, screen: Screen, place: Place): Promise<ScreenAction | undefined> {
+export function opened(screen: Screen, searching?: ListBody): OpenScreen {
 	const { content } = screen;
-	return ctx.ui.custom((tui, theme, bindings, done) => {
-		const body =
-			content.kind === "list"
-				? listBody(content, place, theme)
-				: pageBody(content, place, theme, new Scroller(bindings));
-		const footer = new Text(screen.footer.map((line) => paint(line, theme)).join("\n"), 1, 0);
-		const keys = (): ScreenKey[] => [...body.keys(), ...screen.keys];
-		const isPressed = (data: string, { key }: ScreenKey): boolean =>
-			key === "enter" ? bindings.matches(data, "tui.select.confirm") : matchesKey(data, key as KeyId);
+	return { screen, body: content.kind === "list" ? new ListBody(content, searching?.input) : new PageBody(content) };
+}
+
+const keysOf = ({ screen, body }: OpenScreen): ScreenKey[] => [...body.keys, ...screen.keys];
+
+/**
+ * Shows the last screen of `trail` and follows the person's keys. Esc goes back along the trail, which outlasts the
+ * dialog, so that it can reopen in the same place. Resolves to a change that was asked for, or to undefined at the end.
+ */
+export function browse(
+	ctx: ExtensionContext,
+	trail: OpenScreen[],
+	load: (line: string) => Promise<Screen>,
+): Promise<Change | undefined> {
+	return ctx.ui.custom((tui, theme, bindings, done): Component & Focusable => {
+		const current = (): OpenScreen => trail.at(-1) as OpenScreen;
+		/** Keys that are pressed while a screen loads are meant for that screen, so they wait their turn. */
+		let pressed = Promise.resolve();
+		let isLoading = false;
+		let error = "";
+
+		/** Shows the screen of `line` after the first `kept` of the trail. */
+		async function show(line: string, kept: number, searching?: ListBody): Promise<void> {
+			isLoading = true;
+			try {
+				trail.splice(kept, trail.length, opened(await load(line), searching));
+			} finally {
+				isLoading = false;
+			}
+		}
+
+		async function press(data: string): Promise<void> {
+			const { screen, body } = current();
+			const isPressed = ({ key }: ScreenKey): boolean =>
+				key === "enter" ? bindings.matches(data, "tui.select.confirm") : matchesKey(data, key as KeyId);
+			const action = keysOf(current()).find(isPressed)?.action;
+			const tabStep = Number(matchesKey(data, "tab")) - Number(matchesKey(data, "shift+tab"));
+			if (action?.kind === "open") return show(action.line, trail.length);
+			if (action?.kind === "go") return show(action.line, trail.length - 1);
+			if (action) return done(action);
+			if (screen.tab && tabStep)
+				return show(`/windows ${TABS.at((TABS.indexOf(screen.tab) + tabStep) % TABS.length)}`, 0);
+			if (bindings.matches(data, "tui.select.cancel")) return trail.length > 1 ? void trail.pop() : done(undefined);
+			const search = body.handleInput(data, bindings);
+			if (search && body instanceof ListBody) await show(search, trail.length - 1, body);
+		}
+
 		return {
 			capturesViewportInput: true,
+			focused: false,
 			render(width: number): string[] {
-				const isCramped =
-					tui.terminal.rows < ROWS_FOR_FOOTER && content.kind === "list" && content.rows.length > LEAST_ROWS;
-				const below = screen.footer.length > 0 && !isCramped ? ["", ...footer.render(width)] : [];
-				const lines = body.render(width, Math.max(LEAST_ROWS, tui.terminal.rows - CHROME_ROWS - below.length));
-				const help = hints(theme, bindings, [
-					[["tui.select.up", "tui.select.down"], content.kind === "list" ? "move" : "scroll"],
-					...keys().map(({ key, label }): Parameters<typeof hints>[2][number] => [
-						key === "enter" ? ["tui.select.confirm"] : key,
-						label,
-					]),
-					[["tui.select.cancel"], "close"],
-				]);
-				const title = paint(screen.title) + body.position();
-				return frame(theme, width, title, lines.length > 0 ? [...lines, ...below] : below.slice(1), help);
+				const { body } = current();
+				if (body instanceof ListBody) body.input.focused = this.focused;
+				const height = Math.min(MOST_ROWS, tui.terminal.rows - PI_ROWS);
+				const status = error ? theme.fg("error", error) : isLoading ? theme.fg("muted", "Loading…") : "";
+				return draw(current(), status || keyHints(current(), trail.length > 1, theme), { width, height }, theme);
 			},
 			handleInput(data: string): void {
-				const pressed = keys().find((key) => isPressed(data, key));
-				if (pressed) done(pressed.action);
-				else if (bindings.matches(data, "tui.select.cancel")) done(undefined);
-				else body.handleInput(data);
+				if (isLoading && bindings.matches(data, "tui.select.cancel")) done(undefined);
+				error = "";
+				pressed = pressed
+					.then(() => press(data))
+					.catch((cause: Error) => {
+						error = cause.message.split("\n")[0] ?? "";
+					})
+					.then(() => tui.requestRender());
 			},
-			invalidate: () => footer.invalidate(),
+			invalidate() {},
 		};
 	});
+}
+
+function keyHints(open: OpenScreen, canGoBack: boolean, theme: Theme): string {
+	const hint = (key: string, label: string): string => `${theme.fg("dim", key)} ${theme.fg("muted", label)}`;
+	const hints = keysOf(open).map(({ key, label }) => hint(KEY_SIGNS[key] ?? key, label));
+	if (open.body instanceof ListBody) hints.unshift(hint("type", "filter"));
+	return [...hints, hint("esc", canGoBack ? "back" : "close")].join(theme.fg("muted", " · "));
+}
+
+/** Every screen has the same height, so that the tabs stay in their place. */
+function draw(
+	{ screen, body }: OpenScreen,
+	lastLine: string,
+	{ width, height }: { width: number; height: number },
+	theme: Theme,
+): string[] {
+	const border = new DynamicBorder((text) => theme.fg("border", text)).render(width);
+	const tabs = TABS.map((tab) => (tab === screen.tab ? theme.fg("accent", `◉ ${tab}`) : theme.fg("muted", `○ ${tab}`)));
+	const gap = height === MOST_ROWS ? [""] : [];
+	const above = [
+		...border,
+		...(screen.tab ? [` ${tabs.join("  ")}  ${theme.fg("dim", "tab")} ${theme.fg("muted", "next")}`, ...gap] : []),
+		...new Text(paint(screen.title, theme), 1, 0).render(width).slice(0, TITLE_ROWS),
+		...screen.facts.map((line) => ` ${paint(line, theme)}`),
+		...gap,
+	];
+	const below = [...gap, ` ${lastLine}`, ...border];
+	const room = Math.max(LEAST_BODY_ROWS, height - above.length - below.length);
+	const middle = body.render(width, room, theme);
+	const padding = Array<string>(Math.max(0, room - middle.length)).fill("");
+	return [...above, ...middle, ...padding, ...below].map((line) => truncateToWidth(line, width, "…"));
 }

@@ -13,15 +13,15 @@ const startLarge = (main, options) =>
 const fill = (pi, tokens = 400_000) => pi.prompt("Goal.", emit(tokens), "Read.");
 const prices = (pi) => pi.notices.filter((notice) => notice.includes("Your next message"));
 
-test("on a window of a million, the gauge and /windows go by where a new window is cheaper", async () => {
+test("on a window of a million, the footer and the status say where a new window is cheaper", async () => {
 	const pi = await startPi({ api: "openai-completions", window: 1_000_000, main: { cost } });
-	await pi.prompt("Goal.", { text: "Half.", usage: 120_000 });
-	await vi.waitFor(() => expect(pi.status).toBe("w1 ▰▰▰▱▱"));
-	const answer = await pi.command("/windows");
-	expect(answer).toMatch(/^w1 .* ▰{4}▱{2} +120k +\$0\.36 {2}Half\.$/m);
-	expect(answer).toContain("A window holds 1M tokens. From 200k a new one is cheaper");
+	await pi.prompt("Goal.", { text: "Early.", usage: 60_000 });
+	await vi.waitFor(() => expect(pi.status).toBe("w1 ▱▱▱▱▱ 60k/979.5k"));
+	expect(await pi.command("/windows status")).toMatch(
+		/At 1\d\d(\.\d)?k the model is told that a new window is cheaper/,
+	);
 	await pi.prompt("More.", { text: "Past.", usage: 340_000 });
-	await vi.waitFor(() => expect(pi.status).toBe("w1 ▰▰▰▰▰ 340k of 979.5k · /rollover cuts the cost"));
+	await vi.waitFor(() => expect(pi.status).toBe("w1 ▰▰▱▱▱ 340k/979.5k · /rollover cuts the cost"));
 });
 
 test("the price of a cold cache is told once it has expired, also after a reopen, and nothing rolls over", async () => {

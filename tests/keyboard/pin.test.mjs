@@ -2,7 +2,7 @@
 
 import { expect, test } from "vitest";
 import { emit, filler, roll, startPi, text, windowOf, worker, write } from "../../harness/pi.mjs";
-import { idOf, rowsOf } from "./items.mjs";
+import { idOf } from "./items.mjs";
 
 const RULE = "Releases go out on Tuesdays.";
 const copies = (request) => text(request).split(RULE).length - 1;
@@ -47,10 +47,7 @@ test("a pin is stored as typed, listed, and refused if it is too long alone or w
 	await pi.command("/pin Say \x1b[2J never.");
 	expect(pi.branch().at(-1)).toMatchObject({ content: "Say \x1b[2J never.", display: true });
 	expect(await pi.command("/pin Say \x1b[2J never.")).toContain("pinned already");
-	expect(rowsOf(await pi.command("/pin"))).toEqual([
-		expect.stringContaining("your pin  Say ␛[2J never."),
-		expect.stringContaining("your pin  first begins"),
-	]);
+	expect(await pi.command("/pin")).toMatch(/\npin \w+ {2}Say ␛\[2J never\.\npin \w+ {2}first begins/);
 	await pi.command(`/forget ${idOf(pi, "first begins")}`);
 	expect(await pi.command(`/pin ${filler(3000, "second")}`)).toContain("Pinned.");
 });

@@ -8,9 +8,9 @@ import { openTui } from "../../harness/tui.mjs";
 const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
 const big = call("bash", { command: "seq 1 1500 | sed 's/$/ lorem ipsum dolor sit amet/'; echo port $((8000 + 443))" });
 
-async function startTui({ columns, main, ...settings } = {}) {
+async function startTui({ columns, rows = 45, main, ...settings } = {}) {
 	const cli = await startCli({ window: 128_000, main, settings });
-	const tui = openTui(cli, { columns, rows: 45 });
+	const tui = openTui(cli, { columns, rows });
 	onTestFinished(() => void tui.close());
 	await tui.until(/w1 ▱▱▱▱▱/);
 	return { cli, tui };
@@ -45,34 +45,56 @@ describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 		expect(await tui.until(/why: the model asked/)).toContain("before ␛]2;hijacked␇␛[2J after");
 		expect(tui.tmux("display-message", "-p", "#{pane_title}")).not.toContain("hijacked");
 		tui.submit("/windows");
-		expect(await tui.until(/107\.5k/)).toMatch(/w1 .* ▰+▱+ .*before ␛.*\n→ w2 .* Fixed\./);
+		expect(await tui.until(/✓ Finished: Fixed\./)).toMatch(/w1 .* ▰+ .*Fix the login bug\.\n→ w2 .* ↳ Fix the login/);
 	});
 
-	test.each([80, 140])("browses a night of fifteen windows at %i columns", async (columns) => {
-		const { tui } = await startTui({ columns, main: { cost: PRICES } });
-		tui.submit(TASK, ...night());
-		await tui.until(/212 tests/);
+	test("reports a night that failed at 80x24, and reaches every tab", async () => {
+		const { tui } = await startTui({ rows: 24, main: { cost: PRICES } });
+		tui.submit(TASK, ...night({ error: { status: 400, message: "Your credit balance is too low" } }));
+		await tui.until(/balance is too low/);
 		tui.submit("/windows");
-		const screen = await tui.until(/what happened/);
-		expect(screen.match(/^[ →] w\d+ .* \$\d\.\d\d {2}\S/gm)).toHaveLength(15);
-		expect(/tests pass +the model asked/.test(screen)).toBe(columns === 140);
+		const screen = await tui.until(/◉ Report/);
+		expect(screen).toMatch(/✗ Failed: .*balance[\s\S]*10 windows[\s\S]*9 files[\s\S]*9 commits/);
+		expect(screen).toMatch(/→ w10[\s\S]*esc close/);
 		const steps = [
-			["Up", /Changed: README\.md/],
-			["Enter", /Window w14[\s\S]*Note plan\.md/],
-			["Left", /Window w13/],
-			["h", /newest first · w13/],
-			["Tab", /only yours[\s\S]*Nothing matches/],
-			["Tab", /· only the model's/],
-			["Enter", /· model ·[\s\S]*Fixed 6 flaky/],
+			["refunds", /→ w7 /],
+			["Enter", /Window w7[\s\S]*Note plan\.md/],
+			["Left", /Window w6/],
+			["Enter", /newest first · w6/],
+			["C-r", /only yours[\s\S]*Nothing matches/],
+			["C-r", /· only the model's/],
+			["Enter", /· model ·[\s\S]*Step 6 is committed/],
 			["Left", /· bash ·/],
 			["Escape", /· only the model's/],
-			["Escape", /Window w13/],
-			["Escape", /→ w14/],
+			["Escape", /Window w6/],
+			["Escape", /> refunds\s+→ w7/],
+			["Tab", /◉ Context[\s\S]*system prompt and tools/],
+			["C-o", /A new window would open with/],
+			["Tab", /◉ History/],
+			["Tab", /◉ Notes[\s\S]*plan\.md/],
+			["Tab", /◉ Status[\s\S]*Nothing needs attention/],
+			["BTab", /◉ Notes/],
 		];
 		for (const [key, expected] of steps) {
 			tui.keys(key);
 			await tui.until(expected);
 		}
+	});
+
+	test("typing in /history searches, and Enter on a question keeps the item", async () => {
+		const { cli, tui } = await startTui();
+		tui.submit("Please fix the port.", "Will do.");
+		await tui.until(/Will do\./);
+		const before = cli.entries();
+		tui.submit("/history");
+		await tui.until(/◉ History/);
+		tui.keys("fix", "Enter");
+		await tui.until(/· you ·/);
+		tui.keys("C-d");
+		await tui.until(/→ No, keep it/);
+		tui.keys("Enter");
+		await tui.until(/· you ·/);
+		expect(cli.entries()).toEqual(before);
 	});
 
 	test("a rollover leaves the last exchange on the screen, and older receipts still render", async () => {
@@ -112,11 +134,12 @@ describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 		tui.submit("/opening");
 		await tui.until(/would open/);
 		await press("Down", /→ +2 .*your message/);
-		await press("p", /Pin an instruction/);
+		await press("C-p", /Pin an instruction/);
 		await press("Enter", /pinned Use tabs\./);
 		tui.submit("/opening 2");
 		await tui.until(/Part 2 of/);
-		await press("f", /Forget item \w+ \(you\)/);
+		await press("C-d", /Forget item \w+ \(you\)/);
+		await press("Down", /→ Yes/);
 		await press("Enter", /Forgot item/);
 		tui.submit("Go on.", "Went on.");
 		await tui.until(/Went on\./);
@@ -169,9 +192,9 @@ describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 		tui.submit("/history PORT 8443");
 		await tui.until(/→ w1 \w+ bash .*port 8443/);
 		tui.keys("Enter");
-		await tui.until(/–1502 of 1502[\s\S]*port 8443/);
+		await tui.until(/port 8443[\s\S]*–1502\/1502/);
 		tui.keys("PageUp");
-		await tui.until(/–1502 of/, true);
+		await tui.until(/–1502\/1502/, true);
 		tui.keys("Escape");
 		expect(await tui.until(/newest first/)).toMatch(/→ w1 \w+ bash/);
 	});

@@ -18,9 +18,7 @@ use crate::prompts::ControlMessage;
 use crate::request::{self, CompactionInput, Filtered, MessageKey, OpeningBlock, OpeningSources, RequestPlan};
 use crate::stored::Receipt;
 use crate::tools::Declaration;
-use crate::views::{
-    self, CacheQuestion, CacheState, Gauge, NoteView, ReceiptRow, Screen, ToolRow, ToolRowRequest, ViewContext,
-};
+use crate::views::{self, CacheQuestion, CacheState, Gauge, ReceiptRow, Screen, ToolRow, ToolRowRequest, ViewContext};
 
 /// What every call returns beside its value.
 #[derive(Serialize)]
@@ -96,6 +94,7 @@ calls! {
         tidy(ToolCall) -> Json;
         tool_row(ToolRowRequest) -> ToolRow;
         pin_row(String) -> views::Line;
+        invocation(String) -> views::Invocation;
         claim(Json) -> Option<ClaimResult>;
         release(Json) -> ();
         leave(bool) -> ();
@@ -118,14 +117,15 @@ calls! {
         last_reply(()) -> Option<String>;
     }
     views {
-        views::notes(Option<String>) -> Vec<NoteView>;
+        views::completions(String) -> Vec<views::Completion>;
+        views::session_picker(Vec<views::SessionChoice>) -> Screen;
         commands::edit_note(NoteEdit) -> NoteEdited;
         commands::pin(String) -> ControlMessage;
         commands::plan_forgetting(String) -> Forgetting;
         commands::forget(Vec<String>) -> ();
     }
     history_views {
-        views::screen(String) -> Screen;
+        views::screen(views::ScreenRequest) -> Screen;
         commands::recall(commands::RecallRequest) -> commands::RecallOutcome;
     }
 }

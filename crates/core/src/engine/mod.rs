@@ -118,6 +118,7 @@ impl Engine {
             tools: &self.tools,
             model: &self.model.facts,
             skill_files: &self.skill_files,
+            warnings: &self.notices.warnings,
         }
     }
 

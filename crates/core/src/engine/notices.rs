@@ -31,6 +31,8 @@ pub struct Notices {
     waiting: Vec<ShownNotice>,
     /// The occasions of what is told only once.
     told: FxHashSet<String>,
+    /// The texts of [`Self::warn_once`], for the status tab.
+    pub warnings: Vec<String>,
 }
 
 impl Notices {
@@ -44,8 +46,12 @@ impl Notices {
         }
     }
 
+    /// `text` must quote nothing of the conversation, since the status tab is pasted into bug reports.
     pub fn warn_once(&mut self, text: String) {
-        self.tell_once(text.clone(), Level::Warning, &text);
+        if !self.warnings.contains(&text) {
+            self.tell(Level::Warning, &text);
+            self.warnings.push(text);
+        }
     }
 
     pub fn take(&mut self) -> Vec<ShownNotice> {

@@ -16,6 +16,10 @@ impl Engine {
         Ok(views::pin_row(&text))
     }
 
+    pub(super) fn invocation(&mut self, line: String) -> Result<views::Invocation> {
+        Ok(views::invocation(&line))
+    }
+
     pub(super) fn gauge(&mut self, _: &dyn Host, (): ()) -> Result<Option<Gauge>> {
         Ok(if self.is_on() { Some(views::gauge(&self.session, &self.limits)) } else { None })
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use wildmatch::WildMatchPattern;
 
@@ -17,31 +17,42 @@ const VARIABLES: [(&str, &str); 2] = [
     ("PI_TOKEN_BUDGET_HARD_ROLLOVER_TOKENS", "hardRolloverUsedTokens"),
 ];
 
-#[derive(Clone, Debug, PartialEq)]
+/// They are serialised under the names that the person writes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Settings {
     pub enabled: bool,
     pub tools: Option<ToolSet>,
+    #[serde(flatten)]
     pub per_model: ModelSettings,
+    #[serde(rename = "maxToolOutputChars")]
     pub max_output_chars: usize,
+    #[serde(rename = "notesMaxFileBytes")]
     pub max_note_bytes: usize,
+    #[serde(rename = "historyItemPreviewChars")]
     pub preview_chars: usize,
     /// Tools whose results are the user's own words, beyond the built-in names.
     pub user_answer_tools: Vec<String>,
 }
 
 /// The settings that may differ by model.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ModelSettings {
+    #[serde(rename = "reminderRemainingPercent")]
     pub reminder_percent: f64,
+    #[serde(rename = "reminderRemainingFloorTokens")]
     pub reminder_floor: usize,
+    #[serde(rename = "reminderRemainingCeilingTokens")]
     pub reminder_ceiling: usize,
+    #[serde(rename = "hardRolloverUsedTokens")]
     pub hard: usize,
     pub recent_work: RecentWork,
     pub cost_reminders: bool,
 }
 
 /// When an opening carries the newest work.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RecentWork {
     /// Releases up to 0.2.0 called the default `unsaved`.

@@ -64,9 +64,9 @@ pub fn cache_state(context: &mut ViewContext, question: CacheQuestion) -> Result
     let Some(after) = after.filter(|after| price - after >= LEAST_SAVING) else { return Ok(None) };
     let text = format!(
         "{why}. Your next message costs about {} for {} tokens, or {} after /rollover --now.",
-        words::dollars(price),
+        words::cost(price, context.model),
         words::tokens(used),
-        words::dollars(after)
+        words::cost(after, context.model)
     );
     Ok(Some(CacheState::Cold { text }))
 }

@@ -23,6 +23,8 @@ pub struct ViewContext<'a> {
     pub tools: &'a ActiveTools,
     pub model: &'a ModelFacts,
     pub skill_files: &'a [String],
+    /// What the person has been warned of in this session. None of it quotes the conversation.
+    pub warnings: &'a [String],
 }
 
 impl ViewContext<'_> {

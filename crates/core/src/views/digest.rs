@@ -3,56 +3,45 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
+use serde::Serialize;
+use serde_json::Value;
 
-use super::screen::{Line, Span, Tone};
+use super::context::ViewContext;
 use super::words;
 use crate::ids::{Tool, WindowId};
-use crate::pi::{self, Body, Entry, Host, Message, OutlineRow, Outlined, Role, StopReason};
-use crate::session::{Branch, FETCH_BATCH, Session, without_skill};
-use crate::stored::{self, NoteWrite, RolloverDetails};
+use crate::pi::{self, Body, Entry, Message, OutlineRow, Outlined, Role};
+use crate::session::{Branch, FETCH_BATCH, without_skill};
+use crate::stored::{self, RolloverDetails};
+use crate::text::shorten_line;
 
-/// About so many rows of an outline take as long as one whole entry.
-const OUTLINE_ROWS_PER_ENTRY: usize = 10;
+const COMMIT_CHARS: usize = 120;
 
-#[derive(Default)]
+/// Its keys are those of `--json`. Times are in milliseconds since 1970.
+#[derive(Default, Serialize)]
 pub struct Digest {
-    /// The times of its first and its last entry.
+    pub window: String,
     pub began: Option<f64>,
     pub ended: Option<f64>,
+    /// How long the model and its tools were at work, without the waits for the person.
+    pub worked_millis: f64,
+    pub tokens: usize,
     pub dollars: f64,
     /// `None` for the current window.
     pub ending: Option<Ending>,
-    pub conversation: Vec<Utterance>,
-    /// What the model wrote to each note. The last to be written comes last.
-    pub notes: IndexMap<String, NoteWrite>,
-    pub files_changed: IndexSet<String>,
-    /// How often each tool that is not ours was called.
-    pub calls: IndexMap<String, usize>,
-    /// The id and the path of each edit or write whose result is still to come.
-    pending_writes: Vec<(String, String)>,
+    pub files: IndexSet<String>,
+    pub commits: Vec<String>,
+    /// The position and the time of each message of the person's or the model's that has text.
+    #[serde(skip)]
+    pub utterances: Vec<(usize, Option<f64>)>,
 }
 
+#[derive(Serialize)]
 pub struct Ending {
-    pub tokens: usize,
-    reason: &'static str,
+    pub reason: &'static str,
     /// Not known for another's compaction.
-    pub had_checkpoint: Option<bool>,
+    pub notes_saved: Option<bool>,
     pub error: Option<String>,
-}
-
-pub struct Utterance {
-    pub kind: UtteranceKind,
-    pub at: Option<f64>,
-    pub text: String,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum UtteranceKind {
-    Request,
-    Reply,
-    /// What the model said between its calls.
-    Remark,
 }
 
 /// The positions of a window's entries.
@@ -61,147 +50,167 @@ pub fn positions(branch: &Branch, window: WindowId) -> Range<usize> {
     start..branch.boundaries.get(window.0 - 1).copied().unwrap_or(branch.len())
 }
 
-/// Whether a digest needs this entry. It needs no result of a read or a command, and those are most of a session's bytes.
+/// The text of a message as it now reads, without the body of a skill. It is empty if the message is gone.
+pub fn text_at(context: &ViewContext, position: usize) -> Result<String> {
+    let text = context.session.message(context.host, position)?.unwrap_or_default().content.text();
+    Ok(without_skill(&text).trim().to_owned())
+}
+
+/// Whether a digest needs this entry. It seldom needs a result of Pi's own tools, and those are most of a session's bytes.
 fn is_worth_reading(entry: &Outlined) -> bool {
     match entry {
         // Another extension's tool may have changed files through calls of its own, or have called a model.
-        Outlined::Result(tool) => {
-            pi::is_writing_tool(tool) || (!pi::is_built_in_tool(tool) && Tool::named(tool).is_none())
-        }
-        Outlined::Custom(kind) => kind == stored::NOTE,
-        Outlined::CustomMessage(_) | Outlined::Edit(_) => false,
+        Outlined::Result(tool) => !pi::is_built_in_tool(tool) && Tool::named(tool).is_none(),
+        Outlined::Custom(_) | Outlined::Edit(_) => false,
         _ => true,
     }
 }
 
-/// The positions in `range` that a digest needs. The host outlines only up to its leaf, so for a short range that lies
-/// far back it is quicker to read everything.
-fn worth_reading(branch: &Branch, host: &dyn Host, range: Range<usize>) -> Result<Vec<usize>> {
-    if branch.len() - range.start > range.len() * OUTLINE_ROWS_PER_ENTRY {
-        return Ok(range.collect());
-    }
-    let outline = host.outline(range.start.checked_sub(1).map(|before| branch.id(before)))?;
-    let rows = range.zip(outline.rows).filter(|(_, OutlineRow(_, entry))| is_worth_reading(entry));
-    Ok(rows.map(|(position, _)| position).collect())
-}
-
 /// A digest for each window from `first` to `last`.
-pub fn digests(session: &Session, host: &dyn Host, first: WindowId, last: WindowId) -> Result<Vec<Digest>> {
+pub fn digests(context: &ViewContext, first: WindowId, last: WindowId) -> Result<Vec<Digest>> {
+    let (session, host) = (&*context.session, context.host);
     let branch = &session.branch;
     // The compaction that ends the last window is the next one's first entry.
-    let end = branch.len().min(positions(branch, last).end + 1);
-    let wanted = worth_reading(branch, host, positions(branch, first).start..end)?;
+    let range = positions(branch, first).start..branch.len().min(positions(branch, last).end + 1);
+    let outline = host.outline(range.start.checked_sub(1).map(|before| branch.id(before)))?;
+    let wanted = range.zip(outline.rows).filter(|(_, OutlineRow(_, entry))| is_worth_reading(entry));
+    let wanted: Vec<_> = wanted.map(|(position, _)| position).collect();
 
-    let mut digests: Vec<_> = (first.0..=last.0).map(|_| Digest::default()).collect();
+    let tokens = session.budget.used(context.limits);
+    let open = |number| Digest { window: WindowId(number).to_string(), tokens, ..Digest::default() };
+    let mut digests: Vec<_> = (first.0..=last.0).map(open).collect();
+    let mut clock = WorkClock::default();
     for batch in wanted.chunks(FETCH_BATCH) {
-        let lines = session.lines(host, batch)?;
-        for (&position, line) in batch.iter().zip(lines.lines()) {
+        for (&position, line) in batch.iter().zip(session.lines(host, batch)?.lines()) {
             let Some(entry) = Entry::parse(line) else { continue };
             let index = branch.window_at(position).0 - first.0;
-            let billing = Entry::billing(line);
             if let Body::Compaction { summary, tokens_before, .. } = &entry.body
                 && let Some(ended) = index.checked_sub(1)
             {
-                digests[ended].ending = Some(Ending::new(summary, *tokens_before));
+                digests[ended].close(summary, *tokens_before);
             }
             let Some(digest) = digests.get_mut(index) else { continue };
+            let billing = Entry::billing(line);
+            digest.dollars += billing.dollars;
+            let Some(message) = entry.body.into_message() else { continue };
             digest.began = digest.began.or(billing.at);
             digest.ended = billing.at.or(digest.ended);
-            digest.dollars += billing.dollars;
-            if let Some(write) = NoteWrite::of(&entry.body).filter(|_| !branch.is_forgotten(position)) {
-                digest.add_note_write(write);
-            } else if let Body::Message(message) = entry.body
-                && let Some(message) = session.apply_last_edit(host, position, message)?
-            {
-                digest.add_message(&message, billing.at);
+            digest.worked_millis += clock.advance(&message, billing.at);
+            if let Some(message) = session.apply_last_edit(host, position, message)? {
+                digest.add_message(context, position, &message, billing.at)?;
             }
         }
     }
     Ok(digests)
 }
 
-impl Digest {
-    fn add_message(&mut self, message: &Message, at: Option<f64>) {
-        let is_answer = message.stop_reason == StopReason::Other && message.content.calls().next().is_none();
-        let kind = match message.role {
-            Role::User => UtteranceKind::Request,
-            Role::Assistant if is_answer => UtteranceKind::Reply,
-            Role::Assistant => UtteranceKind::Remark,
-            Role::ToolResult => return self.add_result(message),
-            _ => return,
-        };
-        let whole = message.content.text();
-        let text = without_skill(&whole).trim();
-        if !text.is_empty() {
-            self.conversation.push(Utterance { kind, at, text: text.to_owned() });
-        }
-        self.pending_writes.clear();
-        for call in message.content.calls().filter(|call| Tool::named(&call.name).is_none()) {
-            *self.calls.entry(call.name.to_string()).or_default() += 1;
-            if let Some(path) = call.arguments["path"].as_str().filter(|_| pi::is_writing_tool(&call.name)) {
-                self.pending_writes.push((call.id.to_string(), path.to_owned()));
-            }
-        }
-    }
+/// Tells the time that a run took from the time between runs.
+#[derive(Default)]
+struct WorkClock {
+    since: Option<f64>,
+    is_in_run: bool,
+}
 
-    fn add_result(&mut self, result: &Message) {
-        if let Some(index) = self.pending_writes.iter().position(|(id, _)| *id == result.tool_call_id) {
-            let (_, path) = self.pending_writes.remove(index);
-            if !result.failed() {
-                self.files_changed.insert(path);
-            }
+impl WorkClock {
+    /// Returns the milliseconds of work that end with `message`.
+    fn advance(&mut self, message: &Message, at: Option<f64>) -> f64 {
+        let since = self.since;
+        if matches!(message.role, Role::User | Role::Assistant) || !self.is_in_run {
+            self.since = at;
         }
-        for call in &result.nested_calls.calls {
-            if call.status == "ok" && pi::is_writing_tool(&call.name) {
-                self.files_changed.extend(call.arguments["path"].as_str().map(str::to_owned));
-            }
+        if message.role != Role::Assistant {
+            return 0.0;
         }
-    }
-
-    fn add_note_write(&mut self, mut write: NoteWrite) {
-        if let Some(earlier) = self.notes.shift_remove(&write.path)
-            && write.append
-        {
-            write = NoteWrite { text: earlier.text + &write.text, ..earlier };
-        }
-        self.notes.insert(write.path.clone(), write);
-    }
-
-    pub fn said(&self, kind: UtteranceKind) -> impl DoubleEndedIterator<Item = &str> {
-        self.conversation.iter().filter(move |said| said.kind == kind).map(|said| said.text.as_str())
-    }
-
-    /// "3 bash, 1 edit".
-    pub fn calls_in_words(&self) -> String {
-        self.calls.iter().map(|(tool, times)| format!("{times} {tool}")).collect::<Vec<_>>().join(", ")
-    }
-
-    /// Why it ended, and whether the notes were up to date then.
-    pub fn ending_line(&self) -> Line {
-        let Some(ending) = &self.ending else { return vec![Span::muted("still open")] };
-        let mut line = vec![Span::muted(ending.reason)];
-        match ending.had_checkpoint {
-            Some(true) => line.push(Span::muted(" · notes saved")),
-            Some(false) => line.push(Span::new(Tone::Warning, " · notes not saved")),
-            None => {}
-        }
-        line
+        self.is_in_run = !message.is_broken() && message.content.calls().next().is_some();
+        at.zip(since).map_or(0.0, |(at, since)| (at - since).max(0.0))
     }
 }
 
-impl Ending {
-    fn new(summary: &Message, tokens: usize) -> Self {
-        match stored::read::<RolloverDetails>(summary.details.as_deref()) {
-            Ok(rollover) => Self {
-                tokens: rollover.tokens_before,
-                reason: words::reason(rollover.cause),
-                had_checkpoint: Some(words::had_checkpoint(&rollover)),
-                error: rollover.error,
-            },
-            Err(_) => {
-                let reason = if stored::is_opening(summary) { "it rolled over" } else { "a summary replaced it" };
-                Self { tokens, reason, had_checkpoint: None, error: None }
+impl Digest {
+    fn close(&mut self, summary: &Message, tokens: usize) {
+        let rollover = stored::read::<RolloverDetails>(summary.details.as_deref()).ok();
+        let other_reason = if stored::is_opening(summary) { "it rolled over" } else { "a summary replaced it" };
+        self.tokens = rollover.as_ref().map_or(tokens, |rollover| rollover.tokens_before);
+        self.ending = Some(Ending {
+            reason: rollover.as_ref().map_or(other_reason, |rollover| words::reason(rollover.cause)),
+            notes_saved: rollover.as_ref().map(words::had_checkpoint),
+            error: rollover.and_then(|rollover| rollover.error),
+        });
+    }
+
+    fn add_message(
+        &mut self,
+        context: &ViewContext,
+        position: usize,
+        message: &Message,
+        at: Option<f64>,
+    ) -> Result<()> {
+        if matches!(message.role, Role::User | Role::Assistant) && !message.content.text().trim().is_empty() {
+            self.utterances.push((position, at));
+        }
+        for call in &message.nested_calls.calls {
+            self.add_call(&call.name, &call.arguments, call.status == "ok", "");
+        }
+        if message.content.calls().any(|call| pi::is_writing_tool(&call.name) || may_commit(&call.arguments)) {
+            for (call, (at, result)) in message.content.calls().zip(results_after(context, position)?) {
+                let output = if may_commit(&call.arguments) { text_at(context, at)? } else { String::new() };
+                self.add_call(&call.name, &call.arguments, !result.failed(), &output);
             }
         }
+        Ok(())
     }
+
+    fn add_call(&mut self, tool: &str, arguments: &Value, succeeded: bool, output: &str) {
+        if succeeded && pi::is_writing_tool(tool) {
+            self.files.extend(arguments["path"].as_str().map(str::to_owned));
+        }
+        let reported: Vec<_> = output.lines().filter_map(reported_commit).collect();
+        let command = arguments["command"].as_str().unwrap_or_default();
+        // A quiet commit reports nothing, so its command stands for it.
+        if let Some(start) = command.find("git commit").filter(|_| succeeded && reported.is_empty()) {
+            self.commits.push(shorten_line(&command[start..], COMMIT_CHARS));
+        }
+        self.commits.extend(reported);
+    }
+
+    /// Whether it ended with work that was in no note.
+    pub fn was_unsaved(&self) -> bool {
+        self.ending.as_ref().is_some_and(|ending| ending.notes_saved == Some(false))
+    }
+
+    /// Why it ended, and whether the notes were up to date then.
+    pub fn ending_in_words(&self) -> String {
+        match &self.ending {
+            None => "not yet".into(),
+            Some(Ending { reason, notes_saved: None, .. }) => (*reason).into(),
+            Some(Ending { reason, notes_saved: Some(true), .. }) => format!("{reason} · notes saved"),
+            Some(Ending { reason, .. }) => format!("{reason} · no notes saved"),
+        }
+    }
+}
+
+fn may_commit(arguments: &Value) -> bool {
+    arguments["command"].as_str().is_some_and(|command| command.contains("git ") && command.contains("commit"))
+}
+
+/// The hash and the subject, if `line` is Git's report of a commit: `[main 1a2b3c4] Subject`.
+fn reported_commit(line: &str) -> Option<String> {
+    let (place, subject) = line.strip_prefix('[')?.split_once("] ")?;
+    let (_, hash) = place.rsplit_once(' ')?;
+    let is_hash = hash.len() >= 7 && hash.chars().all(|c| c.is_ascii_hexdigit());
+    is_hash.then(|| shorten_line(&format!("{hash} {subject}"), COMMIT_CHARS))
+}
+
+/// The results of a response's calls, with their positions. Pi stores them in the order of the calls.
+fn results_after(context: &ViewContext, response: usize) -> Result<Vec<(usize, Message)>> {
+    let mut results = Vec::new();
+    for position in response + 1..context.session.branch.len() {
+        let message = context.session.entry(context.host, position)?.body.into_message().unwrap_or_default();
+        match message.role {
+            Role::ToolResult => results.push((position, message)),
+            Role::Assistant | Role::User => break,
+            _ => {}
+        }
+    }
+    Ok(results)
 }

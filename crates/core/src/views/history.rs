@@ -1,167 +1,216 @@
-//! `/history`: the newest items, or those that a search finds. Only a search loads the whole history.
+//! The history tab: the newest items or those that a search finds, of this session or another. `/forget` picks from it.
 
-use anyhow::Result;
+use std::ops::Range;
+use std::sync::MutexGuard;
 
+use anyhow::{Context, Result, bail};
+use serde_json::json;
+
+use super::command_line::{CommandLine, Name};
 use super::context::ViewContext;
-use super::history_query::HistoryQuery;
 use super::item::{self, HistoryItem};
-use super::screen::{ListRow, Screen, ScreenAction, ScreenKey, Span, Tone, line};
+use super::screen::{
+    ListRow, ListSearch, Screen, ScreenAction, ScreenKey, ScreenList, ScreenPage, Span, Tab, Tone, line,
+};
 use super::words;
-use crate::history::{Literal, MOST_RELATED, Pending, Scope, Speaker, ready};
+use crate::history::{Archive, Literal, MOST_RELATED, Pending, Scope, SharedArchive, Speaker, ready};
+use crate::ids::Agent;
+use crate::pi::Entry;
 use crate::text::{self, shorten_line};
 
 const ROWS: usize = 50;
-/// A list with no search stops after so many entries or bytes, even if it has found few items, and offers to go on.
-const MOST_ENTRIES_READ: usize = 2000;
-const MOST_BYTES_READ: usize = 4 << 20;
-const ENTRIES_AT_ONCE: usize = 8;
 /// How much of a preview comes before its match, which a narrow screen must still show.
 const LEAD_CHARS: usize = 16;
 const PREVIEW_CHARS: usize = 200;
 const ORIGIN_CHARS: usize = 14;
+/// The values of `--role`, in the order in which a key steps through them, with what each is called on the screen.
+const ROLES: [(&str, Speaker, &str); 3] = [
+    ("user", Speaker::User, "only yours"),
+    ("model", Speaker::Assistant, "only the model's"),
+    ("tool", Speaker::Tool, "only tools' results"),
+];
 
 /// An item as a list shows it.
-pub struct Hit {
-    pub position: usize,
+struct Hit {
+    window: String,
+    id: String,
     origin: String,
     preview: String,
 }
 
 #[derive(Default)]
-pub struct Hits {
-    pub newest_first: Vec<Hit>,
-    /// The list goes on before this position.
-    rest: Option<usize>,
+struct Hits {
+    newest_first: Vec<Hit>,
+    has_more: bool,
     /// Nothing has the text as typed, and these have some of its words.
     are_related: bool,
 }
 
-impl From<HistoryItem> for Hit {
-    fn from(item: HistoryItem) -> Self {
-        Self { position: item.position, origin: item.origin, preview: item.preview }
-    }
+/// The history of the agent or the recalled session at `address`, or this session's.
+fn open<'a>(
+    context: &'a mut ViewContext,
+    address: Option<&str>,
+) -> Result<Pending<(&'a SharedArchive, MutexGuard<'a, Archive>)>> {
+    let Some(address) = address else {
+        let archive = ready!(context.archive.of_own(context.session_file, context.session, context.host)?);
+        return Ok(Pending::Ready((context.archive, archive)));
+    };
+    let history = match context.session.recalled(address) {
+        Some(recall) => ready!(context.team.recalled_history(recall, context.session)?),
+        None => {
+            let agent = Agent::parse(address, context.team.me())?;
+            ready!(context.team.peer(&agent)?.0.history(Vec::new())?)
+        }
+    };
+    Ok(Pending::Ready((history.shared, history.archive)))
 }
 
-pub fn screen(context: &ViewContext, argument: &str) -> Result<Pending<Screen>> {
-    let query = HistoryQuery::parse(argument, &context.session.branch)?;
-    if let Some(id) = &query.item {
-        return Ok(Pending::Ready(item::screen(context, id, &query.text)?));
+pub fn screen(context: &mut ViewContext, mut command: CommandLine) -> Result<Pending<Screen>> {
+    if command.option("--agent") == Some(context.team.me().as_str()) {
+        command = command.with("--agent", None);
     }
-    let hits = if query.text.is_empty() { newest(context, &query)? } else { ready!(search(context, &query)?) };
-    let title = if hits.are_related {
-        format!("No exact match for {}; related items", words::typed(&query.text))
-    } else if query.text.is_empty() {
-        "History, newest first".into()
+    if command.name == Name::History
+        && !command.is_text_quoted
+        && context.session.branch.position(&command.text).is_some()
+    {
+        let id = std::mem::take(&mut command.text);
+        command = command.with("--item", Some(&id));
+    }
+    if let Some(id) = command.option("--item") {
+        return item_screen(context, &command, id);
+    }
+    let role = command.option("--role").map(role_index).transpose()?;
+    let mut hits = ready!(find(context, &command, role.map(|index| ROLES[index].1))?);
+    let last_id = hits.newest_first.last().filter(|_| hits.has_more).map(|hit| hit.id.clone());
+    let older = last_id.map(|id| command.clone().with("--before", Some(&id)).line());
+    if command.name == Name::Forget && command.option("--before").is_none() {
+        hits.newest_first.splice(0..0, pins(context, &command.text)?);
+    }
+
+    let mut rows = rows(&hits.newest_first, &command);
+    rows.extend(older.iter().map(|older| ListRow {
+        line: line(Tone::Dim, format!("… older: {older}")),
+        keys: vec![ScreenKey::enter("show", older.clone())],
+        ..ListRow::default()
+    }));
+    let items = hits.newest_first.iter();
+    let items =
+        items.map(|hit| json!({ "window": hit.window, "id": hit.id, "from": hit.origin, "preview": hit.preview }));
+    let data = json!({ "items": Vec::from_iter(items), "related": hits.are_related, "older": older });
+
+    let from_start = command.clone().with("--before", None);
+    let search = Some(ListSearch { command: from_start.without_text(), text: command.text.clone() });
+    let when_empty = if context.session.branch.user_messages.is_empty() && command.option("--agent").is_none() {
+        "Nothing has been said yet."
     } else {
-        format!("History with {}, newest first", words::typed(&query.text))
+        "Nothing matches that."
     };
-    let keys = |id: &str| {
-        let read = ScreenAction::Open(format!("/history --item {id} -- {}", query.text));
-        vec![ScreenKey::new("enter", "read", read), ScreenKey::forget(id)]
-    };
-    let mut screen = list(context, "/history", title, &query, &hits, keys);
-    if !hits.newest_first.is_empty() {
-        screen.hint("/history <id> shows an item whole. --role user|model|tool and --window w1 narrow the list.");
+    let title = line(Tone::Bold, title(&command, &hits, role));
+    let mut screen = Screen::list(Tab::History, title, ScreenList { rows, selected: 0, when_empty, search }, data);
+    let next_role = ROLES.get(role.map_or(0, |index| index + 1)).map(|(name, ..)| *name);
+    screen.keys.push(ScreenKey::go("ctrl+r", "role", from_start.with("--role", next_role).line()));
+    if command.name == Name::Forget {
+        screen.tab = None;
+        screen.hint("Type /forget <id>. /windows history <text> finds the id of an older item.");
+        return Ok(Pending::Ready(screen));
     }
+    if context.team.agents()?.len() > 1 || !context.session.recalls.is_empty() {
+        screen.keys.push(ScreenKey::go("ctrl+s", "whose", "/windows agents".into()));
+        screen.hint("/windows agents lists the other histories.");
+    }
+    let whose = command.option("--agent").map(|address| format!(" --agent {address}")).unwrap_or_default();
+    screen.hint(format!("/windows history{whose} --item <id> shows an item whole, and --help the filters."));
     Ok(Pending::Ready(screen))
 }
 
-/// The list that `command` shows for `query`. `keys` gives those of an item's row.
-pub fn list(
-    context: &ViewContext,
-    command: &str,
-    mut title: String,
-    query: &HistoryQuery,
-    hits: &Hits,
-    keys: impl Fn(&str) -> Vec<ScreenKey>,
-) -> Screen {
-    let branch = &context.session.branch;
-    let mut rows = rows(context, &hits.newest_first, keys);
-    if let Some(rest) = hits.rest {
-        let older = HistoryQuery { before: Some(rest), ..query.clone() };
-        rows.push(ListRow::more("older", older.command_line(command, branch)));
+fn role_index(name: &str) -> Result<usize> {
+    match name {
+        "user" | "you" | "me" => Ok(0),
+        "model" | "assistant" => Ok(1),
+        "tool" | "tools" => Ok(2),
+        _ => bail!("There is no role {}. Type --role user, --role model or --role tool.", words::typed(name)),
     }
-    if let Some(window) = query.window {
-        title += &format!(" · {window}");
-    }
-    if query.role.is_some() {
-        title += &format!(" · {}", query.role_in_words());
-    }
-    let is_empty = rows.is_empty();
-    let mut screen = Screen::list(&title, None, rows, 0);
-    if is_empty {
-        let text = if branch.user_messages.is_empty() { "Nothing has been said yet." } else { "Nothing matches that." };
-        screen.footer.push(line(Tone::Muted, text));
-    }
-    if !is_empty || query.role.is_some() {
-        let next = query.with_next_role();
-        screen.keys.push(ScreenKey::new(
-            "tab",
-            next.role_in_words(),
-            ScreenAction::Go(next.command_line(command, branch)),
-        ));
-    }
-    screen
 }
 
-pub fn rows(context: &ViewContext, hits: &[Hit], keys: impl Fn(&str) -> Vec<ScreenKey>) -> Vec<ListRow> {
-    let branch = &context.session.branch;
-    let windows = hits.iter().map(|hit| branch.window_at(hit.position).to_string().len());
-    let window_width = windows.max().unwrap_or_default();
+fn title(command: &CommandLine, hits: &Hits, role: Option<usize>) -> String {
+    let start = match command.name {
+        Name::Forget => "Pick what the model is to forget",
+        _ if hits.are_related => "No exact match; related items",
+        _ => "History, newest first",
+    };
+    let parts = [Some(start), command.option("--agent"), command.option("--window"), role.map(|index| ROLES[index].2)];
+    Vec::from_iter(parts.into_iter().flatten()).join(" · ")
+}
+
+fn rows(hits: &[Hit], command: &CommandLine) -> Vec<ListRow> {
+    let window_width = hits.iter().map(|hit| hit.window.len()).max().unwrap_or_default();
     let origin_width = hits.iter().map(|hit| text::chars(&hit.origin)).max().unwrap_or_default().min(ORIGIN_CHARS);
-    let row = |hit: &Hit| {
-        let id = branch.id(hit.position);
-        let place = format!("{:window_width$} {id} ", branch.window_at(hit.position).to_string());
-        let origin = format!("{:origin_width$}  ", text::head(&hit.origin, origin_width));
-        let line = vec![Span::new(Tone::Dim, place), Span::muted(origin), Span::plain(&hit.preview)];
-        ListRow { line, keys: keys(id), ..ListRow::default() }
+    let row = |Hit { window, id, origin, preview }: &Hit| {
+        let place = Span::new(Tone::Dim, format!("{window:window_width$} {id} "));
+        let origin = Span::muted(format!("{:origin_width$}  ", text::head(origin, origin_width)));
+        let mut reading = command.clone().with("--item", Some(id));
+        reading.name = Name::History;
+        let mut keys = vec![ScreenKey::enter("read", reading.line())];
+        if command.name == Name::Forget {
+            keys[0] = ScreenKey::new("enter", "forget", ScreenAction::Forget { id: id.clone() });
+            keys.push(ScreenKey::new("ctrl+o", "read", ScreenAction::Open { line: reading.line() }));
+        } else if command.option("--agent").is_none() {
+            keys.push(ScreenKey::forget(id));
+        }
+        ListRow { line: vec![place, origin, Span::plain(preview)], keys, ..ListRow::default() }
     };
     hits.iter().map(row).collect()
 }
 
-pub fn newest(context: &ViewContext, query: &HistoryQuery) -> Result<Hits> {
+/// The pins that have `text`, newest first.
+fn pins(context: &ViewContext, text: &str) -> Result<Vec<Hit>> {
     let branch = &context.session.branch;
-    let range = query.positions(branch);
-    let mut candidates: Vec<_> = if query.role == Some(Speaker::User) {
-        let own = branch.user_messages.iter().map(|message| message.position).chain(branch.pins.iter().copied());
-        own.filter(|position| range.contains(position)).collect()
-    } else {
-        range.rev().take(MOST_ENTRIES_READ + ENTRIES_AT_ONCE).collect()
-    };
-    candidates.sort_unstable_by_key(|&position| std::cmp::Reverse(position));
-
-    let mut hits = Hits::default();
-    let mut bytes = 0;
-    for (index, batch) in candidates.chunks(ENTRIES_AT_ONCE).enumerate() {
-        let entries = index * ENTRIES_AT_ONCE;
-        if hits.newest_first.len() >= ROWS || entries >= MOST_ENTRIES_READ || bytes >= MOST_BYTES_READ {
-            hits.rest = Some(candidates[entries - 1]);
-            break;
-        }
-        for (position, entry) in context.session.fetch(context.host, batch)? {
-            let Some(item) = HistoryItem::read(context, position, entry)? else { continue };
-            bytes += item.text.len();
-            if item.is_listed && query.role.is_none_or(|role| role == item.speaker) {
-                hits.newest_first.push(item.into());
-            }
+    let mut pins = Vec::new();
+    for &position in branch.pins.iter().rev() {
+        let Some(HistoryItem { origin, preview, text: whole, .. }) = HistoryItem::at(context, position)? else {
+            continue;
+        };
+        if whole.to_lowercase().contains(&text.to_lowercase()) {
+            pins.push(Hit {
+                window: branch.window_at(position).to_string(),
+                id: branch.id(position).into(),
+                origin,
+                preview,
+            });
         }
     }
-    Ok(hits)
+    Ok(pins)
 }
 
-fn search(context: &ViewContext, query: &HistoryQuery) -> Result<Pending<Hits>> {
-    let literal = Literal::new(&query.text, true)?;
-    let mut archive = ready!(context.archive.of_own(context.session_file, context.session, context.host)?);
-    let scope = Scope { positions: query.positions(&context.session.branch), speaker: query.role, ..Scope::default() };
-    let exact = scope.search(&archive, &literal, true, ROWS).positions;
-    let mut hits = Hits::default();
+fn position_of(archive: &Archive, id: &str) -> Result<usize> {
+    let position = (0..archive.len()).rfind(|&position| archive.at(position).id == id);
+    position.with_context(|| format!("There is no item {} here. Type /history to list the newest.", words::typed(id)))
+}
+
+/// The positions that `--window` and `--before` leave.
+fn positions(archive: &Archive, command: &CommandLine) -> Result<Range<usize>> {
+    let all = match command.option("--window") {
+        Some(name) => archive.window(words::window(name, archive.last_window(), "/history --window")?),
+        None => 0..archive.len(),
+    };
+    let before = command.option("--before").map_or(Ok(all.end), |id| position_of(archive, id))?;
+    Ok(all.start..before.clamp(all.start, all.end))
+}
+
+fn find(context: &mut ViewContext, command: &CommandLine, speaker: Option<Speaker>) -> Result<Pending<Hits>> {
+    let (shared, mut archive) = ready!(open(context, command.option("--agent"))?);
+    let scope = Scope { positions: positions(&archive, command)?, speaker, ..Scope::default() };
+    let literal = if command.text.is_empty() { None } else { Some(Literal::new(&command.text, true)?) };
+    let exact = match &literal {
+        Some(literal) => scope.search(&archive, literal, true, ROWS).positions,
+        None => scope.list(&archive).into_iter().rev().collect(),
+    };
+    let mut hits = Hits { has_more: exact.len() > ROWS, ..Hits::default() };
     // Each with the start of its match, where the ranking has found that.
     let mut found: Vec<_> = exact.iter().take(ROWS).map(|&position| (position, None)).collect();
-    if exact.len() > ROWS {
-        hits.rest = Some(exact[ROWS - 1]);
-    } else if exact.is_empty() {
-        ready!(context.archive.update_index(&mut archive));
-        let related = scope.related(&archive, &query.text, MOST_RELATED);
+    if found.is_empty() && literal.is_some() {
+        ready!(shared.update_index(&mut archive));
+        let related = scope.related(&archive, &command.text, MOST_RELATED);
         found = related.iter().map(|hit| (hit.position, hit.matches.first().map(|word| word.start))).collect();
         hits.are_related = !found.is_empty();
     }
@@ -170,12 +219,16 @@ fn search(context: &ViewContext, query: &HistoryQuery) -> Result<Pending<Hits>> 
     for (position, start) in found {
         let place = archive.at(position);
         let text = texts.text(place.slot);
-        let first_match = || literal.matches(place.record, text, &scope.tools).next().map(|found| found.start);
+        let first_match = || Some(literal.as_ref()?.matches(place.record, text, &scope.tools).next()?.start);
         let start = start.or_else(first_match).unwrap_or_default();
-        // The calls of our own tools are no part of what was searched.
-        let span = place.record.spans(text, &scope.tools).find(|span| span.contains(&start)).unwrap_or(0..text.len());
-        let preview = preview(&text[span.clone()], start - span.start);
-        hits.newest_first.push(Hit { position, origin: item::origin(place.record), preview });
+        // The calls of our own tools are no part of what is listed or searched.
+        let span = place.record.spans(text, &scope.tools).find(|span| span.end > start).unwrap_or(0..text.len());
+        let mut preview = preview(&text[span.clone()], start.saturating_sub(span.start));
+        if preview.is_empty() && place.record.images > 0 {
+            preview = format!("({})", text::count(place.record.images.into(), "image"));
+        }
+        let origin = item::origin(place.record);
+        hits.newest_first.push(Hit { window: place.window.to_string(), id: place.id.into(), origin, preview });
     }
     Ok(Pending::Ready(hits))
 }
@@ -188,4 +241,40 @@ fn preview(text: &str, start: usize) -> String {
     }
     let whole_words = lead.split_once(char::is_whitespace).map_or(lead, |(_, words)| words);
     format!("…{}", shorten_line(&text[start - whole_words.len()..], PREVIEW_CHARS))
+}
+
+/// An item whole, opened at the text that was searched for.
+fn item_screen(context: &mut ViewContext, command: &CommandLine, id: &str) -> Result<Pending<Screen>> {
+    let address = command.option("--agent");
+    let mut own = None;
+    if address.is_none() {
+        let item = HistoryItem::named(context, id, "Type /history to list the items with their ids.")?;
+        own = Some((Entry::billing(&context.session.lines(context.host, &[item.position])?).at, item));
+    }
+    let (_, archive) = ready!(open(context, address)?);
+    let position = position_of(&archive, id)?;
+    let place = archive.at(position);
+    let (at, origin, text) = match own {
+        Some((at, item)) => (at, item.origin, item.text),
+        None => (None, item::origin(place.record), archive.texts.reader().text(place.slot).to_owned()),
+    };
+    let mut lines = vec![line(Tone::Plain, &text)];
+    if place.record.images > 0 {
+        lines.push(line(Tone::Dim, format!("({}, not shown)", text::count(place.record.images.into(), "image"))));
+    }
+    let title = vec![Span::new(Tone::Bold, format!("{} {id} · {origin} · ", place.window)), Span::time(at)];
+    let data = json!({ "window": place.window.to_string(), "id": id, "from": origin, "at": at, "text": text });
+    let page = ScreenPage { lines, find: command.text.clone(), is_document: false };
+    let mut screen = Screen::page(Tab::History, title, page, data);
+
+    let list = |positions| Scope { positions, ..Scope::default() }.list(&archive);
+    let line_for = |&position: &usize| command.clone().with("--item", Some(archive.at(position).id)).without_text();
+    let (earlier, later) =
+        (list(0..position).last().map(line_for), list(position + 1..archive.len()).first().map(line_for));
+    for (name, line) in [("earlier", &earlier), ("later", &later)] {
+        screen.hints.extend(line.iter().map(|line| text::printable(&format!("One {name}: {line}"))));
+    }
+    screen.step_to(earlier, later);
+    screen.keys.extend(address.is_none().then(|| ScreenKey::forget(id)));
+    Ok(Pending::Ready(screen))
 }

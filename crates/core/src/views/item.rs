@@ -1,9 +1,8 @@
-//! One item of the history as the person knows it: who it is from, what it says, and the page that shows it whole.
+//! One item of the history as the person knows it: who it is from, and what it says.
 
 use anyhow::{Context, Result, bail};
 
 use super::context::ViewContext;
-use super::screen::{Screen, ScreenAction, ScreenKey, Span, Tone, line};
 use super::words;
 use crate::history::{Record, Speaker, ToolFilter};
 use crate::pi::{Entry, Message, Role};
@@ -16,13 +15,9 @@ pub struct HistoryItem {
     pub position: usize,
     /// Who it is from, in a word or two.
     pub origin: String,
-    pub speaker: Speaker,
     pub text: String,
     /// The start of the text, without the calls of our own tools.
     pub preview: String,
-    /// Whether a list shows it.
-    pub is_listed: bool,
-    images: usize,
 }
 
 /// Who an item is from.
@@ -54,22 +49,13 @@ impl HistoryItem {
             };
             Record::new(message, &mut Vec::new())
         };
-        let is_pin = context.session.branch.pins.contains(&position);
         let unfiltered = ToolFilter::default();
         let visible = record.spans(&text, &unfiltered).next().unwrap_or(0..text.len());
         let mut preview = text::shorten_line(text[visible].trim_start(), PREVIEW_CHARS);
         if preview.is_empty() && record.images > 0 {
             preview = format!("({})", text::count(record.images.into(), "image"));
         }
-        Ok(Some(Self {
-            position,
-            origin: origin(&record),
-            speaker: if is_pin { Speaker::User } else { record.speaker },
-            is_listed: is_pin || record.is_shown(&unfiltered),
-            images: record.images.into(),
-            preview,
-            text,
-        }))
+        Ok(Some(Self { position, origin: origin(&record), preview, text }))
     }
 
     pub fn at(context: &ViewContext, position: usize) -> Result<Option<Self>> {
@@ -96,39 +82,4 @@ fn is_item(message: &Message) -> bool {
         Role::Custom => message.custom_type == stored::PIN || !stored::is_control(&message.custom_type),
         _ => !stored::is_opening(message),
     }
-}
-
-fn first_listed<'a>(context: &'a ViewContext, positions: impl Iterator<Item = usize>) -> Result<Option<&'a str>> {
-    for position in positions {
-        if HistoryItem::at(context, position)?.is_some_and(|item| item.is_listed) {
-            return Ok(Some(context.session.branch.id(position)));
-        }
-    }
-    Ok(None)
-}
-
-/// An item whole, opened at `find`.
-pub fn screen(context: &ViewContext, id: &str, find: &str) -> Result<Screen> {
-    let branch = &context.session.branch;
-    let item = HistoryItem::named(context, id, "Type /history to list the items with their ids.")?;
-    let at = Entry::billing(&context.session.lines(context.host, &[item.position])?).at;
-    let title =
-        vec![Span::plain(format!("{} {id} · {} · ", branch.window_at(item.position), item.origin)), Span::time(at)];
-    let mut lines = vec![line(Tone::Plain, &item.text)];
-    if item.images > 0 {
-        lines.push(line(Tone::Dim, format!("({}, not shown)", text::count(item.images, "image"))));
-    }
-    let mut screen = Screen::page(title, lines, Some(find.to_owned()).filter(|find| !find.is_empty()));
-    let neighbours = [
-        ("left", "earlier", first_listed(context, (0..item.position).rev())?),
-        ("right", "later", first_listed(context, item.position + 1..branch.len())?),
-    ];
-    for (key, label, neighbour) in neighbours {
-        let Some(neighbour) = neighbour else { continue };
-        let command = format!("/history --item {neighbour}");
-        screen.hint(format!("One {label}: {command}"));
-        screen.keys.push(ScreenKey::new(key, label, ScreenAction::Go(command)));
-    }
-    screen.keys.push(ScreenKey::forget(id));
-    Ok(screen)
 }

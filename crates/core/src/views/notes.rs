@@ -1,49 +1,108 @@
-//! `/notes`: list and read the model's notes.
+//! The notes tab: the pins, this session's notes, and those of the task's other agents.
 
 use anyhow::{Result, ensure};
-use serde::Serialize;
+use serde_json::json;
 
 use super::context::ViewContext;
-use super::screen::{Line, Span};
+use super::screen::{Line, ListRow, Screen, ScreenAction, ScreenKey, ScreenList, ScreenPage, Span, Tab, Tone, line};
 use crate::ids::NotePath;
-use crate::stored::{self};
-use crate::text::{self, one_line, printable};
+use crate::notes::Note;
+use crate::stored;
+use crate::text::{self, count, one_line, printable, shorten_line};
 
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-pub struct NoteView {
-    /// As typed after `/notes`. Unlike `label`, it is not for display.
-    path: String,
-    label: String,
-    about: Line,
-    /// Only for a note that was asked for by its path.
-    text: Option<String>,
-    /// An editor would not give back the text that it was given.
-    read_only: bool,
-}
+const PREVIEW_CHARS: usize = 200;
+const PREVIEW_LINES: usize = 3;
+const PATH_COLUMNS: usize = 24;
 
+/// The name of the note at `path`, which must be this agent's.
 pub fn own_note(context: &ViewContext, path: &str) -> Result<String> {
     let path = NotePath::parse(path, context.team.me())?;
-    ensure!(path.agent == *context.team.me(), "That note is {}'s. /notes shows this session's own.", path.agent);
+    ensure!(path.agent == *context.team.me(), "That note is {}'s, and can only be read here.", path.agent);
     Ok(path.name)
 }
 
-/// Every note, newest first; or the one at `path` with its text, also if it does not exist yet.
-pub fn notes(context: &mut ViewContext, path: Option<String>) -> Result<Vec<NoteView>> {
-    let notes = &context.session.notes;
-    let view = |name: &str, text: Option<&str>| {
-        let about = notes.files.get(name).map_or(vec![Span::plain("new")], |note| {
-            let updated = humantime::parse_rfc3339(&note.updated.to_string()).ok();
-            let size = Span::plain(format!("{}, ", text::count(note.text.len(), "byte")));
-            vec![size, Span::time(updated.map(|time| stored::millis(time) as f64))]
-        });
-        let read_only = text.is_some_and(|text| !text::is_printable(text));
-        NoteView { path: name.to_owned(), label: one_line(name), about, text: text.map(printable), read_only }
+/// In milliseconds since 1970.
+fn updated_at(note: &Note) -> f64 {
+    humantime::parse_rfc3339(&note.updated.to_string()).map_or(0.0, |time| stored::millis(time) as f64)
+}
+
+/// A pin's row in the transcript.
+pub fn pin_row(text: &str) -> Line {
+    vec![
+        Span::new(Tone::Accent, "pinned "),
+        Span::plain(text),
+        Span::new(Tone::Dim, " · in every window, until you /forget it"),
+    ]
+}
+
+pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Screen> {
+    let branch = &context.session.branch;
+    let mut rows = Vec::new();
+    let mut pins = Vec::new();
+    for (position, pin) in context.session.messages(context.host, &branch.pins)?.into_iter().rev() {
+        let (id, text) = (branch.id(position), pin.content.text());
+        let line = vec![Span::muted(format!("pin {id}  ")), Span::plain(shorten_line(&text, PREVIEW_CHARS))];
+        pins.push(json!({ "id": id, "text": text }));
+        rows.push(ListRow { line, whole_text: text, keys: ScreenKey::read_and_forget(id), ..ListRow::default() });
+    }
+
+    let mut notes = Vec::new();
+    let mut agents = if only_pins { Vec::new() } else { context.team.agents()? };
+    agents.sort_by_key(|agent| agent != context.team.me());
+    for agent in agents {
+        context.team.refresh(&agent)?;
+        let directory = if agent == *context.team.me() { String::new() } else { agent.notes_directory() };
+        for (name, note) in context.team.notes(&agent, &context.session.notes).newest_first() {
+            let path = format!("{directory}{name}");
+            let updated = updated_at(note);
+            let size = Span::muted(format!("{:>12}  ", count(note.text.len(), "byte")));
+            let start = note.text.lines().filter(|text| !text.trim().is_empty()).take(PREVIEW_LINES);
+            rows.push(ListRow {
+                line: vec![Span::plain(format!("{:PATH_COLUMNS$} ", one_line(&path))), size, Span::time(Some(updated))],
+                details: start.map(|text| line(Tone::Muted, shorten_line(text, PREVIEW_CHARS))).collect(),
+                whole_text: note.text.clone(),
+                keys: vec![ScreenKey::enter("read", format!("/windows notes -- {path}"))],
+            });
+            notes.push(json!({ "path": path, "bytes": note.text.len(), "updated": updated }));
+        }
+    }
+
+    let (title, when_empty) = if only_pins {
+        (
+            count(pins.len(), "pin"),
+            "Nothing is pinned. /pin <text> keeps an instruction before the model in every window.",
+        )
+    } else {
+        let title = format!("{} and {}", count(notes.len(), "note"), count(pins.len(), "pin"));
+        (title, "There are no notes yet. /notes <path> starts one.")
     };
-    let Some(path) = path else {
-        return Ok(notes.newest_first().iter().map(|(name, _)| view(name, None)).collect());
-    };
-    let name = own_note(context, &path)?;
-    Ok(vec![view(&name, Some(notes.text(&name)))])
+    let title = vec![Span::new(Tone::Bold, title), Span::muted(" · the model can change a note, but not a pin")];
+    let data = if only_pins { json!({ "pins": pins }) } else { json!({ "pins": pins, "notes": notes }) };
+    let mut screen = Screen::list(Tab::Notes, title, ScreenList { rows, when_empty, ..ScreenList::default() }, data);
+    screen.keys.push(ScreenKey::pin(""));
+    screen.hint("/windows notes <path> shows a note, and /windows forget <id> removes a pin.");
+    Ok(screen)
+}
+
+/// One note, which need not exist yet.
+pub fn note_screen(context: &mut ViewContext, path: &str) -> Result<Screen> {
+    let NotePath { agent, name } = NotePath::parse(path, context.team.me())?;
+    context.team.refresh(&agent)?;
+    let note = context.team.notes(&agent, &context.session.notes).files.get(&name);
+    let text = note.map_or("", |note| &note.text);
+    let label = one_line(path);
+    let mut title = line(Tone::Bold, &label);
+    match note {
+        Some(note) => title
+            .extend([Span::muted(format!(" · {} · ", count(text.len(), "byte"))), Span::time(Some(updated_at(note)))]),
+        None => title.push(Span::muted(" · there is no such note yet")),
+    }
+    let page = ScreenPage { is_document: !text.is_empty(), ..ScreenPage::of(vec![line(Tone::Plain, text)]) };
+    let mut screen = Screen::page(Tab::Notes, title, page, json!({ "path": path, "text": note.map(|_| text) }));
+    // An editor would not give back the escapes that it was given.
+    if agent == *context.team.me() && text::is_printable(text) {
+        let edit = ScreenAction::Edit { path: name, label, text: printable(text) };
+        screen.keys.push(ScreenKey::new("enter", "edit", edit));
+    }
+    Ok(screen)
 }

@@ -1,9 +1,11 @@
 //! `/opening`: what a new window would open with now. Nothing is stored.
 
 use anyhow::{Context, Result};
+use serde::Serialize;
+use serde_json::json;
 
 use super::context::ViewContext;
-use super::screen::{ListRow, Screen, ScreenAction, ScreenKey, Span, Tone, line};
+use super::screen::{ListRow, Screen, ScreenKey, ScreenList, ScreenPage, Span, Tab, Tone, line};
 use super::words;
 use crate::opening::{self, Next, RolloverPlan};
 use crate::pi::{BlockKind, IMAGE_TOKENS};
@@ -14,17 +16,20 @@ const PREVIEW_CHARS: usize = 200;
 /// A longer message is not offered as the text of a pin.
 const PINNED_CHARS: usize = 2000;
 
-/// One or more parts of the opening that make a row.
+/// One or more parts of the opening that make a row. Its keys are those of `--json`.
+#[derive(Serialize)]
 struct Section {
     name: &'static str,
     /// The id of the item that it repeats.
     item: Option<String>,
     tokens: usize,
+    #[serde(skip)]
     preview: String,
     /// As the model gets it.
     text: String,
     /// What a pin made from it would say.
-    pin: String,
+    #[serde(skip)]
+    pin: Option<String>,
 }
 
 /// The rollover that `/rollover --now` would store.
@@ -47,57 +52,44 @@ pub fn screen(context: &mut ViewContext, argument: &str) -> Result<Screen> {
     for (number, section) in (1..).zip(&sections) {
         let columns =
             format!("{number:>number_width$} {:>6}  {:name_width$}  ", words::tokens(section.tokens), section.name);
-        let mut keys = vec![ScreenKey::new("enter", "read", ScreenAction::Open(format!("/opening {number}")))];
+        let mut keys = vec![ScreenKey::enter("read", format!("/windows opening {number}"))];
         keys.extend(section.keys());
-        let aside = section.item.iter().map(|id| Span::new(Tone::Dim, format!("id {id}"))).collect();
-        rows.push(ListRow {
-            line: vec![Span::muted(columns), Span::plain(&section.preview)],
-            aside,
-            keys,
-            ..ListRow::default()
-        });
+        let line = vec![Span::muted(columns), Span::plain(&section.preview)];
+        rows.push(ListRow { line, whole_text: section.text.clone(), keys, ..ListRow::default() });
     }
     let title = format!("A new window would open with {} tokens", words::tokens(opening.tokens));
-    let mut screen = Screen::list(&title, Some(format!("{:number_width$} tokens  part", "")), rows, 0);
-    let footer = format!(
-        "With the system prompt and tools that is {}, against {} now. This is what /rollover --now gives; /rollover \
-         has the model save notes first.",
-        words::tokens(rollover.tokens_after),
-        words::tokens(rollover.tokens_before)
-    );
-    screen.footer.push(line(Tone::Dim, footer));
-    screen.hint(
-        "/opening <number> shows a part whole. /pin <text> adds an instruction, and /forget <id> takes an item out.",
-    );
+    let data = json!({ "tokens": opening.tokens, "parts": sections });
+    let list = ScreenList { rows, ..ScreenList::default() };
+    let mut screen = Screen::list(Tab::Context, line(Tone::Bold, title), list, data);
+    let (after, before) = (words::tokens(rollover.tokens_after), words::tokens(rollover.tokens_before));
+    screen.facts = vec![
+        line(Tone::Muted, format!("With the system prompt and tools that is {after}, against {before} now.")),
+        line(Tone::Muted, "/rollover --now gives this. /rollover has the model save its notes first."),
+    ];
+    screen.keys.push(ScreenKey::go("ctrl+o", "back", "/windows context".into()));
+    screen.hint("/windows opening <number> shows a part whole.");
     Ok(screen)
 }
 
 fn section_screen(sections: &[Section], argument: &str) -> Result<Screen> {
     let total = sections.len();
     let number = argument.parse().ok().filter(|number| (1..=total).contains(number)).with_context(|| {
-        format!(
-            "There is no part {}. Type /opening for the list, or /opening 1 to /opening {total}.",
-            words::typed(argument)
-        )
+        format!("There is no part {}. Type /opening for the list, or /opening 1 to {total}.", words::typed(argument))
     })?;
     let section: &Section = &sections[number - 1];
     let title = format!("Part {number} of {total} · {} · {} tokens", section.name, words::tokens(section.tokens));
-    let mut screen = Screen::page(line(Tone::Plain, title), vec![line(Tone::Plain, section.text.trim_end())], None);
-    if number > 1 {
-        screen.keys.push(ScreenKey::new("left", "earlier", ScreenAction::Go(format!("/opening {}", number - 1))));
-    }
-    if number < total {
-        screen.keys.push(ScreenKey::new("right", "later", ScreenAction::Go(format!("/opening {}", number + 1))));
-    }
+    let page = ScreenPage::of(vec![line(Tone::Plain, section.text.trim_end())]);
+    let mut screen = Screen::page(Tab::Context, line(Tone::Bold, title), page, json!(section));
+    let line_for = |number: usize| (1..=total).contains(&number).then(|| format!("/windows opening {number}"));
+    screen.step_to(line_for(number - 1), line_for(number + 1));
     screen.keys.extend(section.keys());
     Ok(screen)
 }
 
 impl Section {
     fn keys(&self) -> Vec<ScreenKey> {
-        let mut keys = vec![ScreenKey::new("p", "pin", ScreenAction::Pin(self.pin.clone()))];
-        keys.extend(self.item.as_deref().map(ScreenKey::forget));
-        keys
+        let pin = self.pin.as_deref().map(ScreenKey::pin);
+        pin.into_iter().chain(self.item.as_deref().map(ScreenKey::forget)).collect()
     }
 }
 
@@ -138,7 +130,7 @@ fn sections(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<Sectio
                 0 => shorten_line(preview, PREVIEW_CHARS),
                 images => format!("({}) {}", count(images, "image"), shorten_line(preview, PREVIEW_CHARS)),
             },
-            pin: if is_pinnable { text::printable(&part.body) } else { String::new() },
+            pin: is_pinnable.then(|| part.body.clone()),
             text,
         });
     }

@@ -1,7 +1,11 @@
 //! The figures and phrases that several screens share.
 
+use anyhow::{Context, Result};
+
+use crate::ids::WindowId;
 use crate::stored::{Cause, RolloverDetails};
 use crate::text;
+use crate::tools::ModelFacts;
 
 const TYPED_CHARS: usize = 40;
 
@@ -17,6 +21,20 @@ pub fn tokens(count: usize) -> String {
 
 pub fn dollars(amount: f64) -> String {
     if amount > 0.0 && amount < 0.005 { "<$0.01".into() } else { format!("${amount:.2}") }
+}
+
+/// Dollars with the mark that Pi's footer gives them on a subscription, where nobody pays them.
+pub fn cost(amount: f64, model: &ModelFacts) -> String {
+    dollars(amount) + if model.prices.is_subscription { " (sub)" } else { "" }
+}
+
+/// "40 s", "12 min", "6 h 5 min".
+pub fn duration(millis: f64) -> String {
+    match (millis / 1000.0).round() as u64 {
+        seconds @ 0..60 => format!("{seconds} s"),
+        seconds @ 60..3600 => format!("{} min", seconds / 60),
+        seconds => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
+    }
 }
 
 pub fn bar(part: usize, whole: usize, cells: usize) -> String {
@@ -50,6 +68,15 @@ pub fn was_forced(cause: Cause) -> bool {
 /// What the person typed, as an error repeats it.
 pub fn typed(argument: &str) -> String {
     text::quoted(&text::shorten_line(argument, TYPED_CHARS))
+}
+
+/// The window that the person means by `w3` or `3`. `command` is what they typed before it.
+pub fn window(name: &str, current: WindowId, command: &str) -> Result<WindowId> {
+    let number = name.strip_prefix(['w', 'W']).unwrap_or(name).parse().ok();
+    number.filter(|number| (1..=current.0).contains(number)).map(WindowId).with_context(|| {
+        let others = if current.0 > 1 { format!(", or any up to {current}") } else { String::new() };
+        format!("There is no window {}. Type {command} w1{others}, or /windows --help.", typed(name))
+    })
 }
 
 /// The first word, and what follows it.

@@ -1,0 +1,87 @@
+//! The context tab: what fills this window, by kind and by item.
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::context::ViewContext;
+use super::item::HistoryItem;
+use super::screen::{ListRow, Screen, ScreenKey, ScreenList, Span, Tab, Tone, line};
+use super::{opening, words};
+use crate::pi::Role;
+use crate::session::{Item, gist};
+use crate::text::head;
+
+const LARGEST_ITEMS: usize = 30;
+const BAR_CELLS: usize = 10;
+const ORIGIN_CHARS: usize = 10;
+/// Our sizes are estimates. What the provider counts beyond them is shown once it is more than a tenth of all.
+const UNEXPLAINED_DIVISOR: usize = 10;
+
+fn kind(item: &Item) -> &'static str {
+    match item.role {
+        Role::User | Role::BashExecution => "your messages",
+        Role::Assistant => "the model's replies and calls",
+        Role::ToolResult => "tools' results",
+        Role::CompactionSummary => "the window's opening",
+        _ => "other messages",
+    }
+}
+
+pub fn screen(context: &mut ViewContext) -> Result<Screen> {
+    let next = opening::preview(context)?.details;
+    let session = &*context.session;
+    let used = session.budget.used(context.limits);
+    let mut items: Vec<_> = session.window.items.values().filter(|item| item.tokens > 0).collect();
+    items.sort_by_key(|item| std::cmp::Reverse(item.tokens));
+
+    let mut kinds = IndexMap::from([("system prompt and tools", context.limits.fixed)]);
+    for item in &items {
+        *kinds.entry(kind(item)).or_default() += item.tokens;
+    }
+    let unexplained = used.saturating_sub(kinds.values().sum());
+    if unexplained > used / UNEXPLAINED_DIVISOR {
+        kinds.insert("counted by the provider beyond our estimates", unexplained);
+    }
+    kinds.sort_by(|_, one, _, other| other.cmp(one));
+
+    let mut rows = Vec::new();
+    let mut largest = Vec::new();
+    for item in items.into_iter().take(LARGEST_ITEMS) {
+        let Some(HistoryItem { origin, preview, .. }) = HistoryItem::at(context, item.position)? else { continue };
+        let id = session.branch.id(item.position);
+        let about = call_of(context, item)?.unwrap_or(preview);
+        let columns = format!("{:>6}  {id} {:ORIGIN_CHARS$} ", words::tokens(item.tokens), head(&origin, ORIGIN_CHARS));
+        let line = vec![Span::muted(columns), Span::plain(&about)];
+        rows.push(ListRow { line, keys: ScreenKey::read_and_forget(id), ..ListRow::default() });
+        largest.push(json!({ "id": id, "from": origin, "tokens": item.tokens, "preview": about }));
+    }
+
+    let window = session.branch.window().to_string();
+    let room = session.budget.armed_limits(context.limits).fence().unwrap_or(context.limits.window);
+    let data = json!({
+        "window": window, "tokens": used, "room": room, "kinds": kinds, "largest": largest,
+        "new_window_tokens": next.tokens_after,
+    });
+    let mut title =
+        line(Tone::Bold, format!("{window} holds {} of {} tokens", words::tokens(used), words::tokens(room)));
+    title.push(Span::muted(format!(" · a new window would open with {}", words::tokens(next.tokens_after))));
+    let list = ScreenList { rows, when_empty: "This window has no messages yet.", ..ScreenList::default() };
+    let mut screen = Screen::list(Tab::Context, title, list, data);
+    for (kind, tokens) in kinds {
+        let figures = format!("{} {:>6}  ", words::bar(tokens, used, BAR_CELLS), words::tokens(tokens));
+        screen.facts.push(vec![Span::muted(figures), Span::plain(kind)]);
+    }
+    screen.keys.push(ScreenKey::go("ctrl+o", "new window", "/windows opening".into()));
+    screen.hint("/windows opening lists what a new window would open with.");
+    Ok(screen)
+}
+
+/// The call that a result answers, in a few words. That says more than the result's start.
+fn call_of(context: &ViewContext, item: &Item) -> Result<Option<String>> {
+    let mut items = context.session.window.items.values();
+    let response = items.rfind(|other| other.role == Role::Assistant && other.position < item.position);
+    let Some((call, response)) = item.call.as_ref().zip(response) else { return Ok(None) };
+    let response = context.session.message(context.host, response.position)?.unwrap_or_default();
+    Ok(response.content.calls().find(|block| block.id == call.id && block.name == call.name).map(gist))
+}

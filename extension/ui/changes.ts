@@ -1,0 +1,66 @@
+/** What the person changes: pins, notes, what is forgotten and what is recalled. Each function returns its answer. */
+
+import type { ExtensionContext as Context } from "@earendil-works/pi-coding-agent";
+import type { SessionBridge } from "../bridge.ts";
+import type { ContextEdit, ScreenAction } from "../generated/core.ts";
+import { storeEdit } from "../pi-internals.ts";
+
+export function pin(bridge: SessionBridge, ctx: Context, text: string): string {
+	bridge.pi.sendMessage({ ...bridge.call("pin", text), display: true }, { triggerTurn: false });
+	// In the TUI the pin's own row is the answer, but Pi holds that back until the turn ends.
+	if (!ctx.isIdle()) return "Pinned. The model gets it when this turn ends.";
+	return ctx.mode === "tui" ? "" : "Pinned. The model has it in every window, until you /forget it.";
+}
+
+export function forget(bridge: SessionBridge, ctx: Context, id: string): string {
+	const forgetting = bridge.call("plan_forgetting", id);
+	// Pi also takes blocks as an edit's content.
+	for (const edit of forgetting.edits) storeEdit(ctx, bridge.piSession, edit as ContextEdit);
+	bridge.call("forget", forgetting.items);
+	return forgetting.answer;
+}
+
+/** Resolves to undefined if the person keeps the item, which is the choice that Enter takes. */
+export async function askToForget(bridge: SessionBridge, ctx: Context, id: string): Promise<string | undefined> {
+	const { question, consequence } = bridge.call("plan_forgetting", id);
+	const yes = "Yes, forget it";
+	const choice = await ctx.ui.select(`${question}\n${consequence}`, ["No, keep it", yes]);
+	return choice === yes ? forget(bridge, ctx, id) : undefined;
+}
+
+/**
+ * Has the person edit a text, and resolves to what `save` answers, or to undefined if they leave. What was typed is
+ * never thrown away: if `save` throws, the editor reopens with the reason.
+ */
+export async function edit(
+	ctx: Context,
+	title: string,
+	text: string,
+	save: (typed: string) => string | undefined,
+): Promise<string | undefined> {
+	const typed = await ctx.ui.editor(title, text);
+	try {
+		return typed === undefined ? undefined : save(typed);
+	} catch (error) {
+		return edit(ctx, (error as Error).message, typed ?? text, save);
+	}
+}
+
+export function editNote(
+	bridge: SessionBridge,
+	ctx: Context,
+	{ path, label, text }: Extract<ScreenAction, { kind: "edit" }>,
+): Promise<string | undefined> {
+	let base = text;
+	return edit(ctx, `Edit ${label}`, text, (typed) => {
+		// Pi's editor trims what it returns.
+		if (typed.trim() === base.trim()) return undefined;
+		const edited = bridge.call("edit_note", { path, base, text: typed });
+		if (edited.outcome === "overtaken") {
+			base = edited.text;
+			throw new Error(`The model wrote to ${label} meanwhile. Submit again to replace its text with yours.`);
+		}
+		bridge.pi.sendMessage(edited.message, { triggerTurn: false });
+		return `Saved ${label}. The model is told of the edit.`;
+	});
+}
