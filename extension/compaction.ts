@@ -7,20 +7,20 @@ import type {
 	SessionBeforeCompactResult,
 } from "@earendil-works/pi-coding-agent";
 import type { SessionBridge } from "./bridge.ts";
-import { dispatch } from "./effects.ts";
+import { dispatch, find } from "./effects.ts";
+import type { Event } from "./generated/core.ts";
 import type { PiSession } from "./pi-internals.ts";
 import { prepareBranchSummary, prepareCompaction } from "./summariser.ts";
 
 /** `prepareRequest` is for a request that Pi has begun to make, when its model or its window changes. */
 export function registerCompaction(bridge: SessionBridge, prepareRequest: (ctx: ExtensionContext) => void): void {
-	/** Our answers. A rollover is held back until every other extension has had its say, and yields to their summary. */
-	const ourAnswers = new WeakMap<SessionBeforeCompactEvent, SessionBeforeCompactResult | undefined>();
+	/** The compactions that we answer only after every other extension has. */
+	const answeredLast = new WeakSet<SessionBeforeCompactEvent>();
 
-	bridge.pi.on("session_before_compact", async (event, ctx) => {
-		if (!bridge.piSession) prepareCompaction(bridge, event, ctx);
-		const answer = await answerHook(bridge, event, ctx);
-		ourAnswers.set(event, answer);
-		return answer?.compaction && bridge.piSession ? undefined : answer;
+	bridge.pi.on("session_before_compact", (event, ctx) => {
+		if (answeredLast.has(event)) return undefined;
+		prepareCompaction(bridge, event, ctx);
+		return answerHook(bridge, event, ctx, undefined);
 	});
 
 	bridge.pi.on("session_before_tree", (event, ctx) => prepareBranchSummary(bridge, event, ctx));
@@ -30,19 +30,20 @@ export function registerCompaction(bridge: SessionBridge, prepareRequest: (ctx: 
 		if (!session) return;
 		session.aroundCompactionHook(async (event, askAll) => {
 			prepareCompaction(bridge, event, bridge.ctx);
-			const answer = await askAll();
-			const ours = ourAnswers.get(event);
-			if (answer?.cancel && !ours?.cancel && !event.signal.aborted) {
-				await dispatch(bridge, { event: "neighbour_cancelled" }, { ctx: bridge.ctx });
-			}
-			return answer?.cancel || answer?.compaction ? answer : ours;
+			answeredLast.add(event);
+			const cancelled = new Promise<undefined>((resolve) => {
+				event.signal.addEventListener("abort", () => resolve(undefined));
+			});
+			return answerHook(bridge, event, bridge.ctx, await Promise.race([askAll(), cancelled]));
 		});
 		watchCompactCalls(bridge, session);
 		// Pi shows a compaction that a hook cancels, so one that we do not want must not start.
 		session.wrap("_runAutoCompaction", (original) => async (reason, willRetry) => {
 			const { ctx } = bridge;
-			const outcome = await dispatch(bridge, { event: "auto_compaction_wanted", reason }, { ctx });
-			const continues = outcome.leaveToPi ? await original(reason, willRetry) : outcome.continues === true;
+			const effects = await dispatch(bridge, { event: "auto_compaction_wanted", reason }, { ctx });
+			const continues = find(effects, "leave_to_pi")
+				? await original(reason, willRetry)
+				: find(effects, "continue") !== undefined;
 			if (bridge.hasVirtualModel && ctx.signal) prepareRequest(ctx);
 			return continues;
 		});
@@ -55,49 +56,36 @@ export function registerCompaction(bridge: SessionBridge, prepareRequest: (ctx: 
 	});
 }
 
-/** If the hook threw or gave no answer, Pi would summarise. So a failure cancels. */
+/** `theirs` is what the other extensions answered. If the hook gave no answer Pi would summarise, so a failure cancels. */
 async function answerHook(
 	bridge: SessionBridge,
 	{ reason, customInstructions, signal }: SessionBeforeCompactEvent,
 	ctx: ExtensionContext,
+	theirs: SessionBeforeCompactResult | undefined,
 ): Promise<SessionBeforeCompactResult | undefined> {
 	if (signal.aborted) return { cancel: true };
 	bridge.guard(ctx, () => bridge.configure());
-	const event = { event: "compaction_hook", reason, instructions: customInstructions ?? null } as const;
-	const { compaction, leaveToPi } = await dispatch(bridge, event, { ctx, signal });
-	if (leaveToPi) return undefined;
-	if (!compaction) return { cancel: true };
+	const neighbours = theirs?.cancel ? "cancel" : theirs?.compaction ? "summary" : "nothing";
+	const event: Event = { event: "compaction_hook", reason, instructions: customInstructions ?? null, neighbours };
+	const effects = await dispatch(bridge, event, { ctx, signal });
+	if (find(effects, "leave_to_pi")) return theirs;
+	const rollover = find(effects, "answer_hook")?.rollover;
+	if (!rollover) return { cancel: true };
 	// Pi's type wants an id, but null is how it is told to retain nothing.
-	return { compaction: { ...compaction, firstKeptEntryId: null as unknown as string } };
+	return { compaction: { ...rollover, firstKeptEntryId: null as unknown as string } };
 }
 
 /** `/compact` aborts the run before any hook hears of it, so only the call itself can tell that from Esc. */
 function watchCompactCalls(bridge: SessionBridge, session: PiSession): void {
-	let latestCall: Promise<CompactionResult> | undefined;
+	let openCall: Promise<CompactionResult> | undefined;
 
-	session.wrap("compact", (original) => {
-		async function compact(instructions: string | undefined): Promise<CompactionResult> {
-			let error: string | null = null;
-			try {
-				return await original(instructions);
-			} catch (failure) {
-				error = (failure as Error).message;
-				throw failure;
-			} finally {
-				if (bridge.isLive()) await dispatch(bridge, { event: "compact_returned", error }, { ctx: bridge.ctx });
-			}
-		}
-
-		return (instructions) => {
-			const event = { event: "compact_called", working: session.isRunning } as const;
-			const [first] = bridge.guard(bridge.ctx, () => bridge.call("event", { event })) ?? [];
-			if (first?.effect === "join_compact" && latestCall) return latestCall;
-			if (first?.effect === "restart_compact") {
-				latestCall = Promise.allSettled([session.abort(), latestCall]).then(() => compact(instructions));
-			} else {
-				latestCall = compact(instructions);
-			}
-			return latestCall;
-		};
+	session.wrap("compact", (compact) => (instructions) => {
+		const event: Event = { event: "compact_called", working: session.isRunning, instructions: instructions ?? null };
+		const effects = bridge.guard(bridge.ctx, () => bridge.call("event", { event })) ?? [];
+		if (find(effects, "join_compact") && openCall) return openCall;
+		openCall = compact(instructions).finally(async () => {
+			if (bridge.isLive()) await dispatch(bridge, { event: "compact_returned" }, { ctx: bridge.ctx });
+		});
+		return openCall;
 	});
 }

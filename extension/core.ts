@@ -70,8 +70,6 @@ function outlined(entry: SessionEntry): Outlined {
 	if (message?.role === "user") return "user";
 	if (message?.role === "toolResult") return { result: String(message.toolName) };
 	if (message?.role !== "assistant") return "other";
-	if (message.stopReason === "error" || message.stopReason === "aborted") return { response: "broken" };
-	// Some servers report an ordinary stop for a response that has calls.
 	const hasCalls = Array.isArray(message.content) && message.content.some((block) => block?.type === "toolCall");
-	return { response: message.stopReason === "stop" && !hasCalls ? "answer" : "unfinished" };
+	return { response: [String(message.stopReason), hasCalls] };
 }

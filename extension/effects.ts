@@ -2,7 +2,7 @@
 
 import type { ExtensionCommandContext, ExtensionContext, SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
 import type { SessionBridge } from "./bridge.ts";
-import type { CompactionEntry, ContextEdit, ControlMessage, Effect, Event } from "./generated/core.ts";
+import type { CompactionReason, ContextEdit, ControlMessage, Effect, Event } from "./generated/core.ts";
 import { storeEdit, storeRollover } from "./pi-internals.ts";
 
 /** Where an event comes from. */
@@ -16,98 +16,84 @@ export interface Occasion {
 	signal?: AbortSignal;
 }
 
-/** The effects that only the hook itself can have, by what it returns to Pi. */
-export interface Outcome {
-	message?: ControlMessage;
-	blockReason?: string;
-	terminate?: true;
-	continues?: true;
-	retries?: true;
-	leaveToPi?: true;
-	compaction?: CompactionEntry;
+/** For each session, the compaction that we have asked Pi for, until the machine has heard how it ended. */
+const compactions = new WeakMap<SessionBridge, Promise<unknown>>();
+
+/** Resolves when no rollover of ours is waiting for Pi or for other extensions. */
+export async function compactionIsOver(bridge: SessionBridge): Promise<void> {
+	await compactions.get(bridge)?.catch(() => {});
 }
 
-/** Never throws. After a failure the machine is told, and the outcome is empty. */
-export async function dispatch(bridge: SessionBridge, event: Event, occasion: Occasion): Promise<Outcome> {
-	const outcome: Outcome = {};
+/**
+ * Resolves to the effects that only the hook itself can have, by what it returns to Pi.
+ * Never throws. After a failure the machine is told, and there are none.
+ */
+export async function dispatch(bridge: SessionBridge, event: Event, occasion: Occasion): Promise<Effect[]> {
 	try {
-		await send(bridge, event, occasion, outcome);
-		return outcome;
+		return await send(bridge, event, occasion);
 	} catch (error) {
 		bridge.reportFault(occasion.ctx, error);
 		bridge.guard(occasion.ctx, () => bridge.call("event", { event: { event: "fault" } }));
-		return {};
+		return [];
 	}
 }
 
-async function send(bridge: SessionBridge, event: Event, occasion: Occasion, outcome: Outcome): Promise<void> {
+/** The effect of this kind among `effects`. */
+export function find<Kind extends Effect["effect"]>(
+	effects: Effect[],
+	kind: Kind,
+): Extract<Effect, { effect: Kind }> | undefined {
+	return effects.find((effect): effect is Extract<Effect, { effect: Kind }> => effect.effect === kind);
+}
+
+async function send(bridge: SessionBridge, event: Event, occasion: Occasion): Promise<Effect[]> {
 	bridge.enter(occasion.ctx);
+	const forHook: Effect[] = [];
 	for (const effect of bridge.call("event", { event, pending: occasion.pending })) {
-		const followUp = await carryOut(bridge, effect, occasion, outcome);
-		if (followUp) await send(bridge, followUp, { ...occasion, pending: undefined }, outcome);
+		forHook.push(...(await carryOut(bridge, effect, { ...occasion, pending: undefined })));
 	}
+	return forHook;
 }
 
-/** Resolves to the event that tells the machine how the effect ended, if it waits for one. */
-async function carryOut(
-	bridge: SessionBridge,
-	effect: Effect,
-	occasion: Occasion,
-	outcome: Outcome,
-): Promise<Event | undefined> {
+/** Resolves to what is left for the hook: the effect itself, or those that followed from how it ended. */
+async function carryOut(bridge: SessionBridge, effect: Effect, occasion: Occasion): Promise<Effect[]> {
 	const { ctx, drafts } = occasion;
 	switch (effect.effect) {
-		case "ask_pi_to_compact":
-			await bridge.piSession?.compact(effect.reason);
-			return { event: "compaction_ended", aborted: ctx.signal?.aborted ?? false };
+		case "ask_pi_to_compact": {
+			const compaction = askPiToCompact(bridge, effect.reason, occasion);
+			compactions.set(bridge, compaction);
+			return compaction;
+		}
 		case "run_checkpoint":
-			return runCheckpoint(bridge, effect.message, occasion);
+			return send(bridge, await runCheckpoint(bridge, effect.message, occasion), occasion);
 		case "store_rollover": {
 			if (!drafts) {
 				storeRollover(ctx, bridge.piSession, effect.rollover);
-				return { event: "rollover_stored" };
+				return send(bridge, { event: "rollover_stored" }, occasion);
 			}
+			// It goes first, so that what other extensions have drafted is in the new window.
 			const { summary, details } = effect.rollover;
-			drafts.push({ type: "compaction", summary, details, firstKeptEntryId: null });
-			break;
+			drafts.unshift({ type: "compaction", summary, details, firstKeptEntryId: null });
+			return [];
 		}
 		case "edit":
 			if (!drafts) storeEdit(ctx, bridge.piSession, effect.edit);
 			else if (!wouldUndoEdit(effect.edit, drafts)) drafts.push({ type: "context_edit", ...effect.edit });
-			break;
-		case "message":
-			if (drafts) drafts.push({ type: "custom_message", ...effect.message });
-			else outcome.message = effect.message;
-			break;
+			return [];
 		case "send":
 			bridge.pi.sendMessage(effect.message, { triggerTurn: true, deliverAs: "steer" });
-			break;
+			return [];
 		case "abort":
 			ctx.abort();
-			break;
-		case "answer_hook":
-			outcome.compaction = effect.rollover;
-			break;
-		case "block_call":
-			outcome.blockReason = effect.reason;
-			break;
-		case "terminate":
-			outcome.terminate = true;
-			break;
-		case "continue":
-			outcome.continues = true;
-			break;
-		case "retry":
-			outcome.retries = true;
-			break;
-		case "leave_to_pi":
-			outcome.leaveToPi = true;
-			break;
-		case "join_compact":
-		case "restart_compact":
-			throw new Error(`${effect.effect} answers only a call of /compact.`);
+			return [];
+		default:
+			return [effect];
 	}
-	return undefined;
+}
+
+async function askPiToCompact(bridge: SessionBridge, reason: CompactionReason, occasion: Occasion): Promise<Effect[]> {
+	const cancelled = (await bridge.piSession?.compact(reason)) ?? false;
+	return send(bridge, { event: "compaction_ended", cancelled }, occasion);
 }
 
 /** Whether an excerpt, which is made from the stored entry, would overrule an edit that is not stored yet. */

@@ -10,7 +10,7 @@ import type {
 	TurnEndEvent,
 } from "@earendil-works/pi-coding-agent";
 import type { SessionBridge } from "./bridge.ts";
-import { dispatch } from "./effects.ts";
+import { compactionIsOver, dispatch, find } from "./effects.ts";
 import type { Event, TurnReport } from "./generated/core.ts";
 
 type Message = MessageEndEvent["message"];
@@ -54,6 +54,8 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 	}
 
 	async function startRun(event: BeforeAgentStartEvent, ctx: ExtensionContext): Promise<BeforeAgentStartEventResult> {
+		// A prompt can arrive while `/rollover` waits for a slow extension, and belongs in the new window.
+		await compactionIsOver(bridge);
 		const options = event.systemPromptOptions;
 		const guidance = bridge.guard(ctx, () => {
 			bridge.configure();
@@ -70,19 +72,18 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 			event.messageType === "custom"
 				? event.message
 				: { role: "user", content: [{ type: "text", text: event.prompt }, ...(event.images ?? [])] };
-		const { message } = await dispatch(bridge, { event: "run_starting" }, { ctx, pending });
-		return { message };
+		const effects = await dispatch(bridge, { event: "run_starting" }, { ctx, pending });
+		return { message: find(effects, "message")?.message };
 	}
 
 	async function endTurn(event: TurnEndEvent, ctx: ExtensionContext): Promise<BoundaryResult> {
 		const drafts = [...event.entries];
-		const { continues, retries } = await dispatch(
-			bridge,
-			{ event: "turn_ended", turn: report(event.message, ctx) },
-			{ ctx, drafts },
-		);
-		if (retries) retry.on();
-		return continues ? { entries: drafts, continue: true } : { entries: drafts };
+		const effects = await dispatch(bridge, { event: "turn_ended", turn: report(event.message, ctx) }, { ctx, drafts });
+		for (const effect of effects) {
+			if (effect.effect === "message") drafts.push({ type: "custom_message", ...effect.message });
+		}
+		if (find(effects, "retry")) retry.on();
+		return find(effects, "continue") ? { entries: drafts, continue: true } : { entries: drafts };
 	}
 
 	pi.on("session_start", (_event, ctx) => {
@@ -118,8 +119,9 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 	pi.on("tool_call", async ({ toolName: name, input, parentToolCallId }, ctx) => {
 		const path = "path" in input && typeof input.path === "string" ? input.path : null;
 		const event: Event = { event: "tool_called", name, path, nested: parentToolCallId !== undefined };
-		const { blockReason, terminate } = await dispatch(bridge, event, { ctx });
-		return blockReason ? { block: true, reason: blockReason, terminate } : undefined;
+		const effects = await dispatch(bridge, event, { ctx });
+		const block = find(effects, "block_call");
+		return block && { block: true, reason: block.reason, terminate: find(effects, "terminate") !== undefined };
 	});
 	pi.on("agent_settled", async ({ aborted }, ctx) => {
 		retry.off();

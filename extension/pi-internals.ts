@@ -131,28 +131,17 @@ export class PiSession {
 		for (const undo of this.#undo.splice(0).reverse()) undo();
 	}
 
-	/** Runs Pi's own compaction now, with its hooks and events. It does nothing in a session that Pi finds too small. */
-	async compact(reason: CompactionReason): Promise<void> {
-		const entries = this.#session.sessionManager;
-		const leafBefore = entries.getLeafId();
-		await this.#runAutoCompaction(reason, reason === "overflow");
-		if (entries.getLeafId() !== leafBefore) this.#omitFailedResponse(reason);
-	}
-
-	/** Another extension's summary keeps the newest messages, and Pi cannot retry while they end in a failed response. */
-	#omitFailedResponse(reason: CompactionReason): void {
-		const entries = this.#session.sessionManager;
-		const last = entries.buildSessionProjection().entries.findLast(({ messages }) => messages.length > 0);
-		const message = last?.messages.at(-1);
-		if (!last || message?.role !== "assistant") return;
-		if (message.stopReason === "error" || (message.stopReason === "length" && reason === "overflow")) {
-			const edit = entries.getEntry(entries.appendContextEdit(last.sourceEntry.id, null));
-			if (edit) this.announce(edit);
-		}
-	}
-
-	abort(): Promise<void> {
-		return this.#session.abort();
+	/**
+	 * Runs Pi's own compaction now, with its hooks and events, and resolves to whether it was cancelled.
+	 * It does nothing in a session that Pi finds too small.
+	 */
+	async compact(reason: CompactionReason): Promise<boolean> {
+		let wasCancelled = false;
+		const unsubscribe = this.#session.subscribe((event) => {
+			if (event.type === "compaction_end") wasCancelled = event.aborted;
+		});
+		await this.#runAutoCompaction(reason, reason === "overflow").finally(unsubscribe);
+		return wasCancelled;
 	}
 
 	/** Starts a run with `message`, and resolves when it has settled. Rejects if Pi fails to start it. */

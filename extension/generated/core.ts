@@ -153,12 +153,12 @@ sequential: boolean, sets: Array<ToolSet>, };
 /**
  * Something for the adapter to do. `run/action.rs` says more of each.
  */
-export type Effect = { "effect": "message", message: ControlMessage, } | { "effect": "send", message: ControlMessage, } | { "effect": "run_checkpoint", message: ControlMessage, } | { "effect": "edit", edit: ContextEdit, } | { "effect": "block_call", reason: string, } | { "effect": "terminate" } | { "effect": "continue" } | { "effect": "retry" } | { "effect": "abort" } | { "effect": "join_compact" } | { "effect": "restart_compact" } | { "effect": "leave_to_pi" } | { "effect": "ask_pi_to_compact", reason: CompactionReason, } | { "effect": "answer_hook", rollover: CompactionEntry, } | { "effect": "store_rollover", rollover: CompactionEntry, };
+export type Effect = { "effect": "message", message: ControlMessage, } | { "effect": "send", message: ControlMessage, } | { "effect": "run_checkpoint", message: ControlMessage, } | { "effect": "edit", edit: ContextEdit, } | { "effect": "block_call", reason: string, } | { "effect": "terminate" } | { "effect": "continue" } | { "effect": "retry" } | { "effect": "abort" } | { "effect": "join_compact" } | { "effect": "leave_to_pi" } | { "effect": "ask_pi_to_compact", reason: CompactionReason, } | { "effect": "answer_hook", rollover: CompactionEntry, } | { "effect": "store_rollover", rollover: CompactionEntry, };
 
 /**
  * Something that Pi or the person did. The adapter sends these in the order in which they happen.
  */
-export type Event = { "event": "run_starting" } | { "event": "turn_started", aborted: boolean, } | { "event": "tool_called", name: string, path: string | null, nested: boolean, } | { "event": "turn_ended", turn: TurnReport, } | { "event": "run_settled", aborted: boolean, } | { "event": "rollover_command", instructions: string | null, working: boolean, now: boolean, } | { "event": "compact_called", working: boolean, } | { "event": "compact_returned", error: string | null, } | { "event": "checkpoint_run_ended", aborted: boolean, error: string | null, } | { "event": "auto_compaction_wanted", reason: CompactionReason, } | { "event": "compaction_hook", reason: CompactionReason, instructions: string | null, } | { "event": "neighbour_cancelled" } | { "event": "compaction_ended", aborted: boolean, } | { "event": "rollover_stored" } | { "event": "fault" };
+export type Event = { "event": "run_starting" } | { "event": "turn_started", aborted: boolean, } | { "event": "tool_called", name: string, path: string | null, nested: boolean, } | { "event": "turn_ended", turn: TurnReport, } | { "event": "run_settled", aborted: boolean, } | { "event": "rollover_command", instructions: string | null, working: boolean, now: boolean, } | { "event": "compact_called", working: boolean, instructions: string | null, } | { "event": "compact_returned" } | { "event": "checkpoint_run_ended", aborted: boolean, error: string | null, } | { "event": "auto_compaction_wanted", reason: CompactionReason, } | { "event": "compaction_hook", reason: CompactionReason, instructions: string | null, neighbours: NeighboursAnswer, } | { "event": "compaction_ended", cancelled: boolean, } | { "event": "rollover_stored" } | { "event": "fault" };
 
 /**
  * A source that a filter has changed.
@@ -266,6 +266,11 @@ subscription?: boolean, contextWindow?: number, maxTokens?: number,
  */
 cost: Json, inputLimits: Json, };
 
+/**
+ * What the other extensions answered to a compaction's hook.
+ */
+export type NeighboursAnswer = "nothing" | "cancel" | "summary";
+
 export type NoteEdit = { path: string,
 /**
  * The text that the editor was opened with.
@@ -317,7 +322,7 @@ export type OutlineRow = [string, Outlined];
 /**
  * The little that the core needs to know of every entry, however old.
  */
-export type Outlined = "user" | { "response": ResponseEnd } | { "custom_message": string } | { "custom": string } | { "edit": string } | { "result": string } | "rollover" | "compaction" | "branch_summary" | "other";
+export type Outlined = "user" | { "response": [string, boolean] } | { "custom_message": string } | { "custom": string } | { "edit": string } | { "result": string } | "rollover" | "compaction" | "branch_summary" | "other";
 
 export type RecallOutcome = { "outcome": "listed", title: string, sessions: Array<SessionRow>, usage: string, } | { "outcome": "answered", text: string, message: ControlMessage | null, };
 
@@ -400,8 +405,6 @@ opening: string | null,
  * provider's last count, true or not, and on characters.
  */
 tokens: number | null, };
-
-export type ResponseEnd = "answer" | "unfinished" | "broken";
 
 export type Screen = {
 /**

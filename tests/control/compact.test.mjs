@@ -133,16 +133,18 @@ describe("/compact", () => {
 			[],
 			[expect.stringContaining("saved no checkpoint")],
 		]);
-		const [, blocked, opened] = await pi.prompt("Next.", emit(5), save, "Done.");
-		expect([results(blocked)[0].text, windowOf(opened)]).toEqual([expect.stringContaining("Not run"), 2]);
+		const [asked, opened] = await pi.prompt("Next.", save, "Done.");
+		expect(checkpoints(asked)).toHaveLength(2);
+		expect(text(opened)).toMatch(/w2[\s\S]*in progress\]\nNext\.[\s\S]*checkpoint text/);
 	});
 
 	describe("whose save worked and whose compaction failed", () => {
 		async function startFailed() {
-			let failures = 1;
-			const veto = (api) => api.on("session_before_compact", () => (failures-- > 0 ? { cancel: true } : undefined));
-			const pi = await startLarge({ extensions: [veto] });
-			expect([(await pi.compact(undefined, save)).error, pi.rollovers()]).toEqual(["Compaction cancelled", []]);
+			const pi = await startLarge();
+			const unsubscribe = pi.session.subscribe(({ type }) => type === "agent_settled" && pi.session.abortCompaction());
+			expect((await pi.compact(undefined, save)).error).toBe("Compaction cancelled");
+			unsubscribe();
+			expect(pi.rollovers()).toEqual([]);
 			return pi;
 		}
 
@@ -166,15 +168,16 @@ describe("/compact", () => {
 		expect([first.error, first.requests.length, pi.rollovers().length]).toEqual([undefined, 1, 1]);
 	});
 
-	test("repeated during the turn starts it again, with one instruction in view", async () => {
+	test("repeated during the turn joins it, and says that its instructions were not used", async () => {
 		const pi = await startLarge();
 		let second;
-		await pi.compact(
-			"first",
-			hang(() => (second = pi.compact("second", save))),
-		);
-		expect([(await second).error, pi.rollovers().length]).toEqual([undefined, 1]);
-		expect(checkpoints(pi.request).map((message) => message.text)).toEqual([expect.stringContaining("second")]);
+		await pi.compact("first", () => {
+			second = pi.compact("second");
+			return save;
+		});
+		expect((await second).error).toBeUndefined();
+		expect(pi.rollovers()).toHaveLength(1);
+		expect(pi.notices).toEqual([expect.stringContaining("already under way")]);
 	});
 
 	test.each([
@@ -247,19 +250,6 @@ describe("/rollover", () => {
 		const pi = await startPi();
 		expect(await pi.command("/rollover")).toContain("nothing to roll over");
 	});
-});
-
-test("another extension's compaction opens a window, and what it kept stays in view", async () => {
-	const theirs = (api) =>
-		api.on("session_before_compact", ({ preparation: { firstKeptEntryId, tokensBefore } }) => ({
-			compaction: { summary: "Their summary.", firstKeptEntryId, tokensBefore },
-		}));
-	const pi = await startLarge({ extensions: [theirs] });
-	await pi.compact(undefined, save);
-	const [first, , opened] = await pi.prompt("Next.", emit(5), roll, "Done.");
-	expect(text(first)).toMatch(/^\[Context window w2[\s\S]*Their summary\.[\s\S]*output ends\n\[id: \w+\]/);
-	expect(isFenced(first)).toBe(false);
-	expect(text(opened)).toMatch(/w3[\s\S]*Goal\.[\s\S]*Next\.[\s\S]*checkpoint text/);
 });
 
 test("the person is told when a /rollover that came with the final answer gets no save", async () => {

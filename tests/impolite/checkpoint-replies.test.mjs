@@ -74,3 +74,32 @@ describe.each(SETS)("with the %s set", (set) => {
 		expect(stderr).toMatch(/checkpoint/i);
 	});
 });
+
+test("`pi -p` prints a long final report that came in answer to the fence, whole", async () => {
+	const report = filler(5000, "report");
+	const repeatIfInView = (request) => (text(request).includes(report) ? report : "I cannot see all of it.");
+	const cli = await startCli({ window: 128_000, main: { maxTokens: 16_000 } });
+	cli.model.steps.push({ calls: [call("bash", { command: "true" })], usage: 108_000 }, report, repeatIfInView);
+	const { stdout } = await cli.run(["-p", "Write the report."]);
+	expect(stdout === `${report}\n`).toBe(true);
+});
+
+test("a reply that the output limit cuts at the fence stays in history", async () => {
+	const pi = await startPi({ window: 128_000 });
+	const cut = { text: "The cause is a stale lock, and", cut: true };
+	await pi.prompt("Goal.", { calls: [emit(5)], usage: 108_000 }, cut, (request) => save(request, "saved"), ANSWER);
+	const { items } = await pi.call("history_search_contents", { query: "stale lock" });
+	expect(items).toMatchObject([{ role: "assistant" }]);
+});
+
+test("a failed write at the fence is tried again, although a neighbour rewrites every error", async () => {
+	const prefix = (api) =>
+		api.on("tool_result", ({ isError, content }) =>
+			isError ? { content: [{ type: "text", text: `Oops: ${content[0].text}` }] } : undefined,
+		);
+	const pi = await startPi({ window: 128_000, extensions: [prefix] });
+	const writes = ["../plan.md", "plan.md"].map((path) => call("notes_write_file", { path, text: "saved" }));
+	await pi.prompt("Goal.", { calls: [emit(5)], usage: 108_000 }, ...writes, ANSWER);
+	expect(pi.rollovers().map(({ details }) => details.cause)).toEqual(["checkpoint"]);
+	expect(pi.notices).toEqual([]);
+});

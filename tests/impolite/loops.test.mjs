@@ -1,8 +1,8 @@
 /** A loop is judged by whether anything new happened. */
 
 import { describe, expect, test } from "vitest";
-import { call, emit, roll, startCli, startPi, windowOf } from "../../harness/pi.mjs";
-import { ANSWER, obedient, SETS, save, steps } from "./task.mjs";
+import { call, emit, filler, roll, startCli, startPi, text, windowOf } from "../../harness/pi.mjs";
+import { ANSWER, obedient, SETS, SIDES, save, steps } from "./task.mjs";
 
 /** Five windows without progress are allowed, and a few more may pass before they count as repeats. */
 const MOST_WINDOWS_OF_A_LOOP = 12;
@@ -56,3 +56,28 @@ describe.each(SETS)("with the %s set", (set) => {
 		expect(pi.answer()).toBe(ANSWER);
 	});
 });
+
+test("sixty different commands that fail, one to a window, are work", async () => {
+	const failing = (tag) => [call("bash", { command: `echo ${tag}; exit 1` }), roll];
+	const pi = await startPi({ model: obedient(steps(60, failing)) });
+	await pi.prompt("Goal.");
+	expect(windowOf(pi.request)).toBe(61);
+	expect(pi.answer()).toBe(ANSWER);
+});
+
+test.each(SIDES)(
+	"three large files that must be in view together, after four pastes, with %s",
+	async (_side, entries) => {
+		const files = ["a", "b", "c"];
+		const readWhatIsMissing = (request) => {
+			const missing = files.find((file) => !text(request).includes(filler(12_000, file)));
+			return missing ? emit(12_000, missing) : ANSWER;
+		};
+		const pi = await startPi({ entries, window: 64_000, model: obedient(() => "Seen.") });
+		for (const paste of ["1", "2", "3", "4"]) await pi.prompt(filler(5000, paste));
+		pi.model.fallback = obedient(readWhatIsMissing);
+		const requests = await pi.prompt("Compare the three files.");
+		expect(pi.answer()).toBe(ANSWER);
+		expect(requests.length).toBeLessThanOrEqual(16);
+	},
+);

@@ -1,8 +1,9 @@
-/** A neighbour that cancels compactions, or writes their summaries, neither stalls a run nor loses its goal. */
+/** A neighbour that cancels compactions, or writes their summaries, never stalls a run. Beside one that summarises we stand aside. */
 
 import { describe, expect, test } from "vitest";
 import { RUNS_TWINS } from "../../harness/host.mjs";
 import { emit, isFenced, isSummary, roll, startPi, text, windowOf, worker, write } from "../../harness/pi.mjs";
+import { obedient, steps } from "../impolite/task.mjs";
 import { example, LOAD_ORDERS } from "./neighbours.mjs";
 
 const GOAL = "Port the parser.";
@@ -33,7 +34,8 @@ async function startLongTask(options) {
 function expectFinished(pi) {
 	expect(pi.answer()).toBe("All done.");
 	expect(pi.requests.filter(isSummary)).toEqual([]);
-	for (const request of pi.requests) expect(text(request)).toContain(GOAL);
+	const withoutTheirs = pi.requests.map(text).filter((messages) => !/Their summary|Gemini at/.test(messages));
+	for (const messages of withoutTheirs) expect(messages).toContain(GOAL);
 }
 
 describe.each(LOAD_ORDERS)("loaded %s", (_order, load) => {
@@ -49,12 +51,11 @@ describe.each(LOAD_ORDERS)("loaded %s", (_order, load) => {
 			expect(pi.notices).toEqual([expect.stringContaining("nother extension")]);
 		});
 
-		test("lets new_context open a window with the note", async () => {
+		test("lets new_context open a window", async () => {
 			const pi = await startPi(load(neighbour));
 			await pi.prompt(GOAL, ...work, [save, roll], "All done.");
 			expectFinished(pi);
-			expect(windowOf(pi.request)).toBe(2);
-			expect(pi.request.messages[0].text).toContain("Half done.");
+			expect(pi.rollovers()).toHaveLength(1);
 		});
 
 		test("lets a run recover from an overflow", async () => {
@@ -64,10 +65,11 @@ describe.each(LOAD_ORDERS)("loaded %s", (_order, load) => {
 		});
 
 		test("lets a run go on whose model answers the checkpoint request in text", async () => {
+			let asked = 0;
 			const model = worker({
 				steps: 14,
 				tokens: 5000,
-				atFence: (_done, request) => windowOf(request) === 1 && "I have done half.",
+				atFence: () => ++asked === 1 && "I have done half.",
 			});
 			expectFinished(await startLongTask({ model, ...load(neighbour) }));
 		});
@@ -78,7 +80,7 @@ describe.each(LOAD_ORDERS)("loaded %s", (_order, load) => {
 			await pi.command("/rollover", save);
 			await pi.prompt("Go on.", "All done.");
 			expectFinished(pi);
-			expect(windowOf(pi.request)).toBe(2);
+			expect(pi.rollovers()).toHaveLength(1);
 		});
 	});
 
@@ -90,6 +92,32 @@ describe.each(LOAD_ORDERS)("loaded %s", (_order, load) => {
 		await pi.prompt("Go on.");
 		await pi.command("/rollover");
 		expect(pi.requests.filter(isFenced).map(windowOf)).toEqual([1]);
+	});
+
+	test("/compact pays for the neighbour's summary, and for no checkpoint", async () => {
+		const pi = await startPi(load(summariser));
+		await pi.prompt(GOAL, ...work, "So far.");
+		expect((await pi.session.compact()).summary).toBe("Their summary 1.");
+		expect(pi.requests.filter(isFenced)).toEqual([]);
+	});
+
+	test("beside a summary, the model is neither told to call new_context nor able to", async () => {
+		const pi = await startLongTask(load(summariser));
+		const { error } = await pi.call("new_context");
+		expect(error).toContain("Go on");
+		expect(pi.request.system).not.toContain("call new_context");
+	});
+
+	test("we take over again once the neighbour has stopped summarising", async () => {
+		let isOn = true;
+		const forAWhile = (api) =>
+			summariser({ on: (name, hook) => api.on(name, (event) => (isOn ? hook(event) : undefined)) });
+		const pi = await startLongTask(load(forAWhile));
+		isOn = false;
+		pi.model.fallback = obedient(steps(20, (tag) => emit(5000, tag)));
+		await pi.prompt("Go on.");
+		expect(pi.requests.filter(isSummary).length).toBeLessThanOrEqual(2);
+		expect(pi.rollovers().at(-1).details.cause).toBe("checkpoint");
 	});
 
 	test("a rollover that was cancelled is announced as an entry", async () => {
@@ -137,11 +165,11 @@ describe("Pi's custom-compaction example", () => {
 	test.each([
 		["before us", [path, "full"]],
 		["after us", ["full", path]],
-	])("loaded %s, its summary follows the goal", async (_order, entries) => {
+	])("loaded %s, its summary is used", async (_order, entries) => {
 		const pi = await startLongTask({ entries, extensions: [localGemini] });
 		expectFinished(pi);
 		expect(text(pi.request)).toContain("Gemini at");
 		expect(pi.requests.filter(isFenced)).toHaveLength(1);
-		expect(pi.notices.filter((notice) => notice.includes("Another extension writes"))).toHaveLength(1);
+		expect(pi.notices.filter((notice) => notice.includes("another extension writes"))).toHaveLength(1);
 	});
 });

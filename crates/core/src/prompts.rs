@@ -18,8 +18,8 @@ pub const CONTROL_TAG: &str = "pi-rollover";
 const RECALLS_NAMED: usize = 8;
 const RECENT_ITEMS: usize = 6;
 const LEAVING_MESSAGES_NAMED: usize = 8;
-const CHECKPOINT_CONTENT: &str = "the goal, decisions, what is done, next steps and open todos, running jobs, what you \
-    offered or asked the user, and the ids of key evidence";
+const CHECKPOINT_CONTENT: &str = "the goal and its end condition, decisions, what is done (verified or not), dead ends, next \
+    steps and open todos, running jobs, what you offered or asked the user, and the ids of key evidence";
 
 pub const RESUME: &str = "[Context] The window has rolled over. Carry on with the request in progress.";
 pub const WITHDRAWN: &str = "[Context] A request about the window stood here. It no longer applies.";
@@ -171,13 +171,14 @@ impl CheckpointFacts<'_> {
         text
     }
 
-    pub fn at_fence(&self) -> String {
+    pub fn at_fence(&self, prompt_waits: bool) -> String {
         format!(
-            "[Context] Window {} is full. {} {}The save opens a fresh window, where your work goes on. Do not reply in text \
-             before you have saved.{}",
+            "[Context] Window {} is full. {} {}The save opens a fresh window, where {}. Do not reply in text before you have \
+             saved.{}",
             self.session.branch.window(),
             self.request(),
             if self.tools.is_full() { "Other calls are blocked until then. " } else { "" },
+            if prompt_waits { "a new message is waiting for you" } else { "your work goes on" },
             recent_items(self.session)
         )
     }

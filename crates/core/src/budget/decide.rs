@@ -1,12 +1,14 @@
 //! The budget's one question: at this moment, remind, fence, roll over, stop, or do nothing?
 
-use super::{Budget, CHECKPOINT_REQUEST_TOKENS, Limits, Turn, cost};
+use super::{Budget, CHECKPOINT_REQUEST_TOKENS, Exchange, LastResponse, Limits, cost};
 use crate::stored::{Cause, CheckpointRequest};
 
 /// An opening that a provider refused is tried once more, smaller, only if it is larger than this.
 const WORTH_SHRINKING_TOKENS: usize = 1500;
 /// A user message of this size may not come whole into the next window, so its window is never left for cost.
 const LARGE_PASTE_TOKENS: usize = 30_000;
+/// The share of a window's usable size up to which a prompt is sure to come whole into an opening.
+const WAITING_PROMPT_PERCENT: usize = 60;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Moment {
@@ -20,7 +22,7 @@ pub enum Moment {
     },
     /// The provider refused the request as too large, or cut the output for lack of room.
     Overflow,
-    /// It refused the content of a checkpoint request, or the output limit has cut the save for the last time.
+    /// No save can be had: another extension blocks it, or the output limit has cut it for the last time.
     CheckpointFailed,
 }
 
@@ -49,10 +51,10 @@ pub enum Halt {
 }
 
 impl Budget {
-    pub fn decide(&self, moment: Moment, limits: &Limits) -> Step {
+    pub fn decide(&self, moment: Moment, exchange: &Exchange, limits: &Limits) -> Step {
         let step = match moment {
             Moment::Prompt => self.before_prompt(limits),
-            Moment::TurnEnd { queued, spare } => self.at_turn_end(limits, queued, spare),
+            Moment::TurnEnd { queued, spare } => self.at_turn_end(exchange, limits, queued, spare),
             Moment::Overflow => self.at_overflow(limits),
             Moment::CheckpointFailed => Step::Rollover(Cause::NoCheckpoint),
         };
@@ -60,37 +62,49 @@ impl Budget {
         if is_forced && self.is_looping() { Step::Stop(Halt::Loop) } else { step }
     }
 
+    /// A prompt that meets a full window waits for the checkpoint. One that is too large for an opening to hold cannot,
+    /// so the window rolls over first, and the prompt follows the opening.
     fn before_prompt(&self, limits: &Limits) -> Step {
-        match (self.before_request(limits, 0), self.fence) {
-            // The checkpoint is asked for again, so that it does not lie buried under the prompt.
-            (Step::Nothing, Some(fence)) => Step::Checkpoint(CheckpointRequest { manual: false, ..fence.request }),
-            (step, _) => step,
+        let usable = limits.usable(self.usage.scale_percent(limits));
+        let can_wait = self.has_response && self.unsent_tokens * 100 <= usable * WAITING_PROMPT_PERCENT;
+        let request = match (self.before_request(limits, if can_wait { self.unsent_tokens } else { 0 }), self.fence) {
+            (Step::Checkpoint(request), _) => request,
+            (Step::Nothing, Some(fence)) => CheckpointRequest { manual: false, then_wait: false, ..fence.request },
+            (step, _) => return step,
+        };
+        if can_wait {
+            Step::Checkpoint(CheckpointRequest { prompt_waits: true, ..request })
+        } else {
+            Step::Rollover(Cause::NoRoom)
         }
     }
 
-    fn at_turn_end(&self, limits: &Limits, queued: bool, spare: usize) -> Step {
-        match self.turn {
-            Turn::Working | Turn::Waiting if self.is_looping() && self.loop_guard.refusals_left() == 0 => {
+    fn at_turn_end(&self, exchange: &Exchange, limits: &Limits, queued: bool, spare: usize) -> Step {
+        let prompt_has_waited = self.fence.is_some_and(|fence| fence.request.prompt_waits && fence.has_run_out());
+        match exchange.last_response {
+            LastResponse::Broken => Step::Nothing,
+            LastResponse::Calls | LastResponse::None if self.is_looping() && self.loop_guard.refusals_left() == 0 => {
                 Step::Stop(Halt::Loop)
             }
-            Turn::Working | Turn::Waiting => self.before_request(limits, spare),
-            Turn::Answered if self.may_have_given_status() => Step::Rollover(Cause::NoCheckpoint),
-            Turn::Answered if queued => match self.before_request(limits, 0) {
+            LastResponse::Calls | LastResponse::None => self.before_request(limits, spare),
+            LastResponse::Status if prompt_has_waited => Step::Rollover(Cause::NoCheckpoint),
+            _ if self.may_have_given_status(exchange) => Step::Rollover(Cause::NoCheckpoint),
+            _ if queued => match self.before_prompt(limits) {
                 Step::Remind | Step::RemindOfCost => Step::Nothing,
                 step => step,
             },
-            Turn::Answered | Turn::Broken => Step::Nothing,
+            _ => Step::Nothing,
         }
     }
 
-    /// Whether the last response was text, given to a checkpoint request that broke into the model's work.
-    pub fn may_have_given_status(&self) -> bool {
-        self.turn == Turn::Answered && self.fence.is_some_and(|fence| fence.broke_into_work && !fence.saved)
+    /// Whether the model has replied in text, in the midst of its work, instead of saving.
+    pub fn may_have_given_status(&self, exchange: &Exchange) -> bool {
+        exchange.gave_status_mid_work() && self.fence.is_some_and(|fence| !fence.saved && !fence.request.then_wait)
     }
 
     fn before_request(&self, all_limits: &Limits, spare: usize) -> Step {
         let limits = self.armed_limits(all_limits);
-        let used = self.used(&limits);
+        let used = self.usage.used(&limits);
         // A window that holds only its opening and one prompt has nothing to save or to free.
         let holds_work = self.has_response || self.unsent_messages > 1;
         let least_request = used.saturating_sub(self.usage.to_counted(spare, &limits)) + CHECKPOINT_REQUEST_TOKENS;
@@ -105,7 +119,7 @@ impl Budget {
             let has_moved = !fence.request.manual && all_limits.fence_line() > fence.request.fence_line;
             return if has_moved && used < limits.reminder() { Step::LiftFence } else { Step::Nothing };
         }
-        if !self.has_response || limits.is_cramped() || self.neighbour_compacts {
+        if !self.has_response || limits.is_cramped() {
             return Step::Nothing;
         }
         if limits.fence().is_some_and(|fence| used >= fence) {
@@ -114,6 +128,9 @@ impl Budget {
                 hard_trigger: limits.hard_trigger.filter(|&hard| used >= hard),
                 ..CheckpointRequest::default()
             });
+        }
+        if self.inherited.needs_room {
+            return Step::Nothing;
         }
         if used >= limits.reminder() {
             return if self.reminded { Step::Nothing } else { Step::Remind };

@@ -3,6 +3,8 @@
 //! Once a checkpoint has been asked for, the full tool set admits one successful write to the model's own notes.
 //! Every other call is blocked: reads, `new_context`, other extensions' tools and nested calls too. A failed write may
 //! be tried again. The simple tool set blocks nothing.
+//!
+//! A prompt that meets a full window waits. The checkpoint gets one turn, without the prompt in view.
 
 use crate::stored::CheckpointRequest;
 
@@ -19,12 +21,8 @@ pub struct Fence {
     /// How many responses the request has had.
     pub turns: u8,
     pub saved: bool,
-    /// It came between the model's calls, so a reply in text may be a mere status.
-    pub broke_into_work: bool,
     /// How many of its responses the output limit cut off.
     pub cut_responses: u8,
-    /// Something other than us, such as a permission rule, has kept a save from running.
-    pub save_was_blocked: bool,
 }
 
 /// Why a call is not run.
@@ -35,8 +33,8 @@ pub enum Blocked {
 }
 
 impl Fence {
-    pub fn new(request: CheckpointRequest, broke_into_work: bool) -> Self {
-        Self { request, turns: 0, saved: false, broke_into_work, cut_responses: 0, save_was_blocked: false }
+    pub fn new(request: CheckpointRequest) -> Self {
+        Self { request, turns: 0, saved: false, cut_responses: 0 }
     }
 
     /// Why the fence blocks a call, if it does.
@@ -54,6 +52,7 @@ impl Fence {
 
     /// Whether asking again is of no use.
     pub fn has_run_out(&self) -> bool {
-        self.turns >= FENCED_TURNS || self.cut_responses >= CUT_SAVES || self.save_was_blocked
+        let most_turns = if self.request.prompt_waits { 1 } else { FENCED_TURNS };
+        self.turns >= most_turns || self.cut_responses >= CUT_SAVES
     }
 }

@@ -75,6 +75,11 @@ impl Limits {
         }
     }
 
+    /// These limits with the fence where Pi itself would compact.
+    pub(super) fn with_latest_fence(&self) -> Self {
+        Self { natural_fence: self.natural_fence + self.checkpoint_turn, checkpoint_turn: 0, ..*self }
+    }
+
     /// Whether the system prompt alone fills the window, so that no rollover can free anything.
     pub fn is_cramped(&self) -> bool {
         self.fixed + LEAST_USABLE_TOKENS > self.natural_fence

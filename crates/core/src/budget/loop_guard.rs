@@ -7,12 +7,13 @@ const MAX_WINDOWS_WITHOUT_WORK: u32 = 50;
 /// The first refusal of `new_context`, and three more.
 const MAX_REFUSALS: u8 = 4;
 
-/// What has happened in the current window. New work is a successful call that the windows just before did not make
-/// with the same result.
+/// What has happened in the current window. New work is a call, be it one that failed, that the windows just before
+/// did not make with the same result.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct LoopGuard {
     /// There was a message or a command from the person, or new work.
-    has_work: bool,
+    pub(super) has_work: bool,
+    /// A note was changed without the fence demanding it.
     has_changed_note: bool,
     /// How often `new_context` has been refused.
     refusals: u8,

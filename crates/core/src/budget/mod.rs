@@ -6,6 +6,7 @@
 
 mod cost;
 mod decide;
+mod exchange;
 mod fence;
 mod lesson;
 mod limits;
@@ -17,6 +18,7 @@ mod usage;
 
 pub use cost::{ListedPrices, Prices};
 pub use decide::{Halt, Moment, Step};
+pub use exchange::{Exchange, LastResponse, Work};
 pub use fence::{Blocked, FENCED_TURNS, Fence};
 pub use lesson::WindowLesson;
 pub use limits::{Capacity, Limits};
@@ -40,8 +42,6 @@ pub enum Fact {
         inherited: CrossWindowState,
         tokens: usize,
     },
-    /// Another extension wrote this window's summary, and is likely to write the next.
-    NeighbourCompacts,
     OpeningRefitted {
         tokens: usize,
     },
@@ -65,8 +65,6 @@ pub enum Fact {
         ok: bool,
         is_new: bool,
     },
-    /// Something other than us kept a note write from running.
-    SaveBlocked,
     /// `is_save` is false for a write by the person, another agent or the import, and for one with no text.
     NoteWritten {
         changed: bool,
@@ -79,25 +77,11 @@ pub enum Fact {
     FenceLifted,
 }
 
-/// Whose move it is.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Turn {
-    /// The model has not responded to the last user message, or in this window.
-    #[default]
-    Waiting,
-    /// Its last response had tool calls.
-    Working,
-    Answered,
-    /// Its last response failed or was aborted.
-    Broken,
-}
-
 /// The state of the current window.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Budget {
     pub usage: Usage,
     pub fence: Option<Fence>,
-    pub turn: Turn,
     pub inherited: CrossWindowState,
     pub loop_guard: LoopGuard,
     /// A note write failed in the last batch.
@@ -111,13 +95,12 @@ pub struct Budget {
     /// The size of the user's messages in this window, and of the largest.
     user_tokens: usize,
     largest_user_message: usize,
-    /// No checkpoint is asked for, since the user would pay for a summary as well.
-    pub neighbour_compacts: bool,
     /// A provider has accepted a request in this window.
     pub has_response: bool,
-    /// How many user messages no provider has accepted yet, and the size of the last.
+    /// How many user messages no provider has accepted yet, their size, and that of the last.
     unsent_messages: u32,
-    last_unsent_tokens: usize,
+    pub unsent_tokens: usize,
+    pub last_unsent_tokens: usize,
 }
 
 impl Budget {
@@ -126,7 +109,6 @@ impl Budget {
             Fact::WindowOpened { inherited, tokens } => {
                 *self = Self { inherited, usage: Usage::opened_with(tokens, &inherited), ..Self::default() };
             }
-            Fact::NeighbourCompacts => self.neighbour_compacts = true,
             Fact::Uncertain(tokens) => self.usage.mark_uncertain(tokens),
             Fact::OpeningRefitted { tokens } => self.usage.replace_opening(tokens),
             Fact::Grew(tokens) => self.usage.grow(tokens),
@@ -134,16 +116,8 @@ impl Budget {
             Fact::Responded { has_calls, was_cut, reported_tokens } => {
                 self.responded(has_calls, was_cut, reported_tokens)
             }
-            Fact::ResponseBroke => {
-                self.turn = Turn::Broken;
-                self.broken_responses += 1;
-            }
+            Fact::ResponseBroke => self.broken_responses += 1,
             Fact::CallFinished { tool, ok, is_new } => self.call_finished(tool, ok, is_new),
-            Fact::SaveBlocked => {
-                if let Some(fence) = &mut self.fence {
-                    fence.save_was_blocked = true;
-                }
-            }
             Fact::RemindedOfCost => self.cost_reminded_at = Some(self.usage.estimate()),
             Fact::NoteWritten { changed, is_save } => self.note_written(changed, is_save),
             Fact::Reminded => self.reminded = true,
@@ -161,14 +135,13 @@ impl Budget {
     }
 
     fn user_spoke(&mut self, tokens: usize) {
-        let starts_new_work = self.turn == Turn::Answered;
-        self.turn = Turn::Waiting;
         self.broken_responses = 0;
         self.user_tokens += tokens;
         self.largest_user_message = self.largest_user_message.max(tokens);
         self.loop_guard.user_spoke();
         self.inherited.overflows = 0;
         self.unsent_messages += 1;
+        self.unsent_tokens += tokens;
         self.last_unsent_tokens = tokens;
         // A checkpoint that was saved for a `/compact` that then failed does not cover this message.
         if self.manual_fence().is_some_and(|fence| fence.saved) {
@@ -176,9 +149,6 @@ impl Budget {
         }
         if let Some(fence) = &mut self.fence {
             fence.request.then_wait = false;
-            if starts_new_work {
-                fence.broke_into_work = false;
-            }
         }
     }
 
@@ -186,16 +156,17 @@ impl Budget {
         if !has_calls || self.write_failed {
             self.new_context_accepted = false;
         }
-        self.turn = if has_calls { Turn::Working } else { Turn::Answered };
+        // The count of a request that left out the prompt says nothing of the window.
+        let reported_tokens = if self.prompt_waits() { None } else { reported_tokens };
         self.has_response = true;
         self.broken_responses = 0;
         self.write_failed = false;
         self.unsent_messages = 0;
+        self.unsent_tokens = 0;
         self.last_unsent_tokens = 0;
         if let Some(fence) = &mut self.fence {
             fence.turns = fence.turns.saturating_add(1);
             fence.cut_responses = fence.cut_responses.saturating_add(u8::from(was_cut));
-            fence.broke_into_work |= has_calls && !fence.request.then_wait;
         }
         if let Some(reported) = reported_tokens
             && self.usage.count(reported)
@@ -205,7 +176,9 @@ impl Budget {
     }
 
     fn call_finished(&mut self, tool: Option<Tool>, ok: bool, is_new: bool) {
-        if ok && is_new {
+        // Behind the fence, an error is most likely a call that was blocked and did nothing.
+        let has_run = ok || self.fence.is_none();
+        if has_run && is_new {
             self.loop_guard.work_was_done();
         }
         if ok {
@@ -215,14 +188,13 @@ impl Budget {
             Some(tool) if tool.is_write() && !ok => self.write_failed = true,
             Some(Tool::NewContext) if ok => self.new_context_accepted = true,
             Some(Tool::NewContext) if self.is_looping() => self.loop_guard.new_context_refused(),
-            // Behind the fence, an error is most likely a call that was blocked and did nothing.
-            None if ok || self.fence.is_none() => self.inherited.has_unsaved_work = true,
+            None if has_run => self.inherited.has_unsaved_work = true,
             _ => {}
         }
     }
 
     fn note_written(&mut self, changed: bool, is_save: bool) {
-        if changed {
+        if changed && self.fence.is_none() {
             self.loop_guard.note_changed();
         }
         if is_save {
@@ -233,28 +205,17 @@ impl Budget {
         }
     }
 
-    fn checkpoint_requested(&mut self, mut request: CheckpointRequest) {
+    fn checkpoint_requested(&mut self, request: CheckpointRequest) {
         if request.hard_trigger.is_some() {
             self.inherited.disarmed_hard_trigger = request.hard_trigger;
         }
         if request.manual {
             // What the person asks for is no loop of the model's.
             self.loop_guard.work_was_done();
-            // `/rollover` may have been queued behind a response that turned out to be the final answer.
-            request.then_wait |= self.turn == Turn::Answered;
         }
-        if request.manual || self.fence.is_none() {
-            let broke_into_work = match self.turn {
-                Turn::Working => true,
-                // `/rollover` may have been queued behind the model's own rollover.
-                Turn::Waiting => request.manual && !request.then_wait,
-                Turn::Answered | Turn::Broken => false,
-            };
-            self.fence = Some(Fence::new(request, broke_into_work));
-        } else if let Some(fence) = &mut self.fence {
-            // It is asked for again with a new prompt, which a reply in text most likely answers.
-            fence.broke_into_work = false;
-        }
+        // A request that is repeated with a new prompt is still the person's, if it was.
+        let manual = request.manual || self.manual_fence().is_some();
+        self.fence = Some(Fence::new(CheckpointRequest { manual, ..request }));
     }
 
     /// The fence, if the person put it up.
@@ -268,8 +229,9 @@ impl Budget {
     }
 
     /// Whether the person asked for the rollover while no work was in progress.
-    pub fn waits_for_user(&self) -> bool {
-        self.manual_fence().is_some_and(|fence| fence.request.then_wait)
+    /// A `/rollover` may also have been queued behind a response that turned out to be the final answer.
+    pub fn waits_for_user(&self, exchange: &Exchange) -> bool {
+        self.manual_fence().is_some_and(|fence| fence.request.then_wait || exchange.work == Work::Done)
     }
 
     pub fn has_checkpoint(&self) -> bool {
@@ -302,17 +264,34 @@ impl Budget {
         self.loop_guard.is_looping(&self.inherited)
     }
 
-    /// The limits without a hard trigger that has fired and is not armed again.
+    /// Whether the window filled up with no new work, which may only mean that the model needs more in view at once.
+    pub fn needs_more_room(&self, cause: Cause) -> bool {
+        let was_full = self.reminded || !matches!(cause, Cause::Asked | Cause::Manual);
+        was_full && self.has_response && !self.loop_guard.has_work
+    }
+
+    /// The limits as they hold in this window: without a hard trigger that has fired and is not armed again, and with
+    /// the latest fence that Pi allows if the window before needed more room.
     pub fn armed_limits(&self, limits: &Limits) -> Limits {
-        let mut armed = *limits;
+        let mut armed = if self.inherited.needs_room { limits.with_latest_fence() } else { *limits };
         if limits.hard_trigger == self.inherited.disarmed_hard_trigger {
             armed.hard_trigger = None;
         }
         armed
     }
 
+    /// Whether the next request asks for a checkpoint, and leaves out the messages that wait for the next window.
+    pub fn prompt_waits(&self) -> bool {
+        self.fence.is_some_and(|fence| fence.request.prompt_waits && fence.turns == 0)
+    }
+
+    /// The size of the next request.
     pub fn used(&self, limits: &Limits) -> usize {
-        self.usage.used(limits)
+        if self.prompt_waits() { self.used_without_prompt(limits) } else { self.usage.used(limits) }
+    }
+
+    pub fn used_without_prompt(&self, limits: &Limits) -> usize {
+        self.usage.used(limits).saturating_sub(self.usage.to_counted(self.unsent_tokens, limits))
     }
 
     /// What the next window inherits, if it opens with `tokens_after` in use.
@@ -320,6 +299,7 @@ impl Budget {
         let mut state = self.inherited;
         self.usage.close_window(limits, &mut state);
         self.loop_guard.close_window(&mut state);
+        state.needs_room = self.needs_more_room(cause);
         state.overflows = if cause == Cause::Overflow { state.overflows.saturating_add(1) } else { 0 };
         rearm_hard_trigger(&mut state, tokens_after);
         state

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::pi::CompactionSettings;
+use crate::pi::{CompactionSettings, ResponseEnd};
 use crate::settings::Settings;
 
 const FIXED: usize = 3000;
@@ -20,6 +20,21 @@ fn thresholds_of_common_windows() {
         (limits.reminder(), limits.fence().unwrap())
     });
     assert_eq!(thresholds, [(8704, 10_240), (15_259, 17_952), (96_000, 107_520), (940_000, 979_520)]);
+}
+
+#[test]
+fn a_full_window_with_no_new_work_moves_the_next_fence_to_where_pi_would_compact() {
+    let limits = limits(64_000, 0, true);
+    let fences = [true, false].map(|is_new| {
+        let mut pi = FakePi::default();
+        pi.turn(&[], &limits);
+        pi.store(Fact::CallFinished { tool: None, ok: false, is_new });
+        pi.store(Fact::CheckpointRequested(CheckpointRequest::default()));
+        // A note that the fence demanded is no progress.
+        assert_eq!(pi.turn(&[(Some(Tool::NotesWrite), true, 0)], &limits), Step::Rollover(Cause::Checkpoint));
+        (pi.budget.inherited.windows_without_progress, pi.budget.armed_limits(&limits).fence())
+    });
+    assert_eq!(fences, [(0, Some(43_616)), (1, Some(64_000 - 16_384))]);
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +65,7 @@ fn events() -> impl Strategy<Value = Vec<Move>> {
 #[derive(Default)]
 struct FakePi {
     budget: Budget,
+    exchange: Exchange,
     /// The facts of the current window, which are all that a reopen reads.
     stored: Vec<Fact>,
     reminders: usize,
@@ -60,10 +76,20 @@ impl FakePi {
     fn store(&mut self, fact: Fact) {
         self.stored.push(fact);
         self.budget.apply(fact);
+        match fact {
+            Fact::WindowOpened { .. } => self.exchange.window_opened(),
+            Fact::UserSpoke { .. } => self.exchange.user_spoke(),
+            Fact::Responded { has_calls: true, .. } => self.exchange.responded(ResponseEnd::Calls),
+            Fact::Responded { .. } => self.exchange.responded(ResponseEnd::Text),
+            Fact::ResponseBroke => self.exchange.responded(ResponseEnd::Broken),
+            Fact::CheckpointRequested(request) => self.exchange.checkpoint_requested(request.manual),
+            Fact::CheckpointCancelled | Fact::FenceLifted => self.exchange.checkpoint = None,
+            _ => {}
+        }
     }
 
     fn act(&mut self, moment: Moment, limits: &Limits) -> Step {
-        let step = self.budget.decide(moment, limits);
+        let step = self.budget.decide(moment, &self.exchange, limits);
         if std::mem::take(&mut self.dropping) {
             return Step::Nothing;
         }
@@ -142,14 +168,14 @@ proptest! {
     ) {
         let (limits, mut run) = (limits(window, hard, enabled), FakePi::default());
         for event in &events {
-            let was_in_work = run.budget.fence.is_some_and(|fence| fence.broke_into_work);
+            let answers_checkpoint = run.exchange.checkpoint.is_some();
             let step = run.play(event, &limits);
             assert!(run.reminders <= 1, "two reminders in one window");
-            if matches!(event, Move::Turn(batch) if batch.is_empty()) && !was_in_work {
+            if matches!(event, Move::Turn(batch) if batch.is_empty()) && !answers_checkpoint {
                 assert_eq!(step, Step::Nothing, "something follows a final answer");
             }
             if matches!(step, Step::Rollover(_)) {
-                let again = [TURN_END, Moment::Prompt].map(|moment| run.budget.decide(moment, &limits));
+                let again = [TURN_END, Moment::Prompt].map(|moment| run.budget.decide(moment, &run.exchange, &limits));
                 assert_eq!(again, [Step::Nothing; 2], "one cause acts twice");
             }
 
@@ -159,7 +185,7 @@ proptest! {
 
             if run.budget.fence.is_some() {
                 let ends = |step| matches!(step, Step::Rollover(_) | Step::Stop(Halt::Loop));
-                let copy = || FakePi { budget: run.budget, ..FakePi::default() };
+                let copy = || FakePi { budget: run.budget, exchange: run.exchange, ..FakePi::default() };
                 assert!(ends(copy().turn(&[(Some(Tool::NotesWrite), true, 0)], &limits)), "a save does not lift the fence");
                 let mut stubborn = copy();
                 assert!((0..FENCED_TURNS).any(|_| ends(stubborn.turn(&[(None, false, 0)], &limits))), "no way out");

@@ -152,7 +152,7 @@ fn lookups_of(context: &ViewContext, id: &str, note: Option<&str>) -> Result<Vec
     for OutlineRow(entry, outlined) in context.host.outline(Some(id))?.rows {
         let Some(position) = session.branch.position(&entry) else { continue };
         let tool = if let Outlined::Result(name) = &outlined { Tool::named(name) } else { None };
-        if matches!(outlined, Outlined::Response(_)) {
+        if matches!(outlined, Outlined::Response(..)) {
             response = Some(position);
         }
         let is_read = match tool {

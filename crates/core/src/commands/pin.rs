@@ -11,7 +11,7 @@ use crate::views::ViewContext;
 pub fn pin(context: &mut ViewContext, text: String) -> Result<ControlMessage> {
     ensure!(!text.trim().is_empty(), "There is nothing to pin. Type /pin <text>.");
     ensure!(
-        context.tools.is_sufficient(),
+        context.session.is_managed_with(context.tools),
         "Nothing was pinned: pi-rollover's tools are off, so Pi writes a summary when the window is full, and that may \
          lose a pin. Allow the tools, or put the instruction in AGENTS.md."
     );

@@ -41,7 +41,6 @@ pub enum Effect {
     Retry,
     Abort,
     JoinCompact,
-    RestartCompact,
     LeaveToPi,
     AskPiToCompact {
         reason: CompactionReason,
@@ -89,7 +88,6 @@ impl Engine {
             Action::RunCheckpoint(request) => Effect::RunCheckpoint { message: self.manual_checkpoint(host, request)? },
             Action::SteerCheckpoint(request) => Effect::Send { message: self.manual_checkpoint(host, request)? },
             Action::JoinCompact => Effect::JoinCompact,
-            Action::RestartCompact => Effect::RestartCompact,
             Action::LeaveToPi => Effect::LeaveToPi,
             Action::AskPiToCompact(reason) => Effect::AskPiToCompact { reason },
             Action::AnswerHook(plan) => Effect::AnswerHook { rollover: self.build_rollover(host, &plan)? },
@@ -97,8 +95,7 @@ impl Engine {
 
             Action::MarkCancelled => return self.mark(host, stored::CANCEL),
             Action::MarkNewRun => return self.mark(host, stored::NEW_RUN),
-            Action::MarkHandover if self.session.branch.is_broken => return self.mark(host, stored::HANDOVER),
-            Action::MarkHandover => return Ok(Vec::new()),
+            Action::MarkHandover => return self.mark(host, stored::HANDOVER),
             Action::Announce { from, under_claim } => {
                 self.announce_rollover(host, from, under_claim)?;
                 return Ok(Vec::new());
@@ -133,9 +130,11 @@ impl Engine {
                 prompts::cost_reminder(&self.session, &self.tools, used),
                 NoDetails {},
             ),
-            Control::Checkpoint { request, output_room } => {
-                ControlMessage::new(stored::CHECKPOINT, self.checkpoint_facts(host, output_room)?.at_fence(), request)
-            }
+            Control::Checkpoint { request, output_room } => ControlMessage::new(
+                stored::CHECKPOINT,
+                self.checkpoint_facts(host, output_room)?.at_fence(request.prompt_waits),
+                request,
+            ),
             Control::SaveWasCut { output_room } => {
                 ControlMessage::notice(self.checkpoint_facts(host, output_room)?.after_cut())
             }

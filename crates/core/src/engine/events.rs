@@ -9,7 +9,7 @@ use super::effects::Effect;
 use super::excerpt::saving;
 use crate::budget::Refusal;
 use crate::ids::Tool;
-use crate::pi::{Host, Role};
+use crate::pi::{Host, Message, Role};
 use crate::run::{Action, Batch, Event, Situation};
 use crate::session::ItemState;
 use crate::{json, prompts};
@@ -53,10 +53,17 @@ impl Engine {
     fn situation(&self, pending: Option<&RawValue>) -> Result<Situation<'_>> {
         let session = &self.session;
         let window = &session.window;
-        let budget = match pending {
-            Some(message) => session.budget_after(&json::parse(message.get())?),
-            None => session.budget,
-        };
+        let mut budget = session.budget;
+        let mut exchange = session.branch.exchange;
+        if let Some(message) = pending {
+            let message: Message = json::parse(message.get())?;
+            budget = session.budget_after(&message);
+            match message.role {
+                Role::User => exchange.user_spoke(),
+                Role::Assistant => exchange.responded(message.response_end()),
+                _ => {}
+            }
+        }
         let last_response = window.items.values().rfind(|item| item.role == Role::Assistant);
         Ok(Situation {
             is_on: self.is_on(),
@@ -64,6 +71,7 @@ impl Engine {
             is_claimed: self.continuation.owner().is_some(),
             agent: self.team.me(),
             budget,
+            exchange,
             limits: self.limits,
             window: session.branch.window(),
             window_is_empty: window.items.values().all(|item| item.role == Role::System),

@@ -44,21 +44,9 @@ impl Engine {
 
     /// Stores a new opening for the current window, if it needs one.
     fn refit(&mut self, host: &dyn Host) -> Result<()> {
-        let is_on = self.is_on();
         let mut context = self.view_context(host);
         let (session, opening_context) = context.for_opening();
-        let mut fitted = opening::refit(session, host, &opening_context)?;
-        if fitted.is_none() && is_on {
-            fitted = opening::before_summary(session, host, &opening_context)?;
-            if fitted.is_some() && self.session.budget.neighbour_compacts {
-                self.notices.warn_once(
-                    "Another extension writes this session's summaries, so the model is no longer asked for a checkpoint as \
-                     well. Each window still opens with your messages and its notes. Remove one of the two to use only the other."
-                        .into(),
-                );
-            }
-        }
-        let Some(opening) = fitted else { return Ok(()) };
+        let Some(opening) = opening::refit(session, host, &opening_context)? else { return Ok(()) };
         self.session.append(host, stored::REFIT, Refit { opening })
     }
 

@@ -73,7 +73,7 @@ impl Engine {
 
     /// An engine that is not on stands aside, and Pi compacts as usual.
     fn is_on(&self) -> bool {
-        self.settings.enabled && self.tools.is_sufficient()
+        self.settings.enabled && self.session.is_managed_with(&self.tools)
     }
 
     fn is_started(&self) -> bool {
@@ -99,7 +99,7 @@ impl Engine {
             [only] => self.notices.warn_once(only.clone()),
             [first, others @ ..] => self.notices.warn_once(format!("{first} And {} more.", others.len())),
         }
-        self.tell_of_blocked_save();
+        self.warn_of_summariser();
         if let Err(error) = self.team.write_journal(&self.session, host) {
             self.notices.warn_once(format!("Other agents cannot read this one's history: {error:#}"));
         }

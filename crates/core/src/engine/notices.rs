@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Engine;
 use crate::budget::Halt;
-use crate::run::{MAX_INSTRUCTION_CHARS, Notice};
+use crate::run::UserAlert;
 use crate::text;
 
 const ERROR_CHARS: usize = 300;
@@ -60,55 +60,64 @@ impl Notices {
 }
 
 impl Engine {
-    pub(super) fn tell(&mut self, notice: Notice) {
+    pub(super) fn tell(&mut self, notice: UserAlert) {
         let (level, text) = match notice {
-            Notice::Halted(halt, error) => {
+            UserAlert::Halted(halt, error) => {
                 // Pi may ask about one failure twice.
                 let last_message = self.session.branch.user_messages.last().map(|message| message.position);
                 let occasion = format!("{halt:?} {} {last_message:?}", self.session.generation);
                 let text = format!("Stopped: {}.", self.why_halted(halt, error));
                 return self.notices.tell_once(occasion, Level::Error, &text);
             }
-            Notice::RolloverFailed(why) => {
+            UserAlert::RolloverFailed(why) => {
                 let window = self.session.branch.window();
                 let text = format!("The rollover failed and window {window} stays, because {why}.");
                 self.continuation.error = Some(why);
                 return self.notices.tell_once(format!("failed in {window}"), Level::Error, &text);
             }
-            Notice::CancelledByNeighbour => {
+            UserAlert::CancelledByNeighbour => {
                 return self.notices.warn_once(
                     "Another extension cancels Pi's compactions. The window rolls over all the same, but extensions are \
                      not told that it has. Remove one of the two to use only the other."
                         .into(),
                 );
             }
-            Notice::AlreadyRollingOver => (
+            UserAlert::SaveWasBlocked => {
+                return self.notices.warn_once(format!(
+                    "Another extension, such as a permission rule, blocked the model from saving its notes. A new window gets \
+                     the recent work instead. These tools touch no file of yours; allow them there: {}.",
+                    self.tools.names().join(", ")
+                ));
+            }
+            UserAlert::AlreadyRollingOver => (
                 Level::Warning,
                 "A rollover is already under way, so this command was not used. Send any instructions as a message."
                     .into(),
             ),
-            Notice::NothingToRollOver => (Level::Info, "There is nothing to roll over yet.".into()),
-            Notice::NothingSaved => (
+            UserAlert::NothingToRollOver => (Level::Info, "There is nothing to roll over yet.".into()),
+            UserAlert::NothingSaved => (
                 Level::Warning,
                 "The model saved no checkpoint, so the window stays. It will be asked again with your next message."
                     .into(),
             ),
-            Notice::CheckpointFailed(why) => (
+            UserAlert::CheckpointFailed(why) => (
                 Level::Warning,
                 format!(
                     "The window rolls over without a checkpoint, because the request for one failed: {}",
                     text::shorten_line(&why, ERROR_CHARS)
                 ),
             ),
-            Notice::CheckpointWasCut => (
+            UserAlert::CheckpointWasCut => (
                 Level::Warning,
-                "The window rolls over without a checkpoint, because the output limit cut it off twice.".into(),
+                "The window rolls over without a checkpoint, because the output limit cut it off.".into(),
             ),
-            Notice::InstructionsTooLong => (
+            UserAlert::InstructionsTooLong { most_chars } => (
                 Level::Error,
-                format!("Instructions have at most {MAX_INSTRUCTION_CHARS} characters. Send longer ones as a message."),
+                format!("Instructions have at most {most_chars} characters. Send longer ones as a message."),
             ),
-            Notice::EngineIsOff => (Level::Error, "It is off in this session. /compact has Pi write a summary.".into()),
+            UserAlert::EngineIsOff => {
+                (Level::Error, "It is off in this session. /compact has Pi write a summary.".into())
+            }
         };
         self.notices.tell(level, &text);
     }
@@ -134,13 +143,13 @@ impl Engine {
         }
     }
 
-    pub(super) fn tell_of_blocked_save(&mut self) {
-        if std::mem::take(&mut self.session.save_was_blocked) {
-            self.notices.warn_once(format!(
-                "Another extension, such as a permission rule, blocked the model from saving its notes. A new window gets the \
-                 recent work instead. These tools touch no file of yours; allow them there: {}.",
-                self.tools.names().join(", ")
-            ));
+    pub(super) fn warn_of_summariser(&mut self) {
+        if self.session.window.has_neighbours_summary {
+            self.notices.warn_once(
+                "It stands aside, because another extension writes this session's summaries. Notes and history can still \
+                 be read. Remove one of the two to use only the other."
+                    .into(),
+            );
         }
     }
 

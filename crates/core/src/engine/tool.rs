@@ -44,7 +44,12 @@ impl Engine {
     }
 
     pub(super) fn tidy(&mut self, call: ToolCall) -> Result<Json> {
-        Ok(Json(our_tool(&call.name)?.tidy(call.input.0)?.into()))
+        let tool = our_tool(&call.name)?;
+        let arguments = tool.tidy(call.input.0)?;
+        if tool.is_write() {
+            self.machine.expect_write();
+        }
+        Ok(Json(arguments.into()))
     }
 
     pub(super) fn tool(&mut self, host: &dyn Host, call: ToolCall) -> Result<Answer<ToolReply>> {
@@ -55,8 +60,7 @@ impl Engine {
             Err(error) => Output { result: ToolResult::failure(format!("{error:#}")), images: Vec::new() },
         };
         let is_error = matches!(result, ToolResult::Failure(_));
-        let actions =
-            self.decide(Event::ToolFinished { is_new_context: tool == Tool::NewContext, ok: !is_error }, None)?;
+        let actions = self.decide(Event::ToolFinished { tool, ok: !is_error }, None)?;
         let text = to_json(&result);
         self.batch_room.record_result(call.id, tokens::estimate(&text) + images.len() * IMAGE_TOKENS);
         Ok(Answer::Ready {

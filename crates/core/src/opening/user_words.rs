@@ -104,7 +104,7 @@ pub fn gather(
 /// Each with its position, its voice and its response.
 fn candidates(session: &Session, context: &OpeningContext, recipe: &Recipe) -> Vec<(usize, Voice, Option<usize>)> {
     let branch = &session.branch;
-    let is_abandoned = recipe.next == Next::Wait || (recipe.next == Next::Prompt && branch.is_broken);
+    let is_abandoned = recipe.next == Next::Wait || (recipe.next == Next::Prompt && branch.exchange.is_interrupted);
     let mut found = Vec::new();
     for message in &branch.user_messages {
         let voice = match message.status {

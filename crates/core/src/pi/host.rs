@@ -5,6 +5,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::message::StopReason;
 use crate::ids::EntryId;
 use crate::json;
 
@@ -56,7 +57,8 @@ pub struct OutlineRow(#[cfg_attr(test, ts(as = "String"))] pub EntryId, pub Outl
 #[serde(rename_all = "snake_case")]
 pub enum Outlined {
     User,
-    Response(ResponseEnd),
+    /// A response, with its stop reason and whether it has calls.
+    Response(#[cfg_attr(test, ts(as = "String"))] StopReason, bool),
     /// An extension's message, with its custom type.
     CustomMessage(#[cfg_attr(test, ts(as = "String"))] CompactString),
     /// An extension's entry that no model sees, with its custom type.
@@ -71,18 +73,6 @@ pub enum Outlined {
     Compaction,
     BranchSummary,
     Other,
-}
-
-#[derive(Clone, Copy, Deserialize, PartialEq)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub enum ResponseEnd {
-    /// It is a final answer.
-    Answer,
-    /// It has tool calls, or was cut off.
-    Unfinished,
-    /// It failed or was aborted.
-    Broken,
 }
 
 impl dyn Host + '_ {

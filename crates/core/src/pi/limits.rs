@@ -14,12 +14,6 @@ pub fn is_writing_tool(name: &str) -> bool {
     ["edit", "write"].contains(&name)
 }
 
-/// Whether a call failed because Pi itself did not run it: the tool is unknown, or the response was cut or aborted.
-pub fn is_own_tool_error(error: &str) -> bool {
-    error.starts_with("Tool ") && (error.contains(" not found") || error.contains("was not executed: the response hit"))
-        || error == "Operation aborted"
-}
-
 /// Pi keeps at least this much of the window out of reach of the output.
 pub const OUTPUT_SAFETY_TOKENS: usize = 4096;
 /// It keeps this share of the input as well, where that leaves the output at least `AMPLE_OUTPUT_TOKENS`.

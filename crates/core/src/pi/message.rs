@@ -37,6 +37,30 @@ pub enum StopReason {
     Other,
 }
 
+/// How a response ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ResponseEnd {
+    Calls,
+    /// It is whole, and has no calls.
+    Text,
+    /// It has no calls, and the output limit cut it off.
+    Cut,
+    /// It failed or was aborted.
+    Broken,
+}
+
+impl ResponseEnd {
+    /// Servers report a stop for calls where there are none, and the reverse. Pi goes by the calls.
+    pub fn of(stop_reason: StopReason, has_calls: bool) -> Self {
+        match stop_reason {
+            StopReason::Error | StopReason::Aborted => Self::Broken,
+            _ if has_calls => Self::Calls,
+            StopReason::Length => Self::Cut,
+            StopReason::Other => Self::Text,
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Message {
@@ -134,9 +158,14 @@ impl Message {
         self.is_error == Some(true)
     }
 
+    /// How it ended, if this is a response.
+    pub fn response_end(&self) -> ResponseEnd {
+        ResponseEnd::of(self.stop_reason, self.content.calls().next().is_some())
+    }
+
     /// Whether this is a response that failed or was aborted. Pi sends those to no model.
     pub fn is_broken(&self) -> bool {
-        matches!(self.stop_reason, StopReason::Error | StopReason::Aborted)
+        self.response_end() == ResponseEnd::Broken
     }
 
     /// The size of the context after this response, where the provider reported it.

@@ -12,10 +12,10 @@ pub use content::{Block, BlockKind, Content, IMAGE_TOKENS};
 pub use entry::{Body, Entry, TreeLink};
 #[cfg(test)]
 pub use host::Outline;
-pub use host::{Host, HostRequest, OutlineRow, Outlined, ResponseEnd};
+pub use host::{Host, HostRequest, OutlineRow, Outlined};
 pub use limits::{
-    CompactionSettings, OPTIONAL_TOOLS, OUTPUT_SAFETY_TOKENS, is_built_in_tool, is_own_tool_error, is_writing_tool,
-    leaves_no_output, output_room,
+    CompactionSettings, OPTIONAL_TOOLS, OUTPUT_SAFETY_TOKENS, is_built_in_tool, is_writing_tool, leaves_no_output,
+    output_room,
 };
 pub use log::{Log, read_lines};
-pub use message::{Message, ReportedTokens, Role, StopReason};
+pub use message::{Message, ReportedTokens, ResponseEnd, Role, StopReason};

@@ -127,7 +127,18 @@ pub fn plan(
         in_checkpoint: false,
     };
     let matched = match_items(session, keys);
-    let changes = keys.iter().zip(matched).map(|(&MessageKey(role, ..), item)| planner.change(role, item)).collect();
+    // A filter may have taken out the checkpoint request, and then nothing would be left to answer.
+    let is_unseen = |item: &Item| Some(item.position) > window.last_response_position();
+    let asks_for_checkpoint =
+        matched.iter().flatten().any(|(_, item)| item.kind == MessageKind::Control && is_unseen(item));
+    let holds_prompt = is_on && asks_for_checkpoint && session.budget.prompt_waits();
+    let change = |(&MessageKey(role, ..), matched): (&MessageKey, Option<(&EntryId, &Item)>)| match matched {
+        Some((_, item)) if holds_prompt && item.is_prompt() && is_unseen(item) => {
+            Change { treatment: Some(Treatment::Drop), ..Change::default() }
+        }
+        _ => planner.change(role, matched),
+    };
+    let changes = keys.iter().zip(matched).map(change).collect();
     let opening = window.opening.as_ref().map(|opening| opening.key());
     let tokens = if is_on { Some(session.budget.used(limits)) } else { None };
     RequestPlan { changes, control_tag: prompts::CONTROL_TAG, opening, tokens }

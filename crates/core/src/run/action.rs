@@ -1,7 +1,8 @@
 //! What the machine decides. The engine adds the texts, and the adapter carries it out.
 
-use super::CompactionReason;
-use crate::budget::{Blocked, Halt, Refusal};
+use super::alert::UserAlert;
+use super::event::CompactionReason;
+use crate::budget::{Blocked, Refusal};
 use crate::ids::WindowId;
 use crate::opening::RolloverPlan;
 use crate::stored::CheckpointRequest;
@@ -40,10 +41,8 @@ pub enum Action {
     SteerCheckpoint(ManualRequest),
     /// Give this `/compact` the outcome of the one that is already open.
     JoinCompact,
-    /// Cancel the open `/compact`, and start this one when it is over.
-    RestartCompact,
 
-    /// Let Pi compact as if we were not there.
+    /// Let Pi and the other extensions compact as if we were not there.
     LeaveToPi,
     /// Start Pi's own compaction, so that other extensions and clients hear of it, and send `CompactionEnded`.
     AskPiToCompact(CompactionReason),
@@ -59,7 +58,7 @@ pub enum Action {
     /// The provider refused a request of the present size.
     LearnFromRefusal(Refusal),
 
-    Tell(Notice),
+    Tell(UserAlert),
 }
 
 /// The person's request for a checkpoint.
@@ -90,21 +89,4 @@ pub enum Control {
     FenceLifted,
     /// `new_context` was accepted, but a write in its batch failed.
     RolloverVetoed,
-}
-
-/// A message for the person.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Notice {
-    /// With the provider's error, if there was one.
-    Halted(Halt, Option<String>),
-    RolloverFailed(String),
-    CancelledByNeighbour,
-    /// A `/rollover` asked for something that the one under way will not do.
-    AlreadyRollingOver,
-    NothingToRollOver,
-    NothingSaved,
-    CheckpointWasCut,
-    CheckpointFailed(String),
-    InstructionsTooLong,
-    EngineIsOff,
 }

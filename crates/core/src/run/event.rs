@@ -1,9 +1,9 @@
-//! What the machine hears, and what it knows when it does.
+//! What the machine hears.
 
 use serde::Deserialize;
 
-use crate::budget::{Budget, Limits, Refusal};
-use crate::ids::{Agent, WindowId};
+use crate::budget::Refusal;
+use crate::ids::Tool;
 
 /// Something that Pi or the person did. The adapter sends these in the order in which they happen.
 #[derive(Clone, Debug, Deserialize)]
@@ -24,7 +24,7 @@ pub enum Event {
     /// One of our own tools has run.
     #[serde(skip)]
     ToolFinished {
-        is_new_context: bool,
+        tool: Tool,
         ok: bool,
     },
     TurnEnded {
@@ -43,11 +43,10 @@ pub enum Event {
     /// The person typed `/compact`, or a program asked for the same. Pi aborts any run next.
     CompactCalled {
         working: bool,
+        instructions: Option<String>,
     },
     /// That call is over, whether it compacted or not.
-    CompactReturned {
-        error: Option<String>,
-    },
+    CompactReturned,
     /// The run that a checkpoint request started is over, or Pi failed to start it.
     CheckpointRunEnded {
         aborted: bool,
@@ -58,16 +57,15 @@ pub enum Event {
     AutoCompactionWanted {
         reason: CompactionReason,
     },
-    /// Pi has started a compaction, and asks for its content.
+    /// Pi has started a compaction, has asked the other extensions for its content, and now asks us.
     CompactionHook {
         reason: CompactionReason,
         instructions: Option<String>,
+        neighbours: NeighboursAnswer,
     },
-    /// Another extension has cancelled a compaction that we had answered.
-    NeighbourCancelled,
     /// The compaction that we asked Pi for is over, whether it stored anything or not.
     CompactionEnded {
-        aborted: bool,
+        cancelled: bool,
     },
     /// The adapter has stored a rollover itself.
     RolloverStored,
@@ -119,51 +117,12 @@ pub enum CompactionReason {
     Manual,
 }
 
-/// The facts of the session at the time of an event.
-#[derive(Clone, Copy)]
-pub struct Situation<'a> {
-    /// False if the engine stands aside, and Pi compacts as usual.
-    pub is_on: bool,
-    pub has_full_set: bool,
-    /// A companion resumes the work after a rollover.
-    pub is_claimed: bool,
-    pub agent: &'a Agent,
-    pub budget: Budget,
-    pub limits: Limits,
-    pub window: WindowId,
-    pub window_is_empty: bool,
-    pub user_messages: usize,
-    pub has_open_request: bool,
-    /// The branch ends between the model's calls, as it does after a crash or a `/tree` to such a point.
-    pub is_mid_work: bool,
-    /// Why the window's last request was refused, if it was.
-    pub last_refusal: Option<Refusal>,
-    /// Pi has left the last response out of requests, as it does with one that it means to try again.
-    pub response_is_omitted: bool,
-    pub batch: Batch,
-    /// What excerpts of all the window's results would free.
-    pub spare_tokens: usize,
-}
-
-/// The calls of the last response.
-#[derive(Clone, Copy, Default)]
-pub struct Batch {
-    pub calls: usize,
-    /// The size of the response and its results.
-    pub tokens: usize,
-    pub has_write: bool,
-    pub has_new_context: bool,
-    /// What excerpts of their results would free.
-    pub spare_tokens: usize,
-}
-
-impl Situation<'_> {
-    pub fn used(&self) -> usize {
-        self.budget.used(&self.limits)
-    }
-
-    /// What excerpts would free, in the provider's tokens.
-    pub fn counted(&self, spare_tokens: usize) -> usize {
-        self.budget.usage.to_counted(spare_tokens, &self.limits)
-    }
+/// What the other extensions answered to a compaction's hook.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum NeighboursAnswer {
+    Nothing,
+    Cancel,
+    Summary,
 }

@@ -8,60 +8,37 @@
 //! leaves all later requests, and no work resumes. A run that ends with no save, and no Esc, keeps the window and leaves
 //! the fence up, so that the next turn tries again.
 
-use super::rollover::{Afterwards, Origin};
-use super::{Action, ManualRequest, Notice, Phase, RolloverPlan, Transition, TurnReport};
-use crate::budget::{CHECKPOINT_REQUEST_TOKENS, FENCED_TURNS, Step, Turn};
-use crate::opening::Next;
+use super::phase::{AbortedBy, Afterwards, CheckpointRun, Origin, Phase, RolloverInFlight};
+use super::{Action, ManualRequest, Transition, TurnReport, UserAlert};
+use crate::budget::{CHECKPOINT_REQUEST_TOKENS, FENCED_TURNS, LastResponse, Step};
+use crate::opening::{Next, RolloverPlan};
 use crate::stored::Cause;
 use crate::{text, tokens};
 
-pub const MAX_INSTRUCTION_CHARS: usize = 4000;
+const MAX_INSTRUCTION_CHARS: usize = 4000;
 /// The turns that a checkpoint run may have: the fence's, and one to hear that they are over.
 const MAX_CHECKPOINT_TURNS: u8 = FENCED_TURNS + 1;
 
-/// A run that answers the person's checkpoint request.
-#[derive(Clone, Debug, PartialEq)]
-pub struct CheckpointRun {
-    /// [`Origin::Compact`] or [`Origin::Idle`].
-    origin: Origin,
-    /// What follows the rollover.
-    next: Next,
-    user_messages_before: usize,
-    turns: u8,
-    /// How the window ends, once that is settled.
-    pub outcome: Option<RolloverPlan>,
-    /// The error of the last request, if that failed.
-    error: Option<String>,
-    stop: Option<Stop>,
-}
-
-/// Who aborted a checkpoint run.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Stop {
-    Person,
-    Ourselves,
-}
-
 impl Transition<'_> {
-    pub(super) fn rollover_command(&mut self, instructions: Option<String>, working: bool, now: bool) {
-        self.confirm_unless_run_is_ending();
+    pub(super) fn rollover_command(&mut self, instructions: Option<String>, working: bool, skip_checkpoint: bool) {
+        self.finish_if_stored();
         let Ok(instructions) = self.check_instructions(instructions) else { return };
         if !matches!(self.machine.phase, Phase::Idle | Phase::Running) {
-            return self.count_as_repeat(now || instructions.is_some());
+            return self.count_as_repeat(skip_checkpoint || instructions.is_some());
         }
         if !working {
             self.enter(Phase::Idle);
-            return self.start_checkpoint(Origin::Idle, Next::Wait, instructions, now);
+            return self.start_checkpoint(Origin::Idle, Next::Wait, instructions, skip_checkpoint);
         }
-        if now {
+        if skip_checkpoint {
             return self.enter(Phase::RolloverQueued { instructions });
         }
         // A checkpoint that is already being asked for serves, unless there is something new to tell the model.
-        if self.now.budget.fence.is_some_and(|fence| fence.request.manual || instructions.is_none()) {
+        if self.facts.budget.fence.is_some_and(|fence| fence.request.manual || instructions.is_none()) {
             return self.count_as_repeat(instructions.is_some());
         }
         self.enter(Phase::CheckpointQueued);
-        let output_room = self.now.limits.output_room(self.now.used() + CHECKPOINT_REQUEST_TOKENS);
+        let output_room = self.facts.limits.output_room(self.facts.used() + CHECKPOINT_REQUEST_TOKENS);
         self.act(Action::SteerCheckpoint(ManualRequest {
             then_wait: !self.has_unfinished_work(),
             instructions,
@@ -69,25 +46,26 @@ impl Transition<'_> {
         }));
     }
 
-    /// A `/rollover` beside one that is under way does nothing. The person is told if it asked for more than that one.
+    /// A command beside one that is under way does nothing. The person is told if it asked for more than that one.
     fn count_as_repeat(&mut self, asks_for_more: bool) {
         if asks_for_more {
-            self.act(Action::Tell(Notice::AlreadyRollingOver));
+            self.act(Action::Tell(UserAlert::AlreadyRollingOver));
         }
     }
 
-    pub(super) fn compact_called(&mut self, working: bool) {
+    pub(super) fn compact_called(&mut self, working: bool, instructions: Option<String>) {
+        if self.machine.phase.is_in_compact() {
+            self.count_as_repeat(instructions.is_some());
+            return self.act(Action::JoinCompact);
+        }
         let interrupted_work = match &self.machine.phase {
-            Phase::CompactOpen { .. } | Phase::CompactRestarting { .. } => return self.act(Action::JoinCompact),
-            Phase::RollingOver(handover) if handover.origin == Origin::Compact => return self.act(Action::JoinCompact),
-            Phase::Checkpointing(run) if run.origin == Origin::Compact => {
-                self.enter(Phase::CompactRestarting { interrupted_work: run.next == Next::Continue });
-                return self.act(Action::RestartCompact);
-            }
             Phase::Checkpointing(run) => self.next_after(run) == Next::Continue,
             _ => working,
         };
-        self.abandon_rollover();
+        // A rollover that is under way gives way. If it was not stored, that is no failure.
+        if let Some(from) = self.machine.rolling_over_from().filter(|&from| self.facts.window > from) {
+            self.act(Action::Announce { from, under_claim: false });
+        }
         self.enter(Phase::CompactOpen { interrupted_work });
     }
 
@@ -96,7 +74,7 @@ impl Transition<'_> {
         let Ok(instructions) = self.check_instructions(instructions) else { return };
         match self.machine.phase {
             Phase::CompactOpen { interrupted_work } if interrupted_work && self.has_unfinished_work() => {
-                self.act(Action::MarkHandover);
+                self.mark_work_goes_on();
                 self.start_checkpoint(Origin::Compact, Next::Continue, instructions, false);
             }
             Phase::CompactOpen { .. } => self.start_checkpoint(Origin::Compact, Next::Wait, instructions, false),
@@ -111,7 +89,7 @@ impl Transition<'_> {
     fn check_instructions(&mut self, instructions: Option<String>) -> Result<Option<String>, ()> {
         match instructions {
             Some(text) if text::chars(&text) > MAX_INSTRUCTION_CHARS => {
-                self.act(Action::Tell(Notice::InstructionsTooLong));
+                self.act(Action::Tell(UserAlert::InstructionsTooLong { most_chars: MAX_INSTRUCTION_CHARS }));
                 Err(())
             }
             other => Ok(other.filter(|text| !text.trim().is_empty())),
@@ -122,40 +100,40 @@ impl Transition<'_> {
     pub(super) fn plan_without_turn(&self, next: Next, instructions: Option<String>) -> RolloverPlan {
         RolloverPlan {
             instructions,
-            images: self.images_after(self.now.last_refusal),
+            images: self.images_after(self.facts.last_refusal),
             ..RolloverPlan::new(Cause::Manual, next)
         }
     }
 
     fn has_unfinished_work(&self) -> bool {
-        self.now.budget.turn != Turn::Answered || self.now.has_open_request
+        self.facts.exchange.last_response != LastResponse::Answer || self.facts.has_open_request
     }
 
-    /// `now`: the person wants no model call.
-    fn start_checkpoint(&mut self, origin: Origin, next: Next, instructions: Option<String>, now: bool) {
-        if self.now.window_is_empty {
-            return self.act(Action::Tell(Notice::NothingToRollOver));
+    fn start_checkpoint(&mut self, origin: Origin, next: Next, instructions: Option<String>, skip_checkpoint: bool) {
+        if self.facts.window_is_empty {
+            return self.act(Action::Tell(UserAlert::NothingToRollOver));
         }
+        let used = self.facts.budget.usage.used(&self.facts.limits);
         let request_tokens = CHECKPOINT_REQUEST_TOKENS + instructions.as_deref().map_or(0, tokens::estimate);
-        let excess = (self.now.used() + request_tokens).saturating_sub(self.now.limits.largest_request);
-        // A checkpoint that an earlier attempt saved is reused, and another extension's summary takes the place of one.
-        let needs_none = now || self.now.budget.has_checkpoint() || self.now.budget.neighbour_compacts;
-        if needs_none || excess > self.now.counted(self.now.spare_tokens) {
-            return self.finish_by_hand(self.plan_without_turn(next, instructions), origin);
+        let excess = (used + request_tokens).saturating_sub(self.facts.limits.largest_request);
+        // A checkpoint that an earlier attempt saved is reused.
+        let needs_none = skip_checkpoint || self.facts.budget.has_checkpoint();
+        if needs_none || excess > self.facts.counted(self.facts.spare_tokens) {
+            return self.finish_manual_rollover(self.plan_without_turn(next, instructions), origin);
         }
         if excess > 0 {
             self.act(Action::ShortenWindow(excess));
         }
-        let output_room = self.now.limits.output_room(self.now.used() + request_tokens - excess);
+        let output_room = self.facts.limits.output_room(used + request_tokens - excess);
         self.act(Action::RunCheckpoint(ManualRequest { then_wait: next == Next::Wait, instructions, output_room }));
         self.enter(Phase::Checkpointing(CheckpointRun {
             origin,
             next,
-            user_messages_before: self.now.user_messages,
+            user_messages_before: self.facts.user_messages,
             turns: 0,
             outcome: None,
             error: None,
-            stop: None,
+            aborted_by: None,
         }));
     }
 
@@ -165,6 +143,8 @@ impl Transition<'_> {
         run.turns = run.turns.saturating_add(1);
         run.error = turn.error.clone();
         let cause = match step {
+            // The person asked for a checkpoint, so a mere reply keeps the window.
+            _ if self.facts.exchange.last_response == LastResponse::Status && !turn.queued => None,
             Step::Rollover(cause) => Some(cause),
             Step::Stop(_) => Some(Cause::NoRoom),
             _ => None,
@@ -179,16 +159,16 @@ impl Transition<'_> {
             self.act(Action::OmitLastTurn);
             // Pi sends the request again for as long as a message is queued, so the next one has to fit.
             if turn.queued {
-                self.act(Action::ShortenWindow(self.now.used()));
+                self.act(Action::ShortenWindow(self.facts.used()));
             }
-        } else if self.end_run().is_some() || turn.queued {
+        } else if self.run_would_continue() || turn.queued {
             self.make_room_in_checkpoint_run();
         }
         // Neither a failing request nor a call to an unknown tool can be told to end the run.
         // An abort is the last resort, because it cancels Pi's compaction too.
-        let would_go_on = self.end_run().is_some() || (self.now.budget.turn == Turn::Broken && turn.queued);
+        let would_go_on = self.run_would_continue() || (self.facts.request_failed() && turn.queued);
         if run.turns > MAX_CHECKPOINT_TURNS && would_go_on {
-            run.stop = Some(Stop::Ourselves);
+            run.aborted_by = Some(AbortedBy::Ourselves);
             self.act(Action::Abort);
         }
         self.enter(Phase::Checkpointing(run));
@@ -197,8 +177,8 @@ impl Transition<'_> {
     /// A checkpoint run cannot roll over between its requests, so if the last batch cannot give enough room, as after a
     /// switch to a smaller model, the earlier results do.
     fn make_room_in_checkpoint_run(&mut self) {
-        let excess = self.now.used().saturating_sub(self.now.limits.largest_request);
-        if excess > self.now.counted(self.now.batch.spare_tokens) {
+        let excess = self.facts.used().saturating_sub(self.facts.limits.largest_request);
+        if excess > self.facts.counted(self.facts.batch.spare_tokens) {
             self.act(Action::ShortenWindow(excess));
         } else {
             self.make_room_for_checkpoint();
@@ -208,62 +188,63 @@ impl Transition<'_> {
     /// Withdraws the person's checkpoint request if its run was aborted before the save.
     pub(super) fn cancel_checkpoint(&mut self) {
         if let Phase::Checkpointing(run) = &mut self.machine.phase {
-            if run.stop == Some(Stop::Ourselves) {
+            if run.aborted_by == Some(AbortedBy::Ourselves) {
                 return;
             }
-            run.stop = Some(Stop::Person);
+            run.aborted_by = Some(AbortedBy::Person);
         }
-        if self.now.budget.awaits_manual_save() {
+        if self.facts.budget.awaits_manual_save() {
             self.act(Action::MarkCancelled);
         }
     }
 
     pub(super) fn checkpoint_run_ended(&mut self, aborted: bool, error: Option<String>) {
         let Phase::Checkpointing(run) = self.machine.phase.clone() else { return };
-        self.enter(run.origin.phase());
-        if run.stop == Some(Stop::Person) || (aborted && run.stop.is_none()) {
+        self.enter(match run.origin {
+            Origin::Compact => Phase::CompactOpen { interrupted_work: false },
+            Origin::Idle | Origin::Run => Phase::Idle,
+        });
+        if run.aborted_by == Some(AbortedBy::Person) || (aborted && run.aborted_by.is_none()) {
             return;
         }
         let next = self.next_after(&run);
-        let plan = match (self.now.budget.due_rollover(), run.outcome, error.or(run.error)) {
+        let plan = match (self.facts.budget.due_rollover(), run.outcome, error.or(run.error)) {
             (None, Some(plan), _) | (Some(Cause::NoCheckpoint), Some(plan), _) => RolloverPlan { next, ..plan },
             (Some(cause), ..) => RolloverPlan::new(cause, next),
             // No lasting error may trap a session.
             (_, _, Some(error)) => {
-                self.act(Action::Tell(Notice::CheckpointFailed(error.clone())));
+                self.act(Action::Tell(UserAlert::CheckpointFailed(error.clone())));
                 RolloverPlan { error: Some(error), ..RolloverPlan::new(Cause::NoCheckpoint, next) }
             }
-            _ => return self.act(Action::Tell(Notice::NothingSaved)),
+            _ => return self.act(Action::Tell(UserAlert::NothingSaved)),
         };
-        if run.stop == Some(Stop::Ourselves) {
-            self.store_past_pi(plan, run.origin);
+        if run.aborted_by == Some(AbortedBy::Ourselves) && run.origin == Origin::Compact {
+            let rollover = RolloverInFlight { outlives_cancel: true, ..self.begin_rollover(plan, run.origin) };
+            self.enter(Phase::RollingOver(rollover));
         } else {
-            self.finish_by_hand(plan, run.origin);
+            self.finish_manual_rollover(plan, run.origin);
         }
     }
 
     /// A message that came into the checkpoint run is work in progress.
     fn next_after(&self, run: &CheckpointRun) -> Next {
-        let has_new_request = self.now.user_messages > run.user_messages_before && self.now.has_open_request;
+        let has_new_request = self.facts.user_messages > run.user_messages_before && self.facts.has_open_request;
         if has_new_request { Next::Continue } else { run.next }
     }
 
-    fn finish_by_hand(&mut self, plan: RolloverPlan, origin: Origin) {
+    fn finish_manual_rollover(&mut self, plan: RolloverPlan, origin: Origin) {
         match origin {
             Origin::Compact => self.answer_hook(plan, origin),
             Origin::Idle | Origin::Run => self.roll_over(plan, origin, Afterwards::default()),
         }
     }
 
-    pub(super) fn compact_returned(&mut self, error: Option<String>) {
-        if let Phase::CompactRestarting { interrupted_work } = self.machine.phase {
-            return self.enter(Phase::CompactOpen { interrupted_work });
-        }
-        if matches!(&self.machine.phase, Phase::RollingOver(handover) if handover.origin == Origin::Compact) {
-            self.confirm(error);
-        }
-        if matches!(self.machine.phase, Phase::CompactOpen { .. }) {
-            self.enter(Phase::Idle);
+    pub(super) fn compact_returned(&mut self) {
+        match &self.machine.phase {
+            // If nothing was stored, Pi has told the person why.
+            Phase::RollingOver(rollover) if rollover.origin == Origin::Compact => self.compaction_ended(true),
+            Phase::CompactOpen { .. } => self.enter(Phase::Idle),
+            _ => {}
         }
     }
 }

@@ -1,104 +1,65 @@
 //! A rollover on its way to Pi, and the compactions that Pi wants of its own accord.
 //!
-//! A rollover goes through Pi's own compaction, so that other extensions and clients hear of it. Where that stores
-//! nothing, because the session is too small or another extension cancelled it, the entry is stored without it.
-//! Either way the rollover counts only once its entry is seen on the branch.
+//! A rollover goes through Pi's own compaction, so that other extensions and clients hear of it. We answer its hook
+//! last, so the opening holds all that was stored while the others took their time. Where that compaction stores nothing,
+//! because the session is too small or another extension cancelled it, the entry is stored without it. Either way the
+//! rollover counts only once its entry is seen on the branch.
 
-use super::{Action, CompactionReason, Notice, Phase, RolloverPlan, Transition};
-use crate::budget::{Moment, Step, Turn};
-use crate::ids::WindowId;
-use crate::opening::Next;
+use super::phase::{Afterwards, Origin, Phase, RolloverInFlight};
+use super::{Action, CompactionReason, NeighboursAnswer, Transition, UserAlert};
+use crate::budget::{Moment, Step};
+use crate::opening::{Next, RolloverPlan};
 use crate::stored::Cause;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Handover {
-    pub from: WindowId,
-    pub origin: Origin,
-    plan: RolloverPlan,
-    /// It began under a claim, so a companion resumes the work.
-    under_claim: bool,
-    /// We have started Pi's compaction, and it is not over yet.
-    awaits_pi: bool,
-    afterwards: Afterwards,
-}
-
-/// Where a rollover began, and so where the machine goes back to.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Origin {
-    Idle,
-    Run,
-    /// Inside a `/compact`.
-    Compact,
-}
-
-/// What steers the run once the rollover has been handed to Pi, or could not be.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Afterwards {
-    pub if_stored: Option<Action>,
-    pub if_failed: Option<Action>,
-}
-
-impl Origin {
-    pub(super) fn phase(self) -> Phase {
-        match self {
-            Self::Idle => Phase::Idle,
-            Self::Run => Phase::Running,
-            Self::Compact => Phase::CompactOpen { interrupted_work: false },
-        }
-    }
-}
 
 impl Transition<'_> {
     /// Whether a companion is to resume the work after a rollover. A run that is just starting needs no resuming.
     pub(super) fn is_for_companion(&self, next: Next) -> bool {
-        self.now.is_claimed && next != Next::Prompt
+        self.facts.is_claimed && next != Next::Prompt
     }
 
-    pub(super) fn has_asked_pi(&self) -> bool {
-        matches!(&self.machine.phase, Phase::RollingOver(handover) if handover.awaits_pi)
-    }
-
+    /// Starts a compaction of Pi's for a rollover.
     pub(super) fn roll_over(&mut self, plan: RolloverPlan, origin: Origin, afterwards: Afterwards) {
         let reason = match plan.cause {
             Cause::Manual => CompactionReason::Manual,
             Cause::Overflow => CompactionReason::Overflow,
             Cause::Asked | Cause::Checkpoint | Cause::NoCheckpoint | Cause::NoRoom => CompactionReason::Threshold,
         };
-        let handover = Handover { awaits_pi: true, afterwards, ..self.begin_handover(plan, origin) };
-        self.enter(Phase::RollingOver(handover));
+        let rollover = RolloverInFlight { awaits_pi: true, afterwards, ..self.begin_rollover(plan, origin) };
+        self.enter(Phase::RollingOver(rollover));
         self.act(Action::AskPiToCompact(reason));
     }
 
     /// Rolls over inside a compaction that Pi already has open.
     pub(super) fn answer_hook(&mut self, plan: RolloverPlan, origin: Origin) {
-        let handover = self.begin_handover(plan, origin);
-        self.act(Action::AnswerHook(handover.plan.clone()));
-        self.enter(Phase::RollingOver(handover));
+        let rollover = self.begin_rollover(plan, origin);
+        self.act(Action::AnswerHook(rollover.plan.clone()));
+        self.enter(Phase::RollingOver(rollover));
     }
 
-    /// Rolls over where Pi's compaction has been cancelled for us.
-    pub(super) fn store_past_pi(&mut self, plan: RolloverPlan, origin: Origin) {
-        let handover = self.begin_handover(plan, origin);
-        self.act(Action::StoreRollover(handover.plan.clone()));
-        self.enter(Phase::RollingOver(handover));
-    }
-
-    fn begin_handover(&mut self, mut plan: RolloverPlan, origin: Origin) -> Handover {
+    pub(super) fn begin_rollover(&mut self, mut plan: RolloverPlan, origin: Origin) -> RolloverInFlight {
         // A `/rollover --now` that was waiting is served by this rollover, whatever its cause.
         if let Phase::RolloverQueued { instructions } = &mut self.machine.phase {
             plan.instructions = instructions.take();
         }
+        plan.opens_small = self.facts.budget.needs_more_room(plan.cause);
         if plan.next == Next::Continue {
-            self.act(Action::MarkHandover);
+            self.mark_work_goes_on();
         }
-        let under_claim = self.is_for_companion(plan.next);
-        Handover {
-            from: self.now.window,
+        RolloverInFlight {
+            from: self.facts.window,
             origin,
+            under_claim: self.is_for_companion(plan.next),
             plan,
-            under_claim,
-            awaits_pi: false,
+            awaits_pi: origin == Origin::Compact,
+            outlives_cancel: false,
             afterwards: Afterwards::default(),
+        }
+    }
+
+    /// Records that work which was broken off is about to be resumed, so that its request stays in progress.
+    pub(super) fn mark_work_goes_on(&mut self) {
+        if self.facts.exchange.is_interrupted {
+            self.act(Action::MarkHandover);
         }
     }
 
@@ -109,129 +70,132 @@ impl Transition<'_> {
         }
     }
 
-    pub(super) fn compaction_hook(&mut self, reason: CompactionReason) {
-        if let Phase::RollingOver(handover) = &self.machine.phase
-            && handover.awaits_pi
-        {
-            self.act(Action::AnswerHook(handover.plan.clone()));
-        } else if let Some(plan) = self.plan_for_pi(reason) {
-            self.answer_hook(plan, Origin::Run);
+    /// Another extension's summary wins, as it would without us. So does its cancelling, but for a compaction that we
+    /// started ourselves.
+    pub(super) fn compaction_hook(
+        &mut self,
+        reason: CompactionReason,
+        instructions: Option<String>,
+        neighbours: NeighboursAnswer,
+    ) {
+        match (&mut self.machine.phase, neighbours) {
+            (Phase::RollingOver(rollover), NeighboursAnswer::Nothing) if rollover.awaits_pi => {
+                self.actions.push(Action::AnswerHook(rollover.plan.clone()));
+            }
+            (Phase::RollingOver(rollover), NeighboursAnswer::Cancel) if rollover.awaits_pi => {
+                rollover.outlives_cancel = true;
+                self.act(Action::Tell(UserAlert::CancelledByNeighbour));
+            }
+            (_, NeighboursAnswer::Cancel | NeighboursAnswer::Summary) => self.act(Action::LeaveToPi),
+            _ if reason == CompactionReason::Manual => self.compact_hook(instructions),
+            _ => {
+                if let Some(plan) = self.plan_for_pi(reason) {
+                    self.answer_hook(plan, Origin::Run);
+                }
+            }
         }
     }
 
     /// The rollover that takes the place of a compaction that Pi wants. Most often there is none, because the fence
     /// lies under Pi's threshold. Before a prompt there is none either: that is decided when the run starts.
     fn plan_for_pi(&mut self, reason: CompactionReason) -> Option<RolloverPlan> {
-        self.confirm_unless_run_is_ending();
+        self.finish_if_stored();
         if !self.machine.phase.is_ordinary_run() {
             return None;
         }
-        // Pi also calls it an overflow when a final answer only ended past the window.
-        let answer_stands = self.now.budget.turn == Turn::Answered && !self.now.response_is_omitted;
-        let moment = if reason == CompactionReason::Overflow && !answer_stands {
+        // Pi also calls it an overflow when a reply only ended past the window.
+        let reply_stands = self.facts.has_replied_in_text() && !self.facts.response_is_omitted;
+        let moment = if reason == CompactionReason::Overflow && !reply_stands {
             Moment::Overflow
         } else {
             Moment::TurnEnd { queued: false, spare: 0 }
         };
-        // No fence is kept beside an extension that writes summaries, so Pi's own threshold ends the window.
-        if self.now.budget.neighbour_compacts
-            && reason == CompactionReason::Threshold
-            && self.now.budget.turn == Turn::Working
-        {
-            return Some(RolloverPlan::new(Cause::NoCheckpoint, Next::Continue));
-        }
-        match self.now.budget.decide(moment, &self.now.limits) {
+        match self.facts.decide(moment) {
             Step::Rollover(cause) => return Some(RolloverPlan::new(cause, Next::Continue)),
-            Step::Stop(halt) => self.act(Action::Tell(Notice::Halted(halt, None))),
+            Step::Stop(halt) => self.act(Action::Tell(UserAlert::Halted(halt, None))),
             _ => {}
         }
         None
     }
 
-    /// A compaction that we started is stored without Pi. A `/compact` that is cancelled stays so.
-    pub(super) fn neighbour_cancelled(&mut self) {
-        if self.has_asked_pi() {
-            self.act(Action::Tell(Notice::CancelledByNeighbour));
-        }
-    }
-
-    pub(super) fn compaction_ended(&mut self, aborted: bool) {
-        let Phase::RollingOver(handover) = &mut self.machine.phase else { return };
-        if !handover.awaits_pi {
+    /// The compaction that a rollover awaited is over. `cancelled`: by the person, another extension or ourselves.
+    pub(super) fn compaction_ended(&mut self, cancelled: bool) {
+        let Phase::RollingOver(rollover) = &mut self.machine.phase else { return };
+        if !std::mem::take(&mut rollover.awaits_pi) {
             return;
         }
-        handover.awaits_pi = false;
-        let is_stored = self.now.window > handover.from;
-        if aborted && !is_stored {
-            // The branch still asks for the rollover, so the next boundary makes it.
-            self.machine.phase = handover.origin.phase();
+        let is_stored = self.facts.window > rollover.from;
+        if !is_stored && cancelled && !rollover.outlives_cancel {
+            // If the branch asks for the rollover, the next boundary makes it.
+            self.machine.phase = phase_after(rollover.origin);
             return;
         }
         if !is_stored {
-            self.actions.push(Action::StoreRollover(handover.plan.clone()));
+            self.actions.push(Action::StoreRollover(rollover.plan.clone()));
+        } else if !self.facts.is_on {
+            rollover.yield_to_summary();
         }
-        // Another extension's summary keeps the newest messages, and Pi cannot go on from a reply.
-        if is_stored && self.now.budget.neighbour_compacts && handover.afterwards.if_stored == Some(Action::Continue) {
-            self.actions.push(Action::Resume);
-        }
-        self.actions.extend(handover.afterwards.if_stored.clone());
-        if is_stored {
-            self.confirm_unless_run_is_ending();
-        }
+        self.actions.extend(rollover.afterwards.if_stored.clone());
+        self.finish_if_stored();
     }
 
     pub(super) fn opening_failed(&mut self, why: String) {
-        let Phase::RollingOver(handover) = &mut self.machine.phase else { return };
+        let Phase::RollingOver(rollover) = &mut self.machine.phase else { return };
         // When Pi's compaction is over it is built once more, and the run can then be steered.
-        if handover.awaits_pi {
+        if rollover.awaits_pi {
+            rollover.outlives_cancel = true;
             return;
         }
-        self.actions.extend(handover.afterwards.if_failed.take());
-        self.confirm(Some(format!("its opening could not be built: {why}")));
+        self.actions.extend(rollover.afterwards.if_failed.take());
+        self.finish_rollover(&format!("its opening could not be built: {why}"));
     }
 
-    /// As [`Self::confirm_if_due`], but a companion that is to resume the work is told only when the run has ended.
-    pub(super) fn confirm_unless_run_is_ending(&mut self) {
-        if let Phase::RollingOver(handover) = &self.machine.phase
-            && !(handover.under_claim && handover.origin == Origin::Run && self.now.window > handover.from)
+    /// Ends a rollover whose entry is on the branch. A companion that is to resume the work hears of it only later,
+    /// when the run has ended.
+    pub(super) fn finish_if_stored(&mut self) {
+        if let Phase::RollingOver(rollover) = &self.machine.phase
+            && self.facts.window > rollover.from
+            && !(rollover.under_claim && rollover.origin == Origin::Run)
         {
-            self.confirm_if_due();
+            self.finish_if_pi_is_done();
         }
     }
 
-    /// Confirms a handover, unless it is inside a compaction that is still open and will say when it is over.
-    pub(super) fn confirm_if_due(&mut self) {
-        if let Phase::RollingOver(handover) = &self.machine.phase
-            && !handover.awaits_pi
-            && handover.origin != Origin::Compact
-        {
-            self.confirm(None);
+    /// Ends a rollover that Pi has had its chance to store.
+    pub(super) fn finish_if_pi_is_done(&mut self) {
+        if matches!(&self.machine.phase, Phase::RollingOver(rollover) if !rollover.awaits_pi) {
+            self.finish_rollover("Pi did not store it; another extension may have dropped it");
         }
     }
 
-    /// Ends a handover that Pi has had its chance to store. `why_not` is the reason, if it is known to have failed.
-    pub(super) fn confirm(&mut self, why_not: Option<String>) {
-        let Phase::RollingOver(handover) = self.machine.phase.clone() else { return };
-        self.enter(handover.origin.phase());
-        if self.now.window <= handover.from {
-            self.machine.failed_in = Some(self.now.window);
-            let why = why_not.unwrap_or("Pi did not store it; another extension may have dropped it".into());
-            return self.act(Action::Tell(Notice::RolloverFailed(why)));
+    /// `why_not` is the reason to give if its entry is not on the branch.
+    fn finish_rollover(&mut self, why_not: &str) {
+        let Phase::RollingOver(rollover) = self.machine.phase.clone() else { return };
+        self.enter(phase_after(rollover.origin));
+        if self.facts.window <= rollover.from {
+            self.machine.failed_in = Some(self.facts.window);
+            return self.act(Action::Tell(UserAlert::RolloverFailed(why_not.into())));
         }
-        self.act(Action::Announce { from: handover.from, under_claim: handover.under_claim });
-        if handover.under_claim {
-            self.act(Action::MarkHandover);
-        } else if handover.plan.next == Next::Continue && handover.origin != Origin::Run {
+        self.act(Action::Announce { from: rollover.from, under_claim: rollover.under_claim });
+        if rollover.under_claim {
+            self.mark_work_goes_on();
+        } else if rollover.plan.next == Next::Continue && rollover.origin != Origin::Run {
             self.act(Action::Resume);
         }
     }
+}
 
-    /// Lets go of a handover because `/compact` takes over. One that was not stored is no failure.
-    pub(super) fn abandon_rollover(&mut self) {
-        if let Phase::RollingOver(handover) = &self.machine.phase
-            && self.now.window > handover.from
-        {
-            self.act(Action::Announce { from: handover.from, under_claim: false });
+fn phase_after(origin: Origin) -> Phase {
+    if origin == Origin::Run { Phase::Running } else { Phase::Idle }
+}
+
+impl RolloverInFlight {
+    /// Another extension's summary was stored in its place, so we stand aside and no companion is called on. That summary
+    /// keeps the newest messages, and Pi cannot go on from a response, so a run that needs steering gets a message.
+    fn yield_to_summary(&mut self) {
+        let needs_steering = std::mem::take(&mut self.under_claim) || self.afterwards.if_stored.is_some();
+        if self.origin == Origin::Run && needs_steering && self.plan.next != Next::Wait {
+            self.afterwards.if_stored = Some(Action::Resume);
         }
     }
 }

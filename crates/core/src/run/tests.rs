@@ -68,9 +68,73 @@ fn nothing_follows_a_final_answer_and_the_next_prompt_meets_the_fence() {
         turn ends
         Pi wants to compact
         settles
-        prompt                  -> ask for checkpoint
+        prompt                  -> ask for checkpoint while the prompt waits",
+    );
+}
+
+#[test]
+fn whatever_the_model_does_while_a_prompt_waits_the_window_rolls_over_and_the_run_goes_on() {
+    for (turn, cause, steering) in [
+        ("save", "Checkpoint", ""),
+        ("save fails", "NoCheckpoint", ""),
+        ("call bash -> block", "NoCheckpoint", ""),
+        ("answer", "NoCheckpoint", "continue, "),
+    ] {
+        check(&format!(
+            "prompt
+            used 115000
+            answer
+            settles
+            prompt                  -> ask for checkpoint while the prompt waits
+            {turn}
+            turn ends               -> ask Pi to compact
+            hook                    -> answer hook: {cause} Continue
+            compaction ends         -> {steering}announce w1"
+        ));
+    }
+}
+
+#[test]
+fn a_save_that_a_neighbour_blocks_is_not_asked_for_again() {
+    check(
+        "prompt
+        call bash
+        used 108000
+        turn ends               -> ask for checkpoint
+        a neighbour blocks the save
+        turn ends               -> tell SaveWasBlocked, ask Pi to compact
+        hook                    -> answer hook: NoCheckpoint Continue",
+    );
+}
+
+#[test]
+fn a_rollover_outlives_a_neighbour_s_cancelling_but_not_the_person_s() {
+    check(
+        "prompt
         answer
-        turn ends",
+        settles
+        /rollover --now         -> ask Pi to compact
+        compaction is cancelled
+        /rollover --now         -> ask Pi to compact
+        a neighbour cancels     -> tell CancelledByNeighbour
+        compaction is cancelled -> store: Manual Wait
+        stored                  -> announce w1",
+    );
+}
+
+#[test]
+fn after_a_neighbour_s_summary_the_run_goes_on_without_us_and_without_a_companion() {
+    check(
+        "claimed
+        prompt
+        new_context             -> terminate
+        turn ends               -> ask Pi to compact
+        a neighbour summarises  -> leavetopi
+        compaction ends         -> resume, announce w1
+        call bash
+        used 108000
+        turn ends
+        Pi wants to compact     -> leavetopi",
     );
 }
 
@@ -261,13 +325,13 @@ fn compact_that_saves_nothing_keeps_the_window_and_the_fence() {
         settles
         checkpoint run ends     -> tell NothingSaved
         /compact returns
-        prompt                  -> ask for checkpoint
+        prompt                  -> ask for checkpoint while the prompt waits
         call bash               -> block",
     );
 }
 
 #[test]
-fn a_second_compact_joins_the_first_until_its_turn_starts_and_then_replaces_it() {
+fn a_second_compact_joins_the_first() {
     check(
         "prompt
         /compact
@@ -276,13 +340,7 @@ fn a_second_compact_joins_the_first_until_its_turn_starts_and_then_replaces_it()
         settles
         manual hook             -> run checkpoint
         checkpoint run starts
-        /compact                -> restart compact
-        Esc
-        settles                 -> mark cancelled
-        checkpoint run ends
-        /compact returns
-        manual hook             -> run checkpoint
-        checkpoint run starts
+        /compact                -> join compact
         save                    -> terminate
         turn ends
         settles
@@ -346,7 +404,7 @@ fn after_a_fault_nothing_is_blocked() {
     );
 }
 
-const STEPS: [&str; 27] = [
+const STEPS: [&str; 30] = [
     "prompt",
     "turn starts",
     "call bash",
@@ -374,6 +432,9 @@ const STEPS: [&str; 27] = [
     "hook",
     "compaction ends",
     "drop the next rollover",
+    "compaction is cancelled",
+    "a neighbour cancels",
+    "a neighbour blocks the save",
 ];
 
 fn after(steps: &[&str]) -> FakePi {

@@ -1,9 +1,9 @@
 //! A run from its prompt until it settles: what happens before the prompt, and at the end of each turn.
 
-use super::rollover::{Afterwards, Origin};
-use super::{Action, Control, Notice, Phase, RolloverPlan, Transition, TurnReport};
-use crate::budget::{CHECKPOINT_REQUEST_TOKENS, Halt, Moment, Refusal, Step, Turn};
-use crate::opening::Next;
+use super::phase::{Afterwards, Origin, Phase};
+use super::{Action, Control, Transition, TurnReport, UserAlert};
+use crate::budget::{CHECKPOINT_REQUEST_TOKENS, Halt, Moment, Refusal, Step};
+use crate::opening::{Next, RolloverPlan};
 use crate::pi;
 use crate::stored::{Cause, ImageChoice};
 
@@ -14,27 +14,29 @@ const SECOND_TRY_OUTPUT_TOKENS: usize = 32_000;
 
 impl Transition<'_> {
     pub(super) fn run_starting(&mut self) {
-        self.confirm_if_due();
+        self.finish_if_pi_is_done();
         if self.machine.phase != Phase::Idle && !self.machine.phase.is_ordinary_run() {
             return;
         }
         self.enter(Phase::Running);
-        if self.now.is_mid_work {
+        if self.facts.is_mid_work {
             self.act(Action::MarkNewRun);
         }
-        match self.now.budget.decide(Moment::Prompt, &self.now.limits) {
+        match self.facts.decide(Moment::Prompt) {
             Step::Rollover(cause) => {
-                self.roll_over(RolloverPlan::new(cause, Next::Prompt), Origin::Run, Afterwards::default())
+                let waiting_tokens = self.facts.budget.last_unsent_tokens;
+                let plan = RolloverPlan { waiting_tokens, ..RolloverPlan::new(cause, Next::Prompt) };
+                self.roll_over(plan, Origin::Run, Afterwards::default());
             }
-            step => self.say(step, self.now.used()),
+            step => self.say(step, self.facts.used()),
         }
     }
 
     pub(super) fn turn_started(&mut self, aborted: bool) {
-        self.machine.terminating_calls = 0;
+        self.machine.calls = Default::default();
         // An aborted turn is only the run ending. A claim's owner is told once the run has settled.
         if !aborted {
-            self.confirm_if_due();
+            self.finish_if_pi_is_done();
         }
         if self.machine.phase == Phase::CheckpointQueued {
             self.enter(Phase::Running);
@@ -43,42 +45,47 @@ impl Transition<'_> {
 
     /// Whether every result of this turn told Pi to end the run.
     fn batch_terminates(&self) -> bool {
-        self.now.batch.calls > 0 && self.machine.terminating_calls == self.now.batch.calls
+        self.facts.batch.calls > 0 && self.machine.calls.terminating == self.facts.batch.calls
+    }
+
+    /// Whether the turn has results that Pi would send.
+    pub(super) fn run_would_continue(&self) -> bool {
+        self.facts.has_made_calls() && !self.batch_terminates()
     }
 
     /// What makes the run go on if it has work, even where our own results told Pi to end it.
-    fn keep_running(&self) -> Option<Action> {
+    fn continue_if_needed(&self) -> Option<Action> {
         if self.batch_terminates() { Some(Action::Continue) } else { None }
     }
 
-    /// What makes the run end here: nothing, unless it has results that Pi would send.
-    pub(super) fn end_run(&self) -> Option<Action> {
-        if self.now.budget.turn == Turn::Working && !self.batch_terminates() { Some(Action::Abort) } else { None }
+    /// What makes the run end here.
+    fn abort_if_needed(&self) -> Option<Action> {
+        if self.run_would_continue() { Some(Action::Abort) } else { None }
     }
 
     pub(super) fn turn_ended(&mut self, turn: &TurnReport) {
-        let is_taken_over = matches!(
-            self.machine.phase,
-            Phase::CompactOpen { .. } | Phase::CompactRestarting { .. } | Phase::RollingOver(_)
-        );
+        let is_taken_over = matches!(self.machine.phase, Phase::CompactOpen { .. } | Phase::RollingOver(_));
         if turn.aborted || is_taken_over {
             return;
         }
         let is_checkpoint_run = matches!(self.machine.phase, Phase::Checkpointing(_));
         // Pi does not wait out a rate limit that it takes for an overflow. Only one that lasts is worth a window.
-        if turn.refusal() == Some(Refusal::Rate) && self.now.budget.broken_responses == 1 && !is_checkpoint_run {
+        if turn.refusal() == Some(Refusal::Rate) && self.facts.budget.broken_responses == 1 && !is_checkpoint_run {
             self.act(Action::OmitLastTurn);
             return self.act(Action::Retry);
         }
-        if turn.cut && self.now.budget.fence.is_some_and(|fence| !fence.saved && !fence.has_run_out()) {
+        if turn.cut && self.facts.budget.fence.is_some_and(|fence| !fence.saved && !fence.has_run_out()) {
             return self.ask_again_after_cut();
         }
-        let step = self.now.budget.decide(self.moment_after(turn), &self.now.limits);
+        if self.machine.calls.unrun_writes > 0 {
+            self.act(Action::Tell(UserAlert::SaveWasBlocked));
+        }
+        let step = self.facts.decide(self.moment_after(turn));
         match (self.machine.phase.clone(), step) {
             (Phase::Checkpointing(_), _) => self.checkpoint_turn_ended(step, turn),
             (_, Step::Rollover(cause)) => self.roll_over_at_turn_end(self.plan_after(cause, turn), turn),
             (_, Step::Stop(halt)) => self.halt(halt, turn),
-            (Phase::RolloverQueued { .. }, _) if self.now.budget.turn == Turn::Working => {
+            (Phase::RolloverQueued { .. }, _) if self.facts.has_made_calls() => {
                 self.roll_over_at_turn_end(self.plan_after(Cause::Manual, turn), turn);
             }
             _ => self.stay_in_window(step),
@@ -86,58 +93,65 @@ impl Transition<'_> {
     }
 
     fn moment_after(&self, turn: &TurnReport) -> Moment {
-        let is_fenced = self.now.budget.fence.is_some_and(|fence| !fence.saved);
+        let is_fenced = self.facts.budget.fence.is_some_and(|fence| !fence.saved);
         // A cut output is an overflow only if it was Pi that cut it, because the window left no more room.
         let had_no_room =
-            turn.cut_early && pi::leaves_no_output(self.now.limits.window, self.now.used() + ESTIMATE_SLACK_TOKENS);
+            turn.cut_early && pi::leaves_no_output(self.facts.limits.window, self.facts.used() + ESTIMATE_SLACK_TOKENS);
         match turn.refusal() {
             Some(Refusal::Tokens { .. } | Refusal::Bytes | Refusal::Images | Refusal::Rate) => Moment::Overflow,
             Some(Refusal::Content) if is_fenced => Moment::CheckpointFailed,
-            _ if turn.cut && is_fenced => Moment::CheckpointFailed,
+            _ if is_fenced && (turn.cut || self.machine.calls.unrun_writes > 0) => Moment::CheckpointFailed,
             _ if had_no_room => Moment::Overflow,
             // A checkpoint run may shorten any of the window's results, and an ordinary one only the last batch.
             _ if matches!(self.machine.phase, Phase::Checkpointing(_)) => {
-                Moment::TurnEnd { queued: turn.queued, spare: self.now.spare_tokens }
+                Moment::TurnEnd { queued: turn.queued, spare: self.facts.spare_tokens }
             }
-            _ => Moment::TurnEnd { queued: turn.queued, spare: self.now.batch.spare_tokens },
+            _ => Moment::TurnEnd { queued: turn.queued, spare: self.facts.batch.spare_tokens },
         }
     }
 
     /// Gives a save that the output limit cut one more try, with more room.
     fn ask_again_after_cut(&mut self) {
-        let limits = &self.now.limits;
-        let used = self.now.used().saturating_sub(self.now.counted(self.now.batch.tokens));
+        let limits = &self.facts.limits;
+        let used = self.facts.used().saturating_sub(self.facts.counted(self.facts.batch.tokens));
         let wanted = limits.output_room(0).min(SECOND_TRY_OUTPUT_TOKENS);
         let shortage = wanted.saturating_sub(limits.output_room(used + CHECKPOINT_REQUEST_TOKENS));
-        let freed = shortage.min(self.now.counted(self.now.spare_tokens));
+        let freed = shortage.min(self.facts.counted(self.facts.spare_tokens));
         self.act(Action::OmitLastTurn);
         if freed > 0 {
             self.act(Action::ShortenWindow(freed));
         }
-        let output_room = self.now.limits.output_room(used.saturating_sub(freed) + CHECKPOINT_REQUEST_TOKENS);
+        let output_room = self.facts.limits.output_room(used.saturating_sub(freed) + CHECKPOINT_REQUEST_TOKENS);
         self.act(Action::Say(Control::SaveWasCut { output_room }));
         self.act(Action::Continue);
     }
 
     /// The rollover that follows a turn.
     pub(super) fn plan_after(&self, cause: Cause, turn: &TurnReport) -> RolloverPlan {
-        let budget = &self.now.budget;
-        let next = match budget.turn {
-            _ if budget.waits_for_user() && !turn.queued => Next::Wait,
-            Turn::Answered if turn.cut || cause == Cause::Overflow => Next::Continue,
-            Turn::Answered if budget.may_have_given_status() && !turn.queued => Next::ContinueAfterStatus,
-            Turn::Answered => Next::Prompt,
-            _ if budget.waits_for_user() => Next::Wait,
-            _ => Next::Continue,
+        let facts = self.facts;
+        let next = if facts.waits_for_user() && !(turn.queued && facts.has_replied_in_text()) {
+            Next::Wait
+        } else if !facts.has_replied_in_text() || turn.cut || cause == Cause::Overflow || self.prompt_has_waited() {
+            Next::Continue
+        } else if facts.budget.may_have_given_status(&facts.exchange) && !turn.queued {
+            Next::ContinueAfterStatus
+        } else {
+            Next::Prompt
         };
         let images = self.images_after(turn.refusal());
         RolloverPlan { error: turn.error.clone(), images, ..RolloverPlan::new(cause, next) }
     }
 
+    /// Whether the last turn was the checkpoint for which a prompt is waiting.
+    fn prompt_has_waited(&self) -> bool {
+        let is_checkpoint_turn = self.facts.exchange.checkpoint.is_some();
+        is_checkpoint_turn && self.facts.budget.fence.is_some_and(|fence| fence.request.prompt_waits)
+    }
+
     /// Which images the next window can risk, after the last request met `refusal`.
     pub(super) fn images_after(&self, refusal: Option<Refusal>) -> ImageChoice {
         match refusal {
-            Some(Refusal::Images | Refusal::Bytes) if self.now.budget.inherited.overflows == 0 => {
+            Some(Refusal::Images | Refusal::Bytes) if self.facts.budget.inherited.overflows == 0 => {
                 ImageChoice::CurrentRequest
             }
             Some(Refusal::Images | Refusal::Bytes | Refusal::Content) => ImageChoice::None,
@@ -148,15 +162,15 @@ impl Transition<'_> {
     fn roll_over_at_turn_end(&mut self, plan: RolloverPlan, turn: &TurnReport) {
         self.report_failure(plan.cause, turn);
         let if_stored = if plan.next == Next::Wait || self.is_for_companion(plan.next) {
-            self.end_run()
-        } else if self.now.budget.turn == Turn::Broken {
+            self.abort_if_needed()
+        } else if self.facts.request_failed() {
             Some(Action::Retry)
-        } else if self.now.budget.turn == Turn::Answered && plan.next != Next::Prompt {
+        } else if self.facts.has_replied_in_text() && plan.next != Next::Prompt {
             Some(Action::Continue)
         } else {
-            self.keep_running()
+            self.continue_if_needed()
         };
-        let afterwards = Afterwards { if_stored, if_failed: self.keep_running() };
+        let afterwards = Afterwards { if_stored, if_failed: self.continue_if_needed() };
         self.roll_over(plan, Origin::Run, afterwards);
     }
 
@@ -164,63 +178,67 @@ impl Transition<'_> {
     pub(super) fn report_failure(&mut self, cause: Cause, turn: &TurnReport) {
         match (cause, turn.refusal(), &turn.error) {
             (Cause::Overflow, Some(refusal), _) => self.act(Action::LearnFromRefusal(refusal)),
-            (Cause::NoCheckpoint, _, Some(error)) => self.act(Action::Tell(Notice::CheckpointFailed(error.clone()))),
-            (Cause::NoCheckpoint, ..) if turn.cut => self.act(Action::Tell(Notice::CheckpointWasCut)),
+            (Cause::NoCheckpoint, _, Some(error)) => self.act(Action::Tell(UserAlert::CheckpointFailed(error.clone()))),
+            (Cause::NoCheckpoint, ..) if turn.cut => self.act(Action::Tell(UserAlert::CheckpointWasCut)),
             _ => {}
         }
     }
 
     fn halt(&mut self, halt: Halt, turn: &TurnReport) {
-        self.act(Action::Tell(Notice::Halted(halt, turn.error.clone())));
-        match self.now.budget.turn {
+        self.act(Action::Tell(UserAlert::Halted(halt, turn.error.clone())));
+        // A failed request ends the run by itself, with the provider's own error in view.
+        if !self.facts.has_made_calls() {
+            return;
+        }
+        if turn.queued {
             // An aborted response would leave the queued message unanswered.
-            Turn::Working if turn.queued => self.actions.extend(self.end_run()),
+            self.actions.extend(self.abort_if_needed());
+        } else {
             // The run ends with an aborted response, by which `pi -p` and a launcher tell that it failed.
-            Turn::Working => {
-                self.act(Action::Abort);
-                self.actions.extend(self.keep_running());
-            }
-            // A failed request ends the run by itself, with the provider's own error in view.
-            Turn::Waiting | Turn::Answered | Turn::Broken => {}
+            self.act(Action::Abort);
+            self.actions.extend(self.continue_if_needed());
         }
     }
 
     fn stay_in_window(&mut self, step: Step) {
-        if self.now.budget.rollover_vetoed() {
+        if self.facts.budget.rollover_vetoed() {
             self.act(Action::Say(Control::RolloverVetoed));
         }
-        let is_fenced = matches!(step, Step::Checkpoint(_)) || self.now.budget.fence.is_some();
-        let freed = if is_fenced { self.batch_excess().min(self.now.counted(self.now.batch.spare_tokens)) } else { 0 };
-        self.say(step, self.now.used().saturating_sub(freed));
+        let is_fenced = matches!(step, Step::Checkpoint(_)) || self.facts.budget.fence.is_some();
+        let freed =
+            if is_fenced { self.batch_excess().min(self.facts.counted(self.facts.batch.spare_tokens)) } else { 0 };
+        self.say(step, self.facts.used().saturating_sub(freed));
         if is_fenced {
             self.make_room_for_checkpoint();
         }
-        self.actions.extend(self.keep_running());
+        self.actions.extend(self.continue_if_needed());
     }
 
     /// How far a checkpoint request after the last batch could reach past the line that results are held to.
     fn batch_excess(&self) -> usize {
-        let line = self.now.limits.result_line().saturating_sub(CHECKPOINT_REQUEST_TOKENS);
-        self.now.budget.usage.uncounted_excess(line, &self.now.limits)
+        let limits = self.facts.budget.armed_limits(&self.facts.limits);
+        let line = limits.result_line().saturating_sub(CHECKPOINT_REQUEST_TOKENS);
+        self.facts.budget.usage.uncounted_excess(line, &self.facts.limits)
     }
 
     /// Shortens the results of a batch that has jumped past the fence.
     pub(super) fn make_room_for_checkpoint(&mut self) {
         let excess = self.batch_excess();
-        if excess > 0 && self.now.budget.turn == Turn::Working {
+        if excess > 0 && self.facts.has_made_calls() {
             self.act(Action::ShortenBatch(excess));
         }
     }
 
     /// `used` is the size of the request that the message goes into.
     fn say(&mut self, step: Step, used: usize) {
-        let limits = self.now.budget.armed_limits(&self.now.limits);
+        let limits = self.facts.budget.armed_limits(&self.facts.limits);
         let control = match step {
             Step::Remind => {
                 Control::Reminder { tokens_left: limits.fence().unwrap_or(limits.largest_request).saturating_sub(used) }
             }
             Step::RemindOfCost => Control::CostReminder { used },
             Step::Checkpoint(request) => {
+                let used = if request.prompt_waits { self.facts.budget.used_without_prompt(&limits) } else { used };
                 Control::Checkpoint { request, output_room: limits.output_room(used + CHECKPOINT_REQUEST_TOKENS) }
             }
             Step::LiftFence => Control::FenceLifted,
@@ -230,8 +248,8 @@ impl Transition<'_> {
     }
 
     pub(super) fn run_settled(&mut self, aborted: bool) {
-        let has_rolled = self.machine.rolling_over_from().is_some_and(|from| self.now.window > from);
-        self.confirm_if_due();
+        let has_rolled = self.machine.rolling_over_from().is_some_and(|from| self.facts.window > from);
+        self.finish_if_pi_is_done();
         if aborted && !has_rolled {
             self.cancel_checkpoint();
         }
@@ -241,8 +259,8 @@ impl Transition<'_> {
             }
             phase if phase.is_ordinary_run() => {
                 // The request of a `/rollover` that was steered into this run got a reply, and no save.
-                if self.now.budget.awaits_manual_save() && !aborted && self.now.budget.turn == Turn::Answered {
-                    self.act(Action::Tell(Notice::NothingSaved));
+                if self.facts.budget.awaits_manual_save() && !aborted && self.facts.has_replied_in_text() {
+                    self.act(Action::Tell(UserAlert::NothingSaved));
                 }
                 self.enter(Phase::Idle);
             }

@@ -4,6 +4,7 @@ use compact_str::CompactString;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::budget::{Exchange, LastResponse, Work};
 use crate::ids::{EntryId, Tool, WindowId};
 use crate::pi::{self, Outlined, ResponseEnd};
 use crate::stored;
@@ -61,16 +62,7 @@ pub struct Branch {
     pub forked_at: usize,
     pub last_answer: Option<usize>,
     last_response: usize,
-    /// The last response was aborted or failed.
-    pub is_broken: bool,
-    /// The model has made calls since its last final answer.
-    is_at_work: bool,
-    /// Responses now answer the person's checkpoint request, and not their messages.
-    in_manual_checkpoint: bool,
-    /// The fence has asked for a checkpoint since the last prompt.
-    is_fenced: bool,
-    /// The last response was text, given to a checkpoint request in the midst of the work.
-    gave_status: bool,
+    pub exchange: Exchange,
     /// A run ended in this window between the model's calls, as in a crash, and no response has come since.
     was_cut_off: bool,
     /// A message came into a checkpoint turn, or after a run was cut off, at this position.
@@ -83,7 +75,7 @@ impl Branch {
         let (position, _) = self.ids.insert_full(id);
         match entry {
             Outlined::User => self.push_user_message(position),
-            Outlined::Response(end) => self.push_response(position, end),
+            Outlined::Response(stop, has_calls) => self.push_response(position, ResponseEnd::of(stop, has_calls)),
             Outlined::Result(tool) => {
                 if !pi::is_built_in_tool(&tool) && Tool::named(&tool).is_none() {
                     let place = ResultPlace { result: position, response: self.last_response };
@@ -99,26 +91,26 @@ impl Branch {
             Outlined::Edit(target) => {
                 // Pi omits a failed response that it is about to try again, which is no interruption.
                 if self.position(&target).is_some_and(|target| target + 1 == position) {
-                    self.is_broken = false;
+                    self.exchange.is_interrupted = false;
                 }
                 self.mark_edited(&target, position);
             }
             Outlined::CustomMessage(custom_type) => match custom_type.as_str() {
-                stored::CHECKPOINT => self.is_fenced = true,
-                stored::LIFTED => self.is_fenced = false,
-                stored::COMPACT => self.in_manual_checkpoint = true,
+                stored::CHECKPOINT => self.exchange.checkpoint_requested(false),
+                stored::COMPACT => self.exchange.checkpoint_requested(true),
+                stored::LIFTED => self.exchange.checkpoint = None,
                 stored::PIN => self.pins.push(position),
                 stored::NOTICE => self.notices.push(position),
                 other if !stored::is_control(other) => self.attachments.push(position),
                 _ => {}
             },
             Outlined::Custom(custom_type) if custom_type == stored::CANCEL => {
-                self.in_manual_checkpoint = false;
-                self.is_broken = true;
+                self.exchange.checkpoint = None;
+                self.exchange.is_interrupted = true;
             }
-            Outlined::Custom(custom_type) if custom_type == stored::HANDOVER => self.is_broken = false,
+            Outlined::Custom(custom_type) if custom_type == stored::HANDOVER => self.exchange.is_interrupted = false,
             Outlined::Custom(custom_type) if custom_type == stored::NEW_RUN => {
-                self.is_at_work = false;
+                self.exchange.work = Work::NotBegun;
                 self.was_cut_off = self.boundaries.last().is_none_or(|&boundary| boundary < self.last_response);
             }
             Outlined::Custom(_) | Outlined::Other => {}
@@ -126,66 +118,39 @@ impl Branch {
     }
 
     fn push_user_message(&mut self, position: usize) {
-        if self.is_broken {
+        if self.exchange.is_interrupted {
             self.close_requests(RequestStatus::Interrupted, None);
-        } else if self.gave_status {
+        } else if self.exchange.gave_status_mid_work() && !self.exchange.is_in_manual_checkpoint() {
             self.close_requests(RequestStatus::Doubtful, self.last_answer);
         }
-        if self.in_manual_checkpoint || self.was_cut_off {
+        if self.exchange.is_in_manual_checkpoint() || self.was_cut_off {
             self.paused_at = position;
         }
-        let is_steer = self.is_mid_work() && !self.in_manual_checkpoint;
+        let is_steer = self.is_mid_work() && !self.exchange.is_in_manual_checkpoint();
         self.user_messages.push(UserMessage { position, status: RequestStatus::Open, is_steer, response: None });
-        self.is_broken = false;
-        // A steer can land behind the fence's request, and then meets the same fence.
-        let meets_fence = is_steer && self.is_fenced;
-        self.end_checkpoint();
-        self.is_fenced = meets_fence;
+        self.exchange.user_spoke();
     }
 
     fn push_response(&mut self, position: usize, end: ResponseEnd) {
         self.last_response = position;
         self.was_cut_off = false;
-        if self.in_manual_checkpoint {
-            // A reply in the midst of the work may be what the user has been waiting for.
-            if end == ResponseEnd::Answer && self.is_at_work {
+        self.exchange.responded(end);
+        match self.exchange.last_response {
+            LastResponse::Answer => {
                 self.last_answer = Some(position);
+                self.close_requests(RequestStatus::Answered, Some(position));
             }
-            return;
-        }
-        self.is_broken = end == ResponseEnd::Broken;
-        self.gave_status = false;
-        match end {
-            ResponseEnd::Broken => {}
-            ResponseEnd::Unfinished => {
-                self.is_at_work = true;
-                if !self.is_fenced {
-                    self.mark_seen(position);
-                }
-            }
-            ResponseEnd::Answer => {
-                self.last_answer = Some(position);
-                // After a status the requests stay open: if a rollover follows, the model goes on with them.
-                self.gave_status = self.is_fenced && self.is_at_work;
-                if !self.gave_status {
-                    let status = if self.is_fenced { RequestStatus::Doubtful } else { RequestStatus::Answered };
-                    self.close_requests(status, Some(position));
-                }
-                self.is_fenced = false;
-            }
+            // It may be what the user has been waiting for, but the requests stay open.
+            LastResponse::Status if self.exchange.gave_status_mid_work() => self.last_answer = Some(position),
+            LastResponse::Calls | LastResponse::Cut if self.exchange.checkpoint.is_none() => self.mark_seen(position),
+            _ => {}
         }
     }
 
     fn push_boundary(&mut self, position: usize) {
-        self.end_checkpoint();
+        self.exchange.window_opened();
         self.paused_at = 0;
         self.boundaries.push(position);
-    }
-
-    fn end_checkpoint(&mut self) {
-        self.in_manual_checkpoint = false;
-        self.is_fenced = false;
-        self.gave_status = false;
     }
 
     fn open_requests(&mut self) -> impl Iterator<Item = &mut UserMessage> {
@@ -206,7 +171,6 @@ impl Branch {
             message.response = answer;
         }
         self.attachments.clear();
-        self.is_at_work = false;
     }
 
     /// Notes that the entry at `position` edits or forgets `target`.
@@ -253,7 +217,7 @@ impl Branch {
 
     /// Whether the model is between its calls for a request, so that a message now would be a steer.
     pub fn is_mid_work(&self) -> bool {
-        self.is_at_work && self.has_open_request() && !self.is_broken
+        self.exchange.is_mid_work() && self.has_open_request()
     }
 
     pub fn has_open_request(&self) -> bool {

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::window::message_tokens;
 use super::{FETCH_BATCH, Opening, Session, Window};
 use crate::budget::{Budget, Fact};
-use crate::ids::{EntryId, Tool};
+use crate::ids::EntryId;
 use crate::json;
 use crate::notes::Notes;
 use crate::pi::{Body, Content, Entry, Host, Message, OutlineRow, Outlined, Role, StopReason};
@@ -81,9 +81,7 @@ impl Session {
                 self.apply_kept_entries(host, kept_from..position)?;
                 if !stored::is_opening(&summary) {
                     self.window.kept_from = Some(kept_from);
-                    if by_extension {
-                        self.budget.apply(Fact::NeighbourCompacts);
-                    }
+                    self.window.has_neighbours_summary = by_extension;
                 }
             }
             Body::Edit { target, content } => self.apply_edit(&target, content.as_ref()),
@@ -97,17 +95,18 @@ impl Session {
     }
 
     fn apply_message(&mut self, id: &EntryId, position: usize, message: &Message) {
+        let saw_no_prompt = self.budget.prompt_waits() && message.role == Role::Assistant;
         self.budget = self.budget_after(message);
         if message.role == Role::ToolResult {
-            let call = self.window.call_of(message);
-            self.save_was_blocked |= is_blocked_save(call.tool(), message);
-            if !message.failed() {
-                self.recent_calls.record(&call, message);
-            }
+            self.recent_calls.record(&self.window.call_of(message), message);
         }
         self.window.has_unheeded_reminder |= [stored::REMINDER, stored::COST_REMINDER].contains(&&*message.custom_type);
         self.window.log.apply(id, message);
         self.window.push(id.clone(), position, message);
+        if saw_no_prompt {
+            // Should the rollover fail, the next request has the prompt before this response.
+            self.window.changed_from(self.window.items.len() - 1);
+        }
     }
 
     /// Applies a context edit. Unless it is an excerpt of ours, it also holds for what was made from its target.
@@ -305,9 +304,6 @@ impl Session {
             },
             (Role::ToolResult, _) => {
                 let call = self.window.call_of(message);
-                if is_blocked_save(call.tool(), message) {
-                    budget.apply(Fact::SaveBlocked);
-                }
                 Fact::CallFinished {
                     tool: call.tool(),
                     ok: !message.failed(),
@@ -325,13 +321,4 @@ impl Session {
         budget.apply(fact);
         budget
     }
-}
-
-/// Whether this is the result of a note write that another extension did not let run. Our own errors are JSON.
-fn is_blocked_save(tool: Option<Tool>, result: &Message) -> bool {
-    if !tool.is_some_and(Tool::is_write) || !result.failed() {
-        return false;
-    }
-    let error = result.content.text();
-    !error.starts_with(stored::ERROR_START) && !crate::pi::is_own_tool_error(&error)
 }

@@ -21,6 +21,7 @@ pub use window::{CallSummary, Item, ItemState, MessageKind, Window, is_skill_fil
 pub use work_log::{TOOL_NAME_CHARS, command_gist, gist, outcome};
 
 use crate::budget::Budget;
+use crate::ids::ActiveTools;
 use crate::notes::Notes;
 use crate::pi::{Entry, Host};
 use crate::stored::{self, Member, Recall};
@@ -45,8 +46,6 @@ pub struct Session {
     pub generation: u32,
     /// What could not be read, until the person has been told.
     pub problems: Vec<String>,
-    /// Something other than us has kept a note write from running, and the person has yet to be told.
-    pub save_was_blocked: bool,
     /// The time of the first note write that was not a recalled copy.
     first_own_note_at: Option<u64>,
     recent_calls: RecentCalls,
@@ -62,6 +61,11 @@ impl Session {
     /// Catches up with the host. After a failure the next call starts from the root.
     pub fn sync(&mut self, host: &dyn Host) -> Result<()> {
         self.fold_new_entries(host).inspect_err(|_| self.reset())
+    }
+
+    /// Whether we manage this window. If not we stand aside, and Pi compacts as usual.
+    pub fn is_managed_with(&self, tools: &ActiveTools) -> bool {
+        tools.is_sufficient() && !self.window.has_neighbours_summary
     }
 
     /// Stores one of our custom entries, and takes it in.

@@ -21,6 +21,8 @@ pub struct Window {
     pub stated_size: Option<usize>,
     /// Where another's compaction opened the window: the position of the first entry that it kept in view.
     pub kept_from: Option<usize>,
+    /// That compaction was another extension's, which is likely to write the next summary too.
+    pub has_neighbours_summary: bool,
     /// The model has had a reminder, and has saved no note since.
     pub has_unheeded_reminder: bool,
     pub log: WorkLog,
@@ -113,6 +115,11 @@ impl CallSummary {
 }
 
 impl Item {
+    /// Whether it is a message of the user's or of another extension's.
+    pub fn is_prompt(&self) -> bool {
+        matches!(self.role, Role::User | Role::Custom) && self.kind == MessageKind::Ordinary
+    }
+
     /// Which of our tools gave this result, if any.
     pub fn tool(&self) -> Option<Tool> {
         self.call.as_ref()?.tool()

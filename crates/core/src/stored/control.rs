@@ -15,6 +15,9 @@ pub struct CheckpointRequest {
     /// No work was in progress, so none follows the rollover.
     #[serde(rename = "wait")]
     pub then_wait: bool,
+    /// It is asked without the messages that the model has not seen yet, which wait for the next window.
+    #[serde(rename = "holds", skip_serializing_if = "std::ops::Not::not")]
+    pub prompt_waits: bool,
     /// Where the fence lay.
     #[serde(rename = "mark")]
     pub fence_line: usize,

@@ -172,11 +172,7 @@ fn outlined(entry: &Value) -> Value {
         ("message", "assistant") => {
             let has_calls =
                 message["content"].as_array().into_iter().flatten().any(|block| block["type"] == "toolCall");
-            match message["stopReason"].as_str() {
-                Some("error" | "aborted") => json!({ "response": "broken" }),
-                Some("stop") if !has_calls => json!({ "response": "answer" }),
-                _ => json!({ "response": "unfinished" }),
-            }
+            json!({ "response": [name(&message["stopReason"]), has_calls] })
         }
         _ => json!("other"),
     }

@@ -13,8 +13,8 @@ impl ToolContext<'_> {
     pub(super) fn new_context(&self) -> Result<Status> {
         let budget = &self.session.budget;
         ensure!(
-            self.tools.is_sufficient(),
-            "This session has no tool to write notes or none to read history, so Pi compacts by itself. Go on."
+            self.session.is_managed_with(self.tools),
+            "In this session the context is compacted by itself, and needs no new_context. Go on."
         );
         ensure!(!budget.write_failed, prompts::WRITE_FAILED);
         ensure!(!budget.is_looping(), prompts::LOOPING);
@@ -25,7 +25,7 @@ impl ToolContext<'_> {
         let limits = self.session.budget.armed_limits(self.limits);
         let used = self.session.budget.used(&limits);
         let tokens_to = |threshold: Option<usize>| match threshold {
-            Some(tokens) if self.tools.is_sufficient() => Some(tokens.saturating_sub(used)),
+            Some(tokens) if self.session.is_managed_with(self.tools) => Some(tokens.saturating_sub(used)),
             _ => None,
         };
         // The counts matter more than a registry that cannot be read, of which the person is told elsewhere.

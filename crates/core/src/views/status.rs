@@ -51,7 +51,7 @@ pub fn screen(context: &mut ViewContext, installation: &Installation) -> Result<
     }
     lines.extend([Line::new(), fact("Model", &context.model.key)]);
     lines.push(fact("", format!("Its window holds {} tokens.", words::tokens(limits.window))));
-    for (_, tokens, meaning) in thresholds.iter().skip(1).filter(|_| context.tools.is_sufficient()) {
+    for (_, tokens, meaning) in thresholds.iter().skip(1).filter(|_| context.session.is_managed_with(context.tools)) {
         lines.extend(tokens.map(|tokens| fact("", format!("At {} {meaning}.", words::tokens(tokens)))));
     }
     lines.extend([Line::new(), line(Tone::Accent, "To switch it off"), line(Tone::Plain, SWITCHING_OFF)]);

@@ -1,12 +1,12 @@
 //! Plays Pi's part for the machine: it turns a step in words into facts and events, and stores what actions ask for.
 
-use crate::budget::{Budget, Capacity, Fact, Limits, Turn};
+use crate::budget::{Budget, Capacity, Exchange, Fact, LastResponse, Limits};
 use crate::ids::{Agent, Tool, WindowId};
-use crate::opening::RolloverPlan;
-use crate::pi::{CompactionSettings, ReportedTokens};
+use crate::opening::{Next, RolloverPlan};
+use crate::pi::{CompactionSettings, ReportedTokens, ResponseEnd};
 use crate::run::*;
 use crate::settings::Settings;
-use crate::stored::{CheckpointRequest, ImageChoice};
+use crate::stored::{Cause, CheckpointRequest, ImageChoice};
 
 const WINDOW: usize = 128_000;
 const FIXED: usize = 3000;
@@ -14,8 +14,10 @@ const FIXED: usize = 3000;
 pub struct FakePi {
     pub machine: Machine,
     budget: Budget,
+    exchange: Exchange,
     limits: Limits,
     window: WindowId,
+    is_on: bool,
     has_full_set: bool,
     is_claimed: bool,
     is_running: bool,
@@ -29,6 +31,10 @@ pub struct FakePi {
     checkpoint_request: Option<CheckpointRequest>,
 }
 
+fn hook(reason: CompactionReason, neighbours: NeighboursAnswer) -> Event {
+    Event::CompactionHook { reason, instructions: None, neighbours }
+}
+
 impl FakePi {
     pub fn new() -> Self {
         let capacity = Capacity { window: WINDOW, declared_window: WINDOW, ..Capacity::default() };
@@ -36,8 +42,10 @@ impl FakePi {
         Self {
             machine: Machine::default(),
             budget: Budget::default(),
+            exchange: Exchange::default(),
             limits: Limits::new(capacity, FIXED, &Settings::default().per_model, &compaction),
             window: WindowId(1),
+            is_on: true,
             has_full_set: true,
             is_claimed: false,
             is_running: false,
@@ -55,6 +63,7 @@ impl FakePi {
         let event = match step {
             "prompt" => {
                 self.budget.apply(Fact::UserSpoke { tokens: 10 });
+                self.exchange.user_spoke();
                 self.has_open_request = true;
                 self.is_running = true;
                 Event::RunStarting
@@ -63,7 +72,7 @@ impl FakePi {
                 let actions = self.send(Event::RunStarting);
                 self.is_running = true;
                 if let Some(request) = self.checkpoint_request.take() {
-                    self.budget.apply(Fact::CheckpointRequested(request));
+                    self.request_checkpoint(request);
                 }
                 return actions;
             }
@@ -83,14 +92,27 @@ impl FakePi {
             "/rollover" | "/rollover --now" => {
                 Event::RolloverCommand { instructions: None, working: self.is_running, now: step.ends_with("--now") }
             }
-            "/compact" => Event::CompactCalled { working: self.is_running },
-            "/compact returns" => Event::CompactReturned { error: None },
-            "manual hook" => Event::CompactionHook { reason: CompactionReason::Manual, instructions: None },
-            "hook" => Event::CompactionHook { reason: CompactionReason::Threshold, instructions: None },
+            "/compact" => Event::CompactCalled { working: self.is_running, instructions: None },
+            "/compact returns" => Event::CompactReturned,
+            "manual hook" => hook(CompactionReason::Manual, NeighboursAnswer::Nothing),
+            "hook" => hook(CompactionReason::Threshold, NeighboursAnswer::Nothing),
+            "a neighbour cancels" => hook(CompactionReason::Threshold, NeighboursAnswer::Cancel),
+            "a neighbour summarises" => {
+                let actions = self.send(hook(CompactionReason::Threshold, NeighboursAnswer::Summary));
+                self.store(&RolloverPlan::new(Cause::Asked, Next::Continue));
+                self.is_on = false;
+                return actions;
+            }
+            "a neighbour blocks the save" => {
+                self.respond(ResponseEnd::Calls);
+                self.machine.expect_write();
+                return Vec::new();
+            }
+            "compaction is cancelled" => Event::CompactionEnded { cancelled: true },
             "checkpoint run ends" => Event::CheckpointRunEnded { aborted: false, error: None },
             "checkpoint run fails" => Event::CheckpointRunEnded { aborted: false, error: Some("no model".into()) },
             "Pi wants to compact" => Event::AutoCompactionWanted { reason: CompactionReason::Threshold },
-            "compaction ends" => Event::CompactionEnded { aborted: false },
+            "compaction ends" => Event::CompactionEnded { cancelled: false },
             "stored" => Event::RolloverStored,
             "fault" => Event::Fault,
             _ if step.starts_with("call ") => return self.call(&step["call ".len()..], true),
@@ -112,18 +134,20 @@ impl FakePi {
         }
         if let Some(error) = step.strip_prefix("error ").or(step.strip_prefix("too large ")) {
             self.budget.apply(Fact::ResponseBroke);
+            self.exchange.responded(ResponseEnd::Broken);
             self.report =
                 TurnReport { error: Some(error.into()), too_large: step.starts_with("too"), ..TurnReport::default() };
             return;
         }
         match step {
             "answer" => {
-                self.has_open_request &= self.budget.fence.is_some();
-                self.respond(false, false);
+                self.respond(ResponseEnd::Text);
+                self.has_open_request &= self.exchange.last_response != LastResponse::Answer;
             }
-            "output is cut" => self.respond(false, true),
+            "output is cut" => self.respond(ResponseEnd::Cut),
             "Esc" => {
                 self.budget.apply(Fact::ResponseBroke);
+                self.exchange.responded(ResponseEnd::Broken);
                 self.report = TurnReport { aborted: true, ..TurnReport::default() };
             }
             "simple set" => self.has_full_set = false,
@@ -133,23 +157,33 @@ impl FakePi {
         }
     }
 
-    fn respond(&mut self, has_calls: bool, was_cut: bool) {
+    fn request_checkpoint(&mut self, request: CheckpointRequest) {
+        self.budget.apply(Fact::CheckpointRequested(request));
+        self.exchange.checkpoint_requested(request.manual);
+    }
+
+    fn respond(&mut self, end: ResponseEnd) {
+        let (has_calls, was_cut) = (end == ResponseEnd::Calls, end == ResponseEnd::Cut);
         self.send(Event::TurnStarted { aborted: false });
         let reported = ReportedTokens { total: self.budget.used(&self.limits), output: 0 };
         self.budget.apply(Fact::Responded { has_calls, was_cut, reported_tokens: Some(reported) });
+        self.exchange.responded(end);
         self.has_response = true;
         self.batch = Batch::default();
         self.report = TurnReport { cut: was_cut, ..TurnReport::default() };
     }
 
     fn call(&mut self, name: &str, ok: bool) -> Vec<String> {
-        if !self.has_response || self.budget.turn != Turn::Working {
-            self.respond(true, false);
+        if !self.has_response || self.exchange.last_response != LastResponse::Calls {
+            self.respond(ResponseEnd::Calls);
         }
         let tool = Tool::named(name);
         self.batch.calls += 1;
         self.batch.has_write |= tool.is_some_and(Tool::is_write);
         self.batch.has_new_context |= tool == Some(Tool::NewContext);
+        if tool.is_some_and(Tool::is_write) {
+            self.machine.expect_write();
+        }
         let mut actions = self.send(Event::ToolCalled { name: name.into(), path: None, nested: false });
         if !actions.is_empty() {
             return actions;
@@ -157,8 +191,8 @@ impl FakePi {
         if ok && tool.is_some_and(Tool::is_write) {
             self.budget.apply(Fact::NoteWritten { changed: true, is_save: true });
         }
-        if tool.is_some() {
-            actions = self.send(Event::ToolFinished { is_new_context: tool == Some(Tool::NewContext), ok });
+        if let Some(tool) = tool {
+            actions = self.send(Event::ToolFinished { tool, ok });
         }
         self.budget.apply(Fact::CallFinished { tool, ok, is_new: tool.is_none() });
         actions
@@ -166,12 +200,13 @@ impl FakePi {
 
     fn send(&mut self, event: Event) -> Vec<String> {
         let agent = Agent::root();
-        let now = Situation {
-            is_on: true,
+        let facts = Situation {
+            is_on: self.is_on,
             has_full_set: self.has_full_set,
             is_claimed: self.is_claimed,
             agent: &agent,
             budget: self.budget,
+            exchange: self.exchange,
             limits: self.limits,
             window: self.window,
             window_is_empty: false,
@@ -183,9 +218,9 @@ impl FakePi {
             batch: self.batch,
             spare_tokens: 0,
         };
-        let would_act = self.machine.would_act(event.clone(), &now);
+        let would_act = self.machine.would_act(event.clone(), &facts);
         let before = self.machine.clone();
-        let actions = self.machine.handle(event, &now);
+        let actions = self.machine.handle(event, &facts);
         assert_eq!(would_act, !actions.is_empty() || self.machine != before);
         actions.into_iter().filter_map(|action| self.carry_out(action)).collect()
     }
@@ -198,8 +233,8 @@ impl FakePi {
                 "remind"
             }
             Action::Say(Control::Checkpoint { request, .. }) => {
-                self.budget.apply(Fact::CheckpointRequested(request));
-                "ask for checkpoint"
+                self.request_checkpoint(request);
+                if request.prompt_waits { "ask for checkpoint while the prompt waits" } else { "ask for checkpoint" }
             }
             Action::Say(Control::SaveWasCut { .. }) => "say that the save was cut",
             Action::RunCheckpoint(ManualRequest { then_wait, .. }) => {
@@ -208,6 +243,7 @@ impl FakePi {
             }
             Action::MarkCancelled => {
                 self.budget.apply(Fact::CheckpointCancelled);
+                self.exchange.checkpoint = None;
                 "mark cancelled"
             }
             Action::AnswerHook(plan) => return Some(format!("answer hook: {}", self.store(&plan))),
@@ -222,7 +258,6 @@ impl FakePi {
             Action::BlockCall(_) => "block",
             Action::OmitLastTurn => "omit last turn",
             Action::JoinCompact => "join compact",
-            Action::RestartCompact => "restart compact",
             other => return Some(format!("{other:?}").to_lowercase()),
         };
         Some(words.into())
@@ -233,6 +268,7 @@ impl FakePi {
         if !std::mem::take(&mut self.drops_next_rollover) {
             let inherited = self.budget.state_for_next_window(plan.cause, FIXED, &self.limits);
             self.budget.apply(Fact::WindowOpened { inherited, tokens: 0 });
+            self.exchange.window_opened();
             self.window = self.window.next();
             self.has_response = false;
         }
