@@ -103,7 +103,8 @@ describe("the fence", () => {
 			Array(3).fill(expect.stringMatching(/Not run.*notes_write_file/)),
 		);
 		expect(text(opened)).toMatch(/w2[\s\S]*first/);
-		expect(text(opened)).not.toMatch(/second|stale/);
+		expect(text(opened), "the second write comes along with the newest work").toContain("second");
+		expect(text(opened)).not.toContain("stale");
 	});
 
 	test("lets a failed write be tried again, and an append count as the save", async () => {
@@ -152,8 +153,9 @@ describe("the fence", () => {
 		const pi = await start128k();
 		await pi.prompt("Goal.", at(108_000), { error: { status: 503, message: "offline" } });
 		await pi.reopen();
-		const [, blocked, opened] = await pi.prompt("Go on.", emit(5), write("a.md", "saved"), "Done.");
-		expect([results(blocked)[0].text, windowOf(opened)]).toEqual([expect.stringContaining("Not run"), 2]);
+		const [asked, opened] = await pi.prompt("Go on.", write("a.md", "saved"), "Done.");
+		expect(checkpoints(asked)).toHaveLength(2);
+		expect(windowOf(opened)).toBe(2);
 	});
 
 	test("gets its checkpoint when one batch jumps past it, and nothing is run again", async () => {
@@ -191,7 +193,7 @@ describe("the fence", () => {
 		expect([pi.requests.length, pi.rollovers(), pi.answer()]).toEqual([2, [], "Shall I drop the table?"]);
 		expect(pi.branch().at(-1).message.role).toBe("assistant");
 		const [fenced, opened] = await pi.prompt("yes", write("a.md", "drop approved"), "Done.");
-		expect(text(fenced)).toMatch(/Shall I drop the table\?\nyes[\s\S]*Save a checkpoint/);
+		expect(text(fenced)).toMatch(/Shall I drop the table\?\n<pi-rollover>[\s\S]*Save a checkpoint/);
 		expect(text(opened)).toMatch(/in progress\]\nyes[\s\S]*drop approved/);
 	});
 
