@@ -22,7 +22,7 @@ test("outside the TUI the commands answer in plain text, and escapes stay text",
 	]);
 	expect(await pi.command("/notes")).toMatch(/^plan\.md +13 bytes {2}\w{3} \d\d \d\d:\d\d$/m);
 	expect(await pi.command("/notes plan.md")).toBe("step ␛[31mone");
-	expect(await pi.command("/history NEEDLE")).toMatch(/\nw1 \w+ you {2}Goal ␛\[2J with a needle\.\n/);
+	expect(await pi.command("/history NEEDLE")).toMatch(/\nw1 \w+ you {2}…␛\[2J with a needle\.\n/);
 	expect(await pi.command("/history zzz")).toContain("Nothing matches");
 });
 
@@ -114,13 +114,14 @@ test("/opening shows what /rollover --now then sends, and stores nothing", async
 	const rows = (await pi.command("/opening")).split("\n").filter((row) => /^ *\d+ +\d/.test(row));
 	const names = rows.map((row) => row.trim().split(/ {2,}/)[2]);
 	expect(names).toEqual(expect.arrayContaining(["your message", "your pin", "note", "recent work", "last reply"]));
+	const { tokens } = JSON.parse(await pi.command("/opening --json"));
 	const parts = [];
 	for (const number of rows.keys()) parts.push((await pi.command(`/opening ${number + 1}`)).replace(/^.*\n/, ""));
 	expect(pi.branch()).toHaveLength(entries);
 	await pi.command("/rollover --now");
-	const { summary, details } = pi.rollovers()[0];
+	const { summary } = pi.rollovers()[0];
 	expect(parts.join("").replace(/\s/g, "")).toBe(summary.replace(/\s/g, ""));
-	expect(rows.reduce((sum, row) => sum + Number(row.trim().split(/ +/)[1]), 0)).toBe(details.layout.tokens);
+	expect(rows.reduce((sum, row) => sum + Number(row.trim().split(/ +/)[1]), 0)).toBe(tokens);
 });
 
 test("the last reply can still be copied after a rollover and a reopen", async () => {

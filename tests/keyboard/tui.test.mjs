@@ -51,7 +51,7 @@ describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 	test("reports a night that failed at 80x24, and reaches every tab", async () => {
 		const { tui } = await startTui({ rows: 24, main: { cost: PRICES } });
 		tui.submit(TASK, ...night({ error: { status: 400, message: "Your credit balance is too low" } }));
-		await tui.until(/balance is too low/);
+		await tui.until(/credit balance/);
 		tui.submit("/windows");
 		const screen = await tui.until(/◉ Report/);
 		expect(screen).toMatch(/✗ Failed: .*balance[\s\S]*10 windows[\s\S]*9 files[\s\S]*9 commits/);
