@@ -22,11 +22,13 @@ export function registerInterface(bridge: SessionBridge): void {
 	registerTranscript(bridge);
 	/** Undefined until the short commands have been registered. */
 	let takenNames: string[] | undefined;
+	/** Loaded on first use, which keeps it out of Pi's start. Pi's loader gives a second import the module half made. */
+	let commands: Promise<typeof import("./commands.ts")> | undefined;
 
 	async function run(line: string, ctx: ExtensionContext): Promise<void> {
 		registerShortCommands();
-		// The screen is loaded on first use, which keeps it out of Pi's start.
-		await (await import("./commands.ts")).runCommand(bridge, ctx, line, takenNames ?? []);
+		commands ??= import("./commands.ts");
+		await (await commands).runCommand(bridge, ctx, line, takenNames ?? []);
 		updateStatus(ctx);
 	}
 

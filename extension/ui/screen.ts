@@ -1,6 +1,11 @@
 /** The one screen of the TUI: tabs, a title, a list or a page, and the keys, in a frame like that of Pi's own lists. */
 
-import { DynamicBorder, type ExtensionContext, type Theme } from "@earendil-works/pi-coding-agent";
+import {
+	DynamicBorder,
+	type ExtensionContext,
+	type KeybindingsManager,
+	type Theme,
+} from "@earendil-works/pi-coding-agent";
 import { type Component, type Focusable, type KeyId, matchesKey, Text, truncateToWidth } from "@earendil-works/pi-tui";
 import type { Screen, ScreenAction, ScreenKey, Tab } from "../generated/core.ts";
 import { ListBody, PageBody } from "./bodies.ts";
@@ -12,7 +17,6 @@ const PI_ROWS = 5;
 const MOST_ROWS = 32;
 const TITLE_ROWS = 3;
 const LEAST_BODY_ROWS = 3;
-const KEY_SIGNS: Record<string, string> = { left: "←", right: "→" };
 
 /** A screen that is open, with the place in it. */
 export interface OpenScreen {
@@ -80,7 +84,12 @@ export function browse(
 				if (body instanceof ListBody) body.input.focused = this.focused;
 				const height = Math.min(MOST_ROWS, tui.terminal.rows - PI_ROWS);
 				const status = error ? theme.fg("error", error) : isLoading ? theme.fg("muted", "Loading…") : "";
-				return draw(current(), status || keyHints(current(), trail.length > 1, theme), { width, height }, theme);
+				return draw(
+					current(),
+					status || keyHints(current(), trail.length > 1, theme, bindings),
+					{ width, height },
+					theme,
+				);
 			},
 			handleInput(data: string): void {
 				if (isLoading && bindings.matches(data, "tui.select.cancel")) done(undefined);
@@ -97,11 +106,17 @@ export function browse(
 	});
 }
 
-function keyHints(open: OpenScreen, canGoBack: boolean, theme: Theme): string {
-	const hint = (key: string, label: string): string => `${theme.fg("dim", key)} ${theme.fg("muted", label)}`;
-	const hints = keysOf(open).map(({ key, label }) => hint(KEY_SIGNS[key] ?? key, label));
-	if (open.body instanceof ListBody) hints.unshift(hint("type", "filter"));
-	return [...hints, hint("esc", canGoBack ? "back" : "close")].join(theme.fg("muted", " · "));
+function keyHints(open: OpenScreen, canGoBack: boolean, theme: Theme, bindings: KeybindingsManager): string {
+	const names: Record<string, string | undefined> = {
+		enter: bindings.getKeys("tui.select.confirm")[0],
+		escape: bindings.getKeys("tui.select.cancel")[0]?.replace("escape", "esc"),
+		left: "←",
+		right: "→",
+	};
+	const typing = open.body instanceof ListBody ? [{ key: "type", label: "to filter" }] : [];
+	return [...typing, ...keysOf(open), { key: "escape", label: canGoBack ? "back" : "close" }]
+		.map(({ key, label }) => `${theme.fg("dim", names[key] ?? key)} ${theme.fg("muted", label)}`)
+		.join("  ");
 }
 
 /** Every screen has the same height, so that the tabs stay in their place. */

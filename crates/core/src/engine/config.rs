@@ -104,6 +104,9 @@ impl Engine {
         if !config.system_prompt.contains(&guidance) {
             self.limits.fixed += tokens::estimate(&guidance);
         }
+        if let Some(warning) = self.settings.per_model.trigger_warning(self.limits.fixed) {
+            self.notices.warn_once(warning);
+        }
         self.update_limits();
         Ok(())
     }

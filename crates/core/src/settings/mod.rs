@@ -12,6 +12,10 @@ use crate::text;
 
 pub type Env = BTreeMap<String, String>;
 
+/// What people take our key to be, as [`letters`] gives it.
+const OTHER_NAMES: [&str; 5] = ["tokenbudget", "tokenbudgets", "pitokenbudget", "pirollover", "rollover"];
+/// The least that a window needs beside the system prompt and the tools.
+const LEAST_TRIGGER_ROOM: usize = 2000;
 const VARIABLES: [(&str, &str); 2] = [
     ("PI_TOKEN_BUDGET_REMINDER_PERCENT", "reminderRemainingPercent"),
     ("PI_TOKEN_BUDGET_HARD_ROLLOVER_TOKENS", "hardRolloverUsedTokens"),
@@ -33,6 +37,9 @@ pub struct Settings {
     pub preview_chars: usize,
     /// Tools whose results are the user's own words, beyond the built-in names.
     pub user_answer_tools: Vec<String>,
+    /// The keys of `models`, whether or not they match the current one.
+    #[serde(skip)]
+    patterns: Vec<String>,
 }
 
 /// The settings that may differ by model.
@@ -62,6 +69,16 @@ pub enum RecentWork {
     Never,
 }
 
+/// What lies around our settings in Pi.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Surroundings {
+    /// The keys at the top of Pi's settings.
+    keys: Vec<String>,
+    /// `provider/id` of every model that Pi knows. The host may leave them out if the settings have no patterns.
+    models: Vec<String>,
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -79,6 +96,7 @@ impl Default for Settings {
             max_note_bytes: 1_000_000,
             preview_chars: 400,
             user_answer_tools: Vec::new(),
+            patterns: Vec::new(),
         }
     }
 }
@@ -92,7 +110,34 @@ fn whole(value: &Value, least: usize) -> Result<usize, String> {
     Ok(number(value, |number| number >= least as f64, &format!("of at least {least}"))? as u32 as usize)
 }
 
+/// A key without its case and its punctuation.
+fn letters(key: &str) -> String {
+    key.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+}
+
+/// The key of ours that `key` is, or starts, however it is spelt.
+fn known_key(key: &str) -> Option<String> {
+    let known = serde_json::to_value(Settings::default()).ok()?;
+    known.as_object()?.keys().find(|known| letters(known).starts_with(&letters(key))).cloned()
+}
+
+/// What to write in place of a key that is not known, as an aside.
+fn spelling(key: &str) -> String {
+    known_key(key).filter(|known| known != key).map_or(String::new(), |known| format!(" (write {known})"))
+}
+
 impl ModelSettings {
+    /// A warning if the hard trigger lies within the `fixed` tokens of every request, so that no window stays under it.
+    pub fn trigger_warning(&self, fixed: usize) -> Option<String> {
+        (1..fixed + LEAST_TRIGGER_ROOM).contains(&self.hard).then(|| {
+            format!(
+                "hardRolloverUsedTokens is {}, which is too small to work: it counts all of a request, with the system \
+                 prompt and the tools. Write a number such as 150000, or 0 for off.",
+                self.hard
+            )
+        })
+    }
+
     /// Returns false for a key that is not a per-model setting.
     fn set(&mut self, key: &str, value: &Value) -> Result<bool, String> {
         match key {
@@ -102,7 +147,10 @@ impl ModelSettings {
             }
             "reminderRemainingFloorTokens" => self.reminder_floor = whole(value, 0)?,
             "reminderRemainingCeilingTokens" => self.reminder_ceiling = whole(value, 0)?,
-            "hardRolloverUsedTokens" => self.hard = whole(value, 0)?,
+            "hardRolloverUsedTokens" => {
+                let range = "of tokens, such as 150000, or 0 for off";
+                self.hard = number(value, |tokens| tokens == 0.0 || tokens >= 1.0, range)? as u32 as usize;
+            }
             "recentWork" => {
                 self.recent_work =
                     RecentWork::deserialize(value).or(Err("must be \"auto\", \"always\" or \"never\""))?;
@@ -138,6 +186,31 @@ impl Settings {
         (reader.settings, reader.warnings)
     }
 
+    /// A warning for each setting that looks like ours and has no effect.
+    pub fn unread(&self, Surroundings { keys, models }: &Surroundings) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for key in keys.iter().filter(|key| *key != "tokenBudget") {
+            if OTHER_NAMES.contains(&letters(key).as_str()) {
+                warnings.push(format!("The settings under {} are not read. Write \"tokenBudget\".", text::quoted(key)));
+            // A key of one word, such as `tools`, may well be another extension's.
+            } else if key.contains(char::is_uppercase) && known_key(key).as_ref() == Some(key) {
+                warnings.push(format!("{key} is not read at the top of the settings. Put it under \"tokenBudget\"."));
+            }
+        }
+        for pattern in self.patterns.iter().filter(|_| !models.is_empty()) {
+            let matches = |pattern: &str| models.iter().any(|model| match_pattern(pattern, model).is_some());
+            if !matches(pattern) {
+                let guess = [format!("*/{pattern}"), format!("*{pattern}*")].into_iter().find(|guess| matches(guess));
+                warnings.push(format!(
+                    "tokenBudget.models[{}] matches no model that Pi knows. Write {}.",
+                    text::quoted(pattern),
+                    guess.map_or("provider/model, with * for any text".into(), |guess| text::quoted(&guess))
+                ));
+            }
+        }
+        warnings
+    }
+
     fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
         match key {
             "enabled" => self.enabled = value.as_bool().ok_or("must be true or false")?,
@@ -149,7 +222,7 @@ impl Settings {
                 self.user_answer_tools = Vec::deserialize(value).or(Err("must be a list of tool names"))?;
             }
             _ if self.per_model.set(key, value)? => {}
-            _ => return Err("is not a known setting".into()),
+            _ => return Err(format!("is not a known setting{}", spelling(key))),
         }
         Ok(())
     }
@@ -202,12 +275,13 @@ impl SettingsReader {
     fn choose(&mut self, model: &str) {
         let mut best_match = None;
         let mut chosen = self.settings.per_model;
+        self.settings.patterns = self.models.keys().cloned().collect();
         for (pattern, values) in std::mem::take(&mut self.models) {
             let name = format!("tokenBudget.models[{}]", text::quoted(&pattern));
             let mut per_model = self.settings.per_model;
             for (key, value) in self.object(&name, &values) {
                 let outcome = match per_model.set(&key, &value) {
-                    Ok(false) => Err("is not a per-model setting".into()),
+                    Ok(false) => Err(format!("is not a per-model setting{}", spelling(&key))),
                     outcome => outcome,
                 };
                 self.check(&format!("{name}.{key}"), outcome);

@@ -47,6 +47,7 @@ fn a_bad_value_is_one_warning_that_names_it_and_the_default_holds() {
         ("reminderRemainingFloorTokens", json!(-1)),
         ("reminderRemainingCeilingTokens", json!("60000")),
         ("hardRolloverUsedTokens", json!(null)),
+        ("hardRolloverUsedTokens", json!(0.8)),
         ("maxToolOutputChars", json!(0)),
         ("notesMaxFileBytes", json!([])),
         ("historyItemPreviewChars", json!(0.5)),
@@ -63,7 +64,8 @@ fn a_bad_value_is_one_warning_that_names_it_and_the_default_holds() {
     }
     let env = [("PI_TOKEN_BUDGET_REMINDER_PERCENT", "25%")];
     let (settings, warnings) = read(json!({ "models": { "x": { "enabled": false } } }), &env, "x/y");
-    assert_eq!(settings, Settings::default());
+    assert!(settings.enabled);
+    assert_eq!(settings.per_model, Settings::default().per_model);
     assert!(
         warnings[0].contains("[\"x\"].enabled is not a per-model") && warnings[1].starts_with(env[0].0),
         "{warnings:?}"
@@ -85,6 +87,40 @@ fn pi_agent_dir_is_read_only_without_pis_own_variable() {
         read(Value::Null, &env[..1], "a/b").1[0]
             .contains("settings.json cannot be read (key must be a string at line 1")
     );
+}
+
+fn unread(settings: Value, key: &str) -> String {
+    let models = ["acme/big-1", "router/acme/small"].map(String::from).into();
+    read(settings, &[], "a/b").0.unread(&Surroundings { keys: vec![key.into()], models }).join("\n")
+}
+
+#[test]
+fn a_key_that_looks_like_ours_gets_a_warning_that_says_what_to_write() {
+    for key in ["pi-rollover", "piRollover", "tokenbudget", "token_budget", "pi-token-budget", "hardRolloverUsedTokens"]
+    {
+        assert!(unread(Value::Null, key).ends_with("\"tokenBudget\"."), "{key}");
+    }
+    for key in ["tokenBudget", "theme", "tools", "enabled", "compaction"] {
+        assert_eq!(unread(Value::Null, key), "", "{key}");
+    }
+    assert!(read(json!({ "recent_work": "never" }), &[], "a/b").1[0].contains("(write recentWork)"));
+}
+
+#[test]
+fn a_pattern_that_matches_no_model_gets_one_that_would() {
+    let warning = |pattern: &str| unread(json!({ "models": { pattern: {} } }), "theme");
+    assert!(warning("big-1").ends_with("Write \"*/big-1\"."));
+    assert!(warning("big").ends_with("Write \"*big*\"."));
+    assert!(warning("acme/huge").ends_with("Write provider/model, with * for any text."));
+    for pattern in ["*", "Acme", "acme/big-*", "*/small"] {
+        assert_eq!(warning(pattern), "", "{pattern}");
+    }
+}
+
+#[test]
+fn a_trigger_that_no_window_stays_under_gets_a_warning() {
+    let warns = |hard| ModelSettings { hard, ..Settings::default().per_model }.trigger_warning(3000).is_some();
+    assert_eq!([0, 80, 4000, 20_000].map(warns), [false, true, true, false]);
 }
 
 proptest::proptest! {

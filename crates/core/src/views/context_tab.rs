@@ -2,21 +2,31 @@
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use serde::Serialize;
 use serde_json::json;
 
 use super::context::ViewContext;
 use super::item::HistoryItem;
+use super::opening::{self, Section};
 use super::screen::{ListRow, Screen, ScreenKey, ScreenList, Span, Tab, Tone, line};
-use super::{opening, words};
+use super::words;
 use crate::pi::Role;
 use crate::session::{Item, gist};
-use crate::text::head;
 
 const LARGEST_ITEMS: usize = 30;
 const BAR_CELLS: usize = 10;
-const ORIGIN_CHARS: usize = 10;
+const ORIGIN_COLUMNS: usize = 12;
 /// Our sizes are estimates. What the provider counts beyond them is shown once it is more than a tenth of all.
 const UNEXPLAINED_DIVISOR: usize = 10;
+
+/// A message of the window, or a part of its opening. Its keys are those of `--json`.
+#[derive(Serialize)]
+struct LargeItem {
+    id: Option<String>,
+    from: String,
+    tokens: usize,
+    preview: String,
+}
 
 fn kind(item: &Item) -> &'static str {
     match item.role {
@@ -45,17 +55,14 @@ pub fn screen(context: &mut ViewContext) -> Result<Screen> {
     }
     kinds.sort_by(|_, one, _, other| other.cmp(one));
 
-    let mut rows = Vec::new();
-    let mut largest = Vec::new();
-    for item in items.into_iter().take(LARGEST_ITEMS) {
-        let Some(HistoryItem { origin, preview, .. }) = HistoryItem::at(context, item.position)? else { continue };
-        let id = session.branch.id(item.position);
-        let about = call_of(context, item)?.unwrap_or(preview);
-        let columns = format!("{:>6}  {id} {:ORIGIN_CHARS$} ", words::tokens(item.tokens), head(&origin, ORIGIN_CHARS));
-        let line = vec![Span::muted(columns), Span::plain(&about)];
-        rows.push(ListRow { line, keys: ScreenKey::read_and_forget(id), ..ListRow::default() });
-        largest.push(json!({ "id": id, "from": origin, "tokens": item.tokens, "preview": about }));
-    }
+    let largest = largest(context, &items)?;
+    let row = |LargeItem { id, from, tokens, preview }: &LargeItem| {
+        let columns =
+            format!("{:>6}  {:8} {from:ORIGIN_COLUMNS$} ", words::tokens(*tokens), id.as_deref().unwrap_or(""));
+        let keys = id.as_deref().map(ScreenKey::read_and_forget).unwrap_or_default();
+        ListRow { line: vec![Span::muted(columns), Span::plain(preview)], keys, ..ListRow::default() }
+    };
+    let rows = largest.iter().map(row).collect();
 
     let window = session.branch.window().to_string();
     let room = session.budget.armed_limits(context.limits).fence().unwrap_or(context.limits.window);
@@ -75,6 +82,25 @@ pub fn screen(context: &mut ViewContext) -> Result<Screen> {
     screen.keys.push(ScreenKey::go("ctrl+o", "new window", "/windows opening".into()));
     screen.hint("/windows opening lists what a new window would open with.");
     Ok(screen)
+}
+
+/// The largest of the opening's parts and of `items`, which are largest first.
+fn largest(context: &ViewContext, items: &[&Item]) -> Result<Vec<LargeItem>> {
+    let mut largest = Vec::new();
+    if let Some(opening) = context.session.window.opening.as_ref().filter(|opening| !opening.is_outdated) {
+        for Section { item, name, tokens, preview, .. } in opening::sections(context, &opening.stored)? {
+            largest.push(LargeItem { id: item, from: name.into(), tokens, preview });
+        }
+    }
+    for item in items.iter().take(LARGEST_ITEMS) {
+        let Some(HistoryItem { origin, preview, .. }) = HistoryItem::at(context, item.position)? else { continue };
+        let id = Some(context.session.branch.id(item.position).to_owned());
+        let preview = call_of(context, item)?.unwrap_or(preview);
+        largest.push(LargeItem { id, from: origin, tokens: item.tokens, preview });
+    }
+    largest.sort_by_key(|item| std::cmp::Reverse(item.tokens));
+    largest.truncate(LARGEST_ITEMS);
+    Ok(largest)
 }
 
 /// The call that a result answers, in a few words. That says more than the result's start.

@@ -16,15 +16,15 @@ const PREVIEW_CHARS: usize = 200;
 /// A longer message is not offered as the text of a pin.
 const PINNED_CHARS: usize = 2000;
 
-/// One or more parts of the opening that make a row. Its keys are those of `--json`.
+/// A part of an opening, as a row shows it. Its keys are those of `--json`.
 #[derive(Serialize)]
-struct Section {
-    name: &'static str,
+pub struct Section {
+    pub name: &'static str,
     /// The id of the item that it repeats.
-    item: Option<String>,
-    tokens: usize,
+    pub item: Option<String>,
+    pub tokens: usize,
     #[serde(skip)]
-    preview: String,
+    pub preview: String,
     /// As the model gets it.
     text: String,
     /// What a pin made from it would say.
@@ -93,7 +93,7 @@ impl Section {
     }
 }
 
-fn sections(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<Section>> {
+pub fn sections(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<Section>> {
     let branch = &context.session.branch;
     let mut sections = Vec::new();
     for part in &opening.parts {

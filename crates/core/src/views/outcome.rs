@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::context::ViewContext;
 use super::digest::text_at;
@@ -36,14 +37,16 @@ impl WorkOutcome {
             return outcome(WorkState::Working, "");
         }
         let Some(last) = last_message(context)? else { return outcome(WorkState::NotStarted, "") };
-        let is_unanswered = branch.has_open_request();
+        let is_unanswered = branch.has_open_request() || branch.exchange.is_mid_work();
         if is_unanswered && context.session.budget.is_looping() {
             return outcome(WorkState::Stopped, "the model kept opening new windows without making progress");
         }
         match last.stop_reason {
-            StopReason::Error => return outcome(WorkState::Failed, &last.error_message.unwrap_or_default()),
+            StopReason::Error => return outcome(WorkState::Failed, &in_words(last.error_message.unwrap_or_default())),
             StopReason::Aborted if is_unanswered => return outcome(WorkState::Stopped, "it was interrupted"),
-            StopReason::Length => return outcome(WorkState::Stopped, "the output limit cut the last reply off"),
+            StopReason::Length if is_unanswered => {
+                return outcome(WorkState::Stopped, "the output limit cut the last reply off");
+            }
             _ if is_unanswered => return outcome(WorkState::Stopped, "the run ended before a final answer"),
             _ => {}
         }
@@ -78,6 +81,16 @@ fn last_message(context: &ViewContext) -> Result<Option<Message>> {
         }
     }
     Ok(None)
+}
+
+/// A provider's error with the message of its JSON body, if it has one, in the place of that body.
+fn in_words(error: String) -> String {
+    let (status, body) = error.split_at(error.find('{').unwrap_or_default());
+    let body: Value = serde_json::from_str(body).unwrap_or_default();
+    match body["message"].as_str().or(body["error"]["message"].as_str()) {
+        Some(message) => format!("{status}{message}"),
+        None => error,
+    }
 }
 
 /// The end of a reply from its last question on, if nothing but a list of choices or one more line follows that.
