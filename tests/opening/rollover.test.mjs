@@ -23,7 +23,10 @@ function transcript(request) {
 	const ids = [];
 	const stable = (id) => `id${ids.includes(id) ? ids.indexOf(id) + 1 : ids.push(id)}`;
 	const lines = request.messages.map(({ role, text }) => `--- ${role}\n${text.trimEnd()}\n`).join("");
-	return lines.replace(/\b[0-9a-f]{8}\b/g, stable).replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, "<time>");
+	return lines
+		.replace(/\b[0-9a-f]{8}\b/g, stable)
+		.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, "<time>")
+		.replace(/\d{4}-\d\d-\d\d/g, "<date>");
 }
 
 describe("the first request of a window", () => {

@@ -82,12 +82,8 @@ describe("a session file", () => {
 	});
 
 	test.each([
-		[
-			"is damaged",
-			(details) => ({ ...details, layout: { ...details.layout, parts: { bytes: [1e9, 0, 0] } } }),
-			/layout/,
-		],
-		["is in a newer format", () => ({ piRollover: 2, shape: "new" }), /format 2.*update pi-rollover/],
+		["is damaged", (details) => ({ ...details, opening: { ...details.opening, parts: 7 } }), /it is damaged/],
+		["is in a newer format", () => ({ piRollover: 99, shape: "new" }), /format 99.*update pi-rollover/],
 	])("whose rollover %s still gives the model the opening's text", async (_case, change, warning) => {
 		const cli = await startUsed();
 		cli.rewrite((entries) =>
@@ -101,9 +97,9 @@ describe("a session file", () => {
 
 	test("with a note in a newer format keeps the older one, and says to update", async () => {
 		const cli = await startUsed();
-		cli.add([noteEntry("plan.md", "not for us", 2)]);
+		cli.add([noteEntry("plan.md", "not for us", 99)]);
 		const { requests, told } = await cli.ask("Go on.", readPlan);
-		expect([json(requests[1]).text, told]).toEqual(["the plan", [expect.stringMatching(/format 2.*update/)]]);
+		expect([json(requests[1]).text, told]).toEqual(["the plan", [expect.stringMatching(/format 99.*update/)]]);
 	});
 
 	test("that has lost a line in the middle says so, and goes on with the rest", async () => {

@@ -163,7 +163,7 @@ test("project rules stay in the system prompt, a skill message is carried once, 
 		["Always use tabs.", "The deploy steps.", "The review steps."].map((words) => all.split(words).length - 1),
 	).toEqual([1, 1, 0]);
 	expect(text(pi.request)).toContain(
-		`Skill files you read (read again if still needed): ${JSON.stringify(skill("review"))}`,
+		`Skill files you used (read again if still needed): ${JSON.stringify(skill("review"))}`,
 	);
 });
 

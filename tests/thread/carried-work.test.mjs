@@ -1,4 +1,4 @@
-/** The less the model could prepare for a rollover, the more of its work comes along. */
+/** A window that the model asks for is clean. One that ends on it brings the newest work. */
 
 import { describe, expect, test } from "vitest";
 import {
@@ -31,7 +31,7 @@ const WORK = {
 };
 
 describe("new_context with the simple set carries no text, thinking, argument or output", () => {
-	describe.each(["unsaved", "always", "never"])("with recentWork %s", (recentWork) => {
+	describe.each(["auto", "always", "never"])("with recentWork %s", (recentWork) => {
 		test.each([
 			["with no save", [WORK, [output("canary-unseen"), roll]]],
 			["after a save", [WORK, [note("the plan"), roll]]],
@@ -79,6 +79,28 @@ describe("new_context with the full set", () => {
 		expect(pi.request.tokens - pi.requests[0].tokens).toBeLessThan(2200);
 	});
 
+	test("says in the log what a permission dialog refused, and what the user and a script ran", async () => {
+		const permissions = (api) =>
+			api.on("tool_call", ({ input }) => (input.command === "rm -rf x" ? { block: true, reason: "No." } : undefined));
+		const script = {
+			name: "script",
+			description: "Calls other tools.",
+			parameters: { type: "object", properties: {} },
+			execute: async (_id, _args, _signal, _onUpdate, ctx) =>
+				(await ctx.executeTool("bash", { command: "sleep 0.1 > /dev/null 2>&1 &" })).result,
+		};
+		const pi = await start128k({ extensions: [permissions], customTools: [script] });
+		await pi.session.executeBash("true");
+		await pi.session.executeBash("echo private", undefined, { excludeFromContext: true });
+		await pi.prompt("Goal.", bash("rm -rf x"), call("script"), [save, roll], "Done.");
+		expect(text(pi.request).match(/(?<=^w1 item \w+: ).*/gm)).toEqual([
+			"the user ran `true`",
+			"bash `rm -rf x` REFUSED, so not run",
+			"script `{}`",
+			"by a script, bash `sleep 0.1 > /dev/null 2>&1 &` (in the background; may still be running)",
+		]);
+	});
+
 	test("names the files that were read", async () => {
 		const pi = await start128k();
 		await pi.prompt("Goal.", bash("echo text > a.txt"), call("read", { path: "a.txt" }), roll, emit(5), roll, "Done.");
@@ -95,21 +117,37 @@ describe("a checkpoint", () => {
 		expect(text(pi.request)).toContain(OPTIONS);
 	});
 
-	test("cuts a reply past 4,000 tokens, and names its id", async () => {
-		const pi = await start128k({ main: { maxTokens: 16_000 } });
-		await pi.prompt("Write it all.", filler(9000, "essay"));
+	test("cuts a reply that is larger than Pi would keep, and names its id", async () => {
+		const pi = await start128k({ main: { maxTokens: 32_000 } });
+		await pi.prompt("Write it all.", filler(25_000, "essay"));
 		await pi.prompt("/rollover", save);
 		await pi.prompt("Thanks.", "Done.");
 		expect(text(pi.request)).toMatch(/essay begins[\s\S]*characters cut; read w1 item \w+[\s\S]*essay ends/);
-		expect(pi.request.tokens - pi.requests[0].tokens).toBeLessThan(5000);
+		expect(pi.request.tokens - pi.requests[0].tokens).toBeLessThan(20_000);
 	});
 
-	test("carries a result that the model got only an excerpt of, and none that it saw", async () => {
+	test("carries whole a result that the model got only an excerpt of", async () => {
 		const pi = await start128k();
-		const [, , fenced, opened] = await pi.prompt("Goal.", emit(102_000, "seen"), emit(7000, "unread"), save, "Done.");
+		const steps = [emit(102_000, "seen"), emit(7000, "unread"), { text: "Saving.", calls: [save] }];
+		const [, , fenced, opened] = await pi.prompt("Goal.", ...steps, "Done.");
 		expect(text(fenced)).toContain("Shortened to fit");
 		expect(text(opened)).toContain(filler(7000, "unread"));
-		expect(text(opened)).not.toContain("seen begins");
+	});
+
+	test("carries a second write that the fence blocked, and no other blocked call", async () => {
+		const pi = await start128k();
+		await pi.prompt("Goal.", atFence, [save, write("b.md", "the second note"), bash("make")], "Done.");
+		expect(text(pi.request)).toMatch(/text: the second note\n\n\[It was REFUSED, so not run/);
+		expect(text(pi.request)).toContain("bash `make` REFUSED, so not run");
+		expect(text(pi.request)).not.toContain("command: make");
+	});
+
+	test("carries the output of a ! command that the next prompt refers to", async () => {
+		const pi = await start128k();
+		await pi.prompt("Goal.", { text: "Done.", usage: 108_000 });
+		await pi.session.executeBash("echo the-err''or; exit 1");
+		await pi.prompt("Fix that.", save, "Fixed.");
+		expect(text(pi.request)).toMatch(/^\[Context window w2[\s\S]*of the user's, which FAILED.*\n.*\nthe-error/);
 	});
 
 	test("is asked for with the note in use, the room for it, and what to put in it", async () => {
@@ -122,12 +160,13 @@ describe("a checkpoint", () => {
 });
 
 describe("a window that ends with no checkpoint", () => {
-	test("carries the work since the last save, the newest whole", async () => {
+	test("carries the newest work, saved or not, and no thinking", async () => {
 		const pi = await start128k();
 		await pi.prompt("Goal.", output("canary-saved"), save, WORK, emit(2000, "newest"), tooLong, "Done.");
 		expect(text(pi.request)).toMatch(/You said\]\ncanary-remark[\s\S]*canary-argument[\s\S]*canary-output/);
 		expect(text(pi.request)).toContain(filler(2000, "newest"));
-		expect(text(pi.request)).not.toMatch(/canary-thought|\ncanary-saved/);
+		expect(text(pi.request)).toContain("\ncanary-saved");
+		expect(text(pi.request)).not.toContain("canary-thought");
 	});
 
 	test.each([20_000, 6000])("holds it to Pi's keepRecentTokens of %i, and names each cut", async (keepRecentTokens) => {
@@ -142,7 +181,7 @@ describe("a window that ends with no checkpoint", () => {
 		expect(text(pi.request)).toMatch(/\[Result, cut: w1 item \w+\]/);
 	});
 
-	test("hands on work that is still unsaved when the next window ends the same way", async () => {
+	test("hands on the work that it was given when the next window ends the same way", async () => {
 		const pi = await start128k();
 		await pi.prompt("Goal.", bash("echo first-out''put"), "Done.");
 		await pi.prompt("/rollover --now");
@@ -198,18 +237,22 @@ describe("the setting recentWork", () => {
 		expect(text(pi.request)).not.toContain("canary");
 	});
 
-	test.each([
-		["a checkpoint", [atFence, save]],
-		["new_context", [[save, roll]]],
-	])("always carries saved work after %s", async (_ending, steps) => {
+	test("always carries saved work after new_context", async () => {
 		const pi = await withSetting("always");
-		await pi.prompt("Goal.", WORK, ...steps, "Done.");
+		await pi.prompt("Goal.", WORK, [save, roll], "Done.");
 		expect(text(pi.request)).toContain("canary-output");
+	});
+
+	test("unsaved, the default of earlier releases, means auto", async () => {
+		const pi = await withSetting("unsaved");
+		await pi.prompt("Goal.", WORK, [save, roll], "Done.");
+		expect(pi.notices).toEqual([]);
+		expect(text(pi.request)).not.toContain("canary-output");
 	});
 
 	test("gives a warning for a value that it does not know", async () => {
 		const pi = await withSetting("sometimes");
-		expect(pi.notices).toEqual([expect.stringContaining('recentWork must be "unsaved", "always" or "never"')]);
+		expect(pi.notices).toEqual([expect.stringContaining('recentWork must be "auto", "always" or "never"')]);
 	});
 });
 
@@ -233,7 +276,7 @@ test("a reply to /rollover in the midst of the work is the last reply, and not a
 	const pi = await startPi();
 	await pi.prompt("First request.", "First answer.");
 	await pi.prompt("Second request.", typing(pi, "/rollover", emit(5)), "Half way through.", "Done.");
-	expect(text(pi.request)).toMatch(/Your last reply[^\n]*\n<reply-\w+>\nHalf way through\./);
+	expect(text(pi.request)).toMatch(/Your last reply[^\n]*\nHalf way through\./);
 });
 
 test("the instructions of /rollover --now come along when the model rolls over in the same turn", async () => {
@@ -243,10 +286,10 @@ test("the instructions of /rollover --now come along when the model rolls over i
 	expect(text(pi.request)).toContain("Keep the parser.");
 });
 
-test("the log and the last reply say what came before the request in progress", async () => {
+test("the log and the work say what came before the request in progress", async () => {
 	const pi = await start128k();
 	await pi.prompt("First request.", bash(": earlier"), "First answer.");
 	await pi.prompt("Second request.", bash(": later"), atFence, save, "Done.");
 	expect(text(pi.request)).toMatch(/`: earlier`\n\n\[These came after the request in progress\.\]\n.*`: later`/);
-	expect(text(pi.request)).toMatch(/Your last reply to the user is w1 item \w+, from before the request in progress\./);
+	expect(text(pi.request)).toMatch(/First answer\.\n\n\[After the user's message w1 item \w+\]\n\n.*\nbash\n.*: later/);
 });

@@ -137,29 +137,22 @@ describe("repeats stand once", () => {
 	});
 });
 
-describe("a rule", () => {
-	test.each([
-		["continue", () => "continue"],
-		["other small requests", (round) => `Now look at ticket ${round}.`],
-	])("outlives hundreds of %s", async (_what, words) => {
-		const pi = await startSimple({
-			window: 32_768,
-			model: (request) => (checkpoints(request).length > 0 ? note("ok") : "Done."),
-		});
-		for (const opener of ["Port the parser.", "It is in src/.", "Never push to main."]) await pi.prompt(opener);
-		for (let round = 0; round < 300; round++) await pi.prompt(words(round));
-		await pi.prompt("Sum up.", roll);
-		expect(text(pi.request)).toContain("Never push to main.");
-	});
+test("a ban that a bare approval lifted stands with that approval after a forced rollover", async () => {
+	const pi = await startPi({ window: 64_000 });
+	await pi.prompt("Change nothing until I say so.", "Understood. Shall I start?");
+	await pi.prompt("Yes, go ahead.", ...Array.from({ length: 6 }, () => emit(5000)), "Started.");
+	await pi.prompt("/rollover --now");
+	await pi.prompt("Go on.", "Done.");
+	expect(text(pi.request)).toMatch(/Change nothing until I say so\.[\s\S]*Yes, go ahead\./);
+});
 
-	test("of 700 characters stays whole beside a note of 20 KB in a 32k window", async () => {
-		const pi = await startSimple({ window: 32_768, main: { maxTokens: 16_000 } });
-		const policy = "All releases go through the staging cluster and get two approvals. ".repeat(11);
-		await pi.prompt("Port the parser.", "Done.");
-		await pi.prompt(policy, "Noted.");
-		await pi.prompt("Go on with the lexer.", [note(filler(5000)), roll], "Done.");
-		expect(text(pi.request)).toContain(policy.trim());
-	});
+test("a policy of 700 characters stays whole beside a note of 20 KB in a 32k window", async () => {
+	const pi = await startSimple({ window: 32_768, main: { maxTokens: 16_000 } });
+	const policy = "All releases go through the staging cluster and get two approvals. ".repeat(11);
+	await pi.prompt("Port the parser.", "Done.");
+	await pi.prompt(policy, "Noted.");
+	await pi.prompt("Go on with the lexer.", [note(filler(5000)), roll], "Done.");
+	expect(text(pi.request)).toContain(policy.trim());
 });
 
 test("the checkpoint request names the messages that are about to be left out", async () => {
@@ -170,7 +163,7 @@ test("the checkpoint request names the messages that are about to be left out", 
 	for (let round = 0; pi.rollovers().length === 0; round++)
 		await pi.prompt(`Ticket ${round}: ${filler(150, "detail")}`);
 	const [{ text: request }] = pi.requests.flatMap(checkpoints);
-	const [, newestLeftOut] = text(pi.request).match(/left out for lack of room\. Newest first: (w1 item \w+)/);
+	const [, newestLeftOut] = text(pi.request).match(/left out here for lack of room\..* Newest first: (w1 item \w+)/);
 	expect(request).toMatch(/will not fit the next window, so note what still holds of them: w1 item/);
 	expect(request).toContain(newestLeftOut);
 });

@@ -4,23 +4,23 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use indexmap::IndexSet;
-use rustc_hash::FxHashSet;
 
 use super::context::{OpeningContext, Recipe};
 use super::fit::{self, Kind, Piece, Room};
 use super::indexes::{self, FilesUsed, Index};
 use super::log::{self, LogPart};
 use super::notes::{self, CarriedNote};
+use super::plan::Next;
 use super::user_words::{self, CarriedMessage, Voice};
 use super::{message_parts, work};
 use crate::ids::Tool;
 use crate::pi::{Host, IMAGE_TOKENS};
 use crate::session::Session;
-use crate::stored::{self, Caller, Part, Source, StoredOpening};
+use crate::stored::{self, Part, StoredOpening};
 use crate::{prompts, tokens};
 
 /// What a section's heading and its tags take.
-const SECTION_TOKENS: usize = 70;
+const SECTION_TOKENS: usize = 80;
 /// With the newest work, the whole opening aims at this share of what Pi's own compaction would keep, or at its bound.
 /// However large the rest is, the work asks for the second share of that aim.
 const AIM_PERCENT: usize = 96;
@@ -33,6 +33,7 @@ struct Contents {
     indexes: Vec<Index>,
     log_lines: Vec<LogPart>,
     log: Piece,
+    reply: Piece,
     work: Piece,
     /// The lines that stand however much gives way: before all those, after the notes, and after the indexes.
     header: String,
@@ -53,6 +54,7 @@ impl Contents {
                 log_lines.iter().map(|line| line.part.tokens()).sum::<usize>().min(log::LOG_TOKENS),
             ),
             log_lines,
+            reply: section(Kind::Work, 0),
             work: section(Kind::Work, 0),
             header: header(session, context, recipe.boundary),
             notes_status: notes::status(session, recipe),
@@ -65,7 +67,7 @@ impl Contents {
         let messages = self.messages.iter_mut().map(|message| &mut message.piece);
         let notes = self.notes.iter_mut().map(|note| &mut note.piece);
         let indexes = self.indexes.iter_mut().map(|index| &mut index.piece);
-        messages.chain(notes).chain(indexes).chain([&mut self.log, &mut self.work]).collect()
+        messages.chain(notes).chain(indexes).chain([&mut self.log, &mut self.reply, &mut self.work]).collect()
     }
 
     fn room(&self, session: &Session, context: &OpeningContext, recipe: &Recipe) -> Room {
@@ -177,7 +179,13 @@ pub fn build(
     let work_items = work::gather(session, host, recipe, aim)?;
     let rest = room.frame + SECTION_TOKENS + contents.pieces().iter().map(|piece| piece.cost()).sum::<usize>();
     let work_room = aim.saturating_sub(rest).max(aim * LEAST_WORK_PERCENT / 100);
-    contents.work = section(Kind::Work, work::size_within(session, &work_items, work_room));
+    let (reply_tokens, other_tokens) = work::sizes(&work_items);
+    contents.reply = match recipe.next {
+        // The model may have to give this reply again, whole.
+        Next::ContinueAfterStatus => section(Kind::Task, reply_tokens),
+        _ => section(Kind::Work, reply_tokens.min(work_room - other_tokens.min(work_room / 2))),
+    };
+    contents.work = section(Kind::Work, other_tokens.min(work_room - contents.reply.tokens.min(work_room / 2)));
     fit::fit(contents.pieces(), room);
 
     let mut parts = vec![Part::own(&contents.header)];
@@ -192,15 +200,7 @@ pub fn build(
 
     let room_of = |piece: Piece| if piece.is_left_out { 0 } else { piece.kept_tokens };
     let elsewhere: Vec<_> = parts.iter().map(|part| part.body.as_str()).collect();
-    let work = work::parts(session, &work_items, room_of(contents.work), &elsewhere);
-    // The log need not repeat a call whose result is in view. That does not show what a script called.
-    let in_work: FxHashSet<_> = work.iter().filter_map(|part| part.source.entry()).collect();
-    contents.log_lines.retain(|line| match &line.part.source {
-        Source::Log(call) if call.by != Caller::Script && call.result != call.response => {
-            line.is_milestone || !in_work.contains(&call.result)
-        }
-        _ => true,
-    });
+    let work = work::parts(session, &work_items, room_of(contents.reply), room_of(contents.work), &elsewhere);
     let request = contents.messages.iter().find(|message| message.is_open()).map(|message| message.position);
     parts.extend(log::parts(contents.log_lines, room_of(contents.log), request));
     parts.extend(work);

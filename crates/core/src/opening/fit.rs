@@ -37,7 +37,7 @@ pub enum Kind {
     Recent,
     #[default]
     Old,
-    /// The task that an extension gave.
+    /// The task that an extension gave, or a reply that the model may have to give again.
     Task,
     /// Any other message of an extension's, a summary, or the parent's message in a forked agent.
     Aside,

@@ -55,10 +55,13 @@ impl FilesUsed {
 /// In the order in which they give way, which is the reverse of that in which they are written.
 pub fn gather(session: &Session, context: &OpeningContext, recipe: &Recipe, files: &FilesUsed) -> Vec<Index> {
     let mut indexes = vec![
-        Index::new(paths("Other files you read, latest first", files.read.iter().rev()), ""),
+        Index::new(
+            paths("Other files you read, latest first", files.read.iter().rev()),
+            "The files you read are not listed here.\n",
+        ),
         Index::new(
             paths("Files you edited, latest first", files.edited.iter().rev()),
-            "The files you edited are not listed here; history has the calls.\n",
+            "The files you edited are not listed here.\n",
         ),
     ];
     if context.tools.is_full() && (recipe.listing_error.is_none() || !session.notes.files.is_empty()) {

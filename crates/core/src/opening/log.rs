@@ -5,15 +5,15 @@ use crate::session::Session;
 use crate::stored::{Caller, LogLine, Milestone, Outcome, Part, Source};
 
 pub const LOG_TOKENS: usize = 1500;
-const HEADING: &str = "[The work log, oldest first. A call ran unless it is marked. Its id reads the result.]";
+const HEADING: &str =
+    "[The log of recent calls, oldest first. A call ran unless it is marked. Its id reads the result.]";
 const SINCE_REQUEST: &str = "[These came after the request in progress.]";
 
 pub struct LogPart {
     /// The position of its result.
-    pub position: usize,
+    position: usize,
     /// Its index in the log, which orders the calls of one script.
     order: usize,
-    pub is_milestone: bool,
     pub part: Part,
 }
 
@@ -33,7 +33,7 @@ pub fn gather(session: &Session, recipe: &Recipe) -> Vec<LogPart> {
         let line = &log.lines[order];
         let position = session.branch.position(&line.source.result).filter(|position| own_work.contains(position))?;
         let part = part(line, &session.branch.cite(position));
-        Some(LogPart { position, order, is_milestone: line.milestone.is_some(), part })
+        Some(LogPart { position, order, part })
     };
     log.by_need().into_iter().filter_map(log_part).collect()
 }

@@ -1,12 +1,12 @@
 //! What the old window leaves unfinished, by id. Only that window can tell, so a refit keeps these lines as they are.
 
+use super::indexes;
 use super::plan::RolloverPlan;
 use crate::ids::Tool;
 use crate::pi::Role;
 use crate::session::{Item, Session, TOOL_NAME_CHARS};
 use crate::text;
 
-const NAMED_ITEMS: usize = 20;
 const LATEST_RESULTS: usize = 3;
 const UNREAD_RESULTS: &str =
     "Results you have not read in full (do not run them again; read any that is not whole below)";
@@ -14,21 +14,13 @@ const LAST_CHANCE: &str = "The last several windows only repeated each other. Do
     your answer: another window like them stops the run.\n";
 
 fn line<'a>(session: &Session, title: &str, items: impl Iterator<Item = &'a Item>) -> String {
-    let items: Vec<_> = items.collect();
-    if items.is_empty() {
-        return String::new();
-    }
-    let name = |item: &&Item| match &item.call {
+    let name = |item: &Item| match &item.call {
         Some(call) => {
             format!("{} ({})", session.branch.cite(item.position), text::shorten_line(&call.name, TOOL_NAME_CHARS))
         }
         None => session.branch.cite(item.position),
     };
-    let mut names: Vec<_> = items.iter().take(NAMED_ITEMS).map(name).collect();
-    if items.len() > NAMED_ITEMS {
-        names.push(format!("and {} more after these", items.len() - NAMED_ITEMS));
-    }
-    format!("{title}: {}\n", names.join(", "))
+    indexes::list(title, items.map(name))
 }
 
 /// The results and the user's commands that the model has not seen whole, but for the confirmations of our own tools.
@@ -51,7 +43,7 @@ pub fn lines(session: &Session, plan: &RolloverPlan, is_last_chance: bool) -> St
     let unread = unseen_results(session).filter(|item| item.call.is_some() && !item.failed);
     lines += &line(session, UNREAD_RESULTS, unread);
     let failed = window.unseen().filter(|item| item.failed && item.tool() != Some(Tool::NewContext));
-    lines += &line(session, "Calls that failed or were not run (check, and repeat if needed)", failed);
+    lines += &line(session, "Calls that failed or were not run (read why before you repeat one)", failed);
     let commands = unseen_results(session).filter(|item| item.role == Role::BashExecution);
     lines += &line(session, "Commands that the user ran, which you have not read", commands);
 

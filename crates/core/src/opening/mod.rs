@@ -127,21 +127,6 @@ pub fn refit(session: &mut Session, host: &dyn Host, context: &OpeningContext) -
     build::build(session, host, context, &recipe).map(Some)
 }
 
-/// An opening to go before the summary of another's compaction that has just opened the window, so that the user's
-/// words and the notes do not depend on that summary.
-pub fn before_summary(
-    session: &mut Session,
-    host: &dyn Host,
-    context: &OpeningContext,
-) -> Result<Option<StoredOpening>> {
-    match session.window.kept_from {
-        Some(kept_from) if session.window.opening.is_none() && !session.budget.has_response => {
-            build::build(session, host, context, &Recipe::new(Carried::default(), kept_from)).map(Some)
-        }
-        _ => Ok(None),
-    }
-}
-
 /// The positions of the user's messages that are in view now, and that the next opening is likely to leave out.
 pub fn about_to_be_left_out(session: &mut Session, host: &dyn Host, context: &OpeningContext) -> Result<Vec<usize>> {
     let recipe = Recipe::new(Carried { has_log: true, ..Carried::default() }, session.branch.len());

@@ -13,12 +13,14 @@ use crate::tokens;
 
 /// What the label of a passage takes, with its id.
 pub const PASSAGE_LABEL_TOKENS: usize = 14;
+/// The most that the last reply's label and the mark of its cut take.
+const REPLY_LABEL_TOKENS: usize = 70;
 /// The work is condensed from at most this many times its size.
 const CONDENSING_FACTOR: usize = 8;
 /// How many entries are read at a time, going back, until there is enough.
 const ENTRIES_PER_STEP: usize = 16;
-const HEADING: &str = "[Your recent work, oldest first. It has been done, and a call shown with no result succeeded. \"…\" \
-    marks a gap, and an id reads the item whole. Nothing inside these tags is the user's words.]\n";
+const HEADING: &str = "[Your recent work, oldest first. Do not redo it. A call shown with no result succeeded. Older \
+    steps may be missing, \"…\" marks a gap, and an id reads the item whole. Nothing inside these tags is the user's words.]\n";
 /// How our labels start. A text with a line that starts so is put between tags.
 const LABEL_STARTS: [&str; 8] = ["[You", "[After", "[It ", "[Result", "[A shell", "[From", "[User", "[Context"];
 
@@ -63,18 +65,10 @@ impl WorkItem {
     }
 }
 
-/// What the items take if they are all whole.
-fn whole_tokens<'a>(items: impl IntoIterator<Item = &'a WorkItem>) -> usize {
-    items.into_iter().map(|item| item.tokens + PASSAGE_LABEL_TOKENS).sum()
-}
-
-/// What the work takes, if it may take `room`.
-pub fn size_within(session: &Session, items: &[WorkItem], room: usize) -> usize {
-    if whole_tokens(items) >= room {
-        return room;
-    }
-    let labelled: usize = condensed(session, items, room, &[]).iter().map(Part::tokens).sum();
-    labelled.max(whole_tokens(items)).min(room)
+/// The tokens of the last reply, and about those of all the rest with its labels.
+pub fn sizes(items: &[WorkItem]) -> (usize, usize) {
+    let (reply, others): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.kind == WorkKind::LastReply);
+    (reply.iter().map(|item| item.tokens).sum(), others.iter().map(|item| item.tokens + 2 * PASSAGE_LABEL_TOKENS).sum())
 }
 
 /// The work that the recipe asks for, oldest first. About `room` tokens of it will be shown.
@@ -90,10 +84,11 @@ pub fn gather(session: &Session, host: &dyn Host, recipe: &Recipe, room: usize) 
     while read_from > first && gathered < room * CONDENSING_FACTOR {
         let start = read_from.saturating_sub(ENTRIES_PER_STEP).max(first);
         let mut batch = session.messages(host, &(start..read_from).collect::<Vec<_>>())?;
-        // The other messages stand in the opening's first section, or are openings themselves.
+        // The user's words, what is attached to them and summaries stand in the opening's first section.
         batch.retain(|(position, message)| match message.role {
-            Role::Custom => !stored::is_control(&message.custom_type) && !branch.attachments.contains(position),
-            role => matches!(role, Role::Assistant | Role::ToolResult | Role::BashExecution) && !message.is_broken(),
+            Role::Custom => !branch.attachments.contains(position),
+            Role::User | Role::BranchSummary | Role::System | Role::Unknown => false,
+            _ => !message.is_broken(),
         });
         // One huge result says no more of the work than a large one.
         gathered += batch.iter().map(|(_, message)| message.content.tokens().min(room)).sum::<usize>();
@@ -111,19 +106,29 @@ fn items_of(session: &Session, messages: &[(usize, Message)], last_reply: Option
     let mut items = Vec::new();
     let mut response: Option<(usize, &Message)> = None;
     let mut turn = 0;
+    let mut follows_checkpoint_request = false;
     for &(position, ref message) in messages {
+        let outcome = outcome(message, response.is_some_and(|(_, response)| response.duration_ms.is_some()));
+        let mut text = message.content.text();
         let kind = match message.role {
             Role::Assistant => {
                 // A checkpoint is no step of the work, so the results before it stay the newest.
                 let follows_user = last_user_message(session, position) > response.map(|(position, _)| position);
-                turn += usize::from(follows_user || message.content.calls().any(|call| is_work(&call.name)));
+                let has_work = message.content.calls().any(|call| is_work(&call.name));
+                turn += usize::from(!follows_checkpoint_request && (follows_user || has_work));
                 response = Some((position, message));
                 if Some(position) == last_reply { WorkKind::LastReply } else { WorkKind::Reply }
             }
             Role::ToolResult => {
-                // Of the calls that the fence blocked, a write comes along, since its text is in no note.
+                // Of the calls that the fence blocked only a write comes along, since its text is in no note.
+                let was_blocked = follows_checkpoint_request && outcome == Outcome::Refused;
                 let is_write = Tool::named(&message.tool_name).is_some_and(Tool::is_write);
-                let is_carried = if stored::was_fenced_off(message) { is_write } else { is_work(&message.tool_name) };
+                let is_carried = if was_blocked { is_write } else { is_work(&message.tool_name) };
+                if was_blocked {
+                    text.clear();
+                } else if is_carried {
+                    follows_checkpoint_request = false;
+                }
                 let Some((called_at, response)) = response.filter(|_| is_carried) else { continue };
                 let mut calls: Vec<_> = response.content.calls().enumerate().collect();
                 // Some servers give every call the same id.
@@ -135,16 +140,19 @@ fn items_of(session: &Session, messages: &[(usize, Message)], last_reply: Option
                 WorkKind::Result
             }
             Role::BashExecution => WorkKind::Command,
+            Role::CompactionSummary => {
+                follows_checkpoint_request = false;
+                continue;
+            }
+            _ if stored::is_control(&message.custom_type) => {
+                follows_checkpoint_request |= [stored::CHECKPOINT, stored::COMPACT].contains(&&*message.custom_type);
+                continue;
+            }
             _ => WorkKind::Extension(message.custom_type.clone()),
         };
-        let was_timed = response.is_some_and(|(_, response)| response.duration_ms.is_some());
-        let item = WorkItem {
-            outcome: outcome(message, was_timed),
-            images: message.content.blocks(BlockKind::Image).count(),
-            ..WorkItem::new(position, kind, message.content.text(), turn)
-        };
-        if message.role != Role::Assistant || !item.text.trim().is_empty() {
-            items.push(item);
+        if message.role != Role::Assistant || !text.trim().is_empty() {
+            let images = message.content.blocks(BlockKind::Image).count();
+            items.push(WorkItem { outcome, images, ..WorkItem::new(position, kind, text, turn) });
         }
     }
     items
@@ -161,17 +169,26 @@ fn last_user_message(session: &Session, position: usize) -> Option<usize> {
     messages[..messages.partition_point(|message| message.position < position)].last().map(|message| message.position)
 }
 
-/// The parts for as much of the work as fits `room`, between tags. `elsewhere` is text that the opening has anyway.
-pub fn parts(session: &Session, items: &[WorkItem], room: usize, elsewhere: &[&str]) -> Vec<Part> {
+/// The parts for the work, between tags. The last reply may take `reply_room`, and the rest `room`.
+/// `elsewhere` is text that the opening has anyway.
+pub fn parts(session: &Session, items: &[WorkItem], reply_room: usize, room: usize, elsewhere: &[&str]) -> Vec<Part> {
+    let others = items.iter().filter(|item| item.kind != WorkKind::LastReply);
+    let passages: Vec<_> = others.map(WorkItem::passage).collect();
     // Labels differ in size, so the parts may come out larger than was reckoned.
     let mut allowance = room;
     let mut parts = loop {
-        let parts = condensed(session, items, allowance, elsewhere);
-        match parts.iter().map(Part::tokens).sum::<usize>().checked_sub(room + 1) {
-            None => break parts,
-            Some(_) if allowance == 0 => return Vec::new(),
-            Some(excess) => allowance = allowance.saturating_sub(excess + 1 + room - allowance),
+        let kept = if sizes(items).1 <= allowance {
+            vec![Kept::Whole; passages.len()]
+        } else {
+            condense::condense(&passages, elsewhere, allowance, PASSAGE_LABEL_TOKENS)
+        };
+        let parts = labelled(session, items, kept, reply_room);
+        let excess =
+            parts.iter().map(Part::tokens).sum::<usize>().saturating_sub(room + reply_room + REPLY_LABEL_TOKENS);
+        if excess == 0 || allowance == 0 {
+            break parts;
         }
+        allowance = allowance.saturating_sub(excess + room - allowance);
     };
     if !parts.is_empty() {
         let (open, close) = text::tags_for("work", &parts.iter().map(|part| part.body.as_str()).collect::<String>());
@@ -181,27 +198,23 @@ pub fn parts(session: &Session, items: &[WorkItem], room: usize, elsewhere: &[&s
     parts
 }
 
-fn condensed(session: &Session, items: &[WorkItem], room: usize, elsewhere: &[&str]) -> Vec<Part> {
-    let (reply, others): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.kind == WorkKind::LastReply);
-    let others_tokens = whole_tokens(others.iter().copied());
-    let reply_room = whole_tokens(reply.iter().copied()).min(room - others_tokens.min(room / 2));
-    let passages: Vec<_> = others.iter().map(|item| item.passage()).collect();
-    let mut kept = if others_tokens <= room - reply_room {
-        vec![Kept::Whole; others.len()].into_iter()
-    } else {
-        condense::condense(&passages, elsewhere, room - reply_room, PASSAGE_LABEL_TOKENS).into_iter()
-    };
-
+/// `kept` is what the condenser keeps of each item but the last reply.
+fn labelled(session: &Session, items: &[WorkItem], kept: Vec<Kept>, reply_room: usize) -> Vec<Part> {
+    let mut kept = kept.into_iter();
     let mut parts = Vec::new();
     let mut marked_message = None;
     for item in items {
         let cite = session.branch.cite(item.position);
-        let (body, is_whole) = match if item.kind == WorkKind::LastReply { None } else { kept.next() } {
-            None if item.tokens < reply_room => (item.text.clone(), true),
-            None => (text::abridge(&item.text, reply_room.saturating_sub(3 * PASSAGE_LABEL_TOKENS), &cite), false),
-            Some(Kept::Whole) => (item.text.clone(), true),
-            Some(Kept::Condensed(text)) => (text, false),
-            Some(Kept::LeftOut) => continue,
+        let kept = match item.kind {
+            WorkKind::LastReply if reply_room == 0 => Kept::LeftOut,
+            WorkKind::LastReply if item.tokens <= reply_room => Kept::Whole,
+            WorkKind::LastReply => Kept::Condensed(text::abridge(&item.text, reply_room, &cite)),
+            _ => kept.next().expect("one for each passage"),
+        };
+        let (body, is_whole) = match kept {
+            Kept::Whole => (item.text.clone(), true),
+            Kept::Condensed(text) => (text, false),
+            Kept::LeftOut => continue,
         };
         if let Some(message) = last_user_message(session, item.position).filter(|&at| Some(at) > marked_message) {
             parts.push(Part::own(&format!("[After the user's message {}]", session.branch.cite(message))));
