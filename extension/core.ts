@@ -3,6 +3,7 @@
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Calls, HostRequest, Outline, Outlined, Reply } from "./generated/core.ts";
 import type { Native, NativeEngine } from "./native.ts";
+import { storeEdit } from "./pi-internals.ts";
 
 export type Input<Name extends keyof Calls> = Calls[Name]["input"];
 export type Output<Name extends keyof Calls> = Calls[Name]["output"];
@@ -24,7 +25,7 @@ export class Core {
 	): Reply<Output<Name>> {
 		const host = (request: string): string => {
 			if (!ctx) throw new Error("The session has not started.");
-			return answer(JSON.parse(request), pi, ctx.sessionManager);
+			return answer(JSON.parse(request), pi, ctx);
 		};
 		return JSON.parse(this.#engine.call(name, JSON.stringify(input), host));
 	}
@@ -35,12 +36,22 @@ export class Core {
 	}
 }
 
-function answer(request: HostRequest, pi: ExtensionAPI, entries: Entries): string {
+function answer(request: HostRequest, pi: ExtensionAPI, ctx: ExtensionContext): string {
+	const entries = ctx.sessionManager;
 	switch (request.ask) {
 		case "outline":
 			return JSON.stringify(outline(entries, request.after));
 		case "entries":
 			return request.ids.map((id) => JSON.stringify(entries.getEntry(id) ?? null)).join("\n");
+		case "ids": {
+			const isWanted = (entry: SessionEntry): boolean =>
+				!request.customType || (entry.type === "custom" && entry.customType === request.customType);
+			return JSON.stringify(entries.getEntries().flatMap((entry) => (isWanted(entry) ? String(entry.id) : [])));
+		}
+		case "edit":
+			// Pi also takes blocks as an edit's content.
+			storeEdit(ctx, undefined, { targetId: request.targetId, replacement: { content: request.content as string } });
+			return "";
 		case "append":
 			pi.appendEntry(request.customType, request.data);
 			return "";

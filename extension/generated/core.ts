@@ -20,6 +20,7 @@ export interface Calls {
   compaction_input: { input: Array<MessageKey>, output: CompactionInput };
   withheld_from_branch_summary: { input: Array<string>, output: Array<string> };
   tool: { input: ToolCall, output: Answer<ToolReply> };
+  forget: { input: string, output: Answer<string> };
   task: { input: boolean, output: TaskView | null };
   journal: { input: null, output: boolean };
   gauge: { input: null, output: Gauge | null };
@@ -28,11 +29,9 @@ export interface Calls {
   last_reply: { input: null, output: string | null };
   completions: { input: string, output: Array<Completion> };
   session_picker: { input: Array<SessionChoice>, output: Screen };
-  edit_note: { input: NoteEdit, output: NoteEdited };
   pin: { input: string, output: ControlMessage };
-  plan_forgetting: { input: string, output: Forgetting };
-  forget: { input: Array<string>, output: null };
   screen: { input: ScreenRequest, output: Answer<Screen> };
+  edit_note: { input: NoteEdit, output: Answer<NoteEdited> };
   recall: { input: RecallRequest, output: Answer<RecallOutcome> };
 }
 
@@ -169,30 +168,12 @@ export type Filtered = { source: OpeningSource,
  */
 message: unknown, };
 
-/**
- * What forgetting an item takes. The host stores the edits, and then calls [`forget`] with the items.
- */
-export type Forgetting = {
-/**
- * What to ask first, where the item was picked with a key.
- */
-question: string, consequence: string, edits: Array<ForgettingEdit>, items: Array<string>,
-/**
- * What to say afterwards.
- */
-answer: string, };
-
-/**
- * Pi's context edit, which also holds for its own summariser and in a session that is opened without us.
- */
-export type ForgettingEdit = { targetId: string, replacement: Json, };
-
 export type Gauge = { line: Array<Span>, };
 
 /**
  * What the core can ask of the session.
  */
-export type HostRequest = { "ask": "outline", after: string | null, } | { "ask": "entries", ids: Array<string>, } | { "ask": "append", customType: string, data: unknown, };
+export type HostRequest = { "ask": "outline", after: string | null, } | { "ask": "entries", ids: Array<string>, } | { "ask": "ids", customType: string | null, } | { "ask": "edit", targetId: string, content: unknown, } | { "ask": "append", customType: string, data: unknown, };
 
 export type Image = { data: string, mimeType: string, };
 
@@ -242,6 +223,15 @@ export type ListSearch = {
  * The command line that searches, up to the text.
  */
 command: string, text: string, };
+
+/**
+ * A session as Pi lists it.
+ */
+export type ListedSession = { id: string, path: string,
+/**
+ * In RFC 3339. `None` if its header has no valid time.
+ */
+created?: string, name?: string, firstMessage: string, messageCount: number, };
 
 /**
  * A message's role, timestamp and tool call id. Pi gives the messages of a request no entry ids.
@@ -332,9 +322,9 @@ export type RecallRequest = {
  */
 id: string,
 /**
- * Where Pi keeps the project's sessions. Empty under `--no-session`.
+ * The project's sessions, this one included.
  */
-directory: string, cwd: string, ownId: string, };
+sessions: Array<ListedSession>, ownId: string, };
 
 /**
  * The data of a `pi-rollover:receipt` entry: what the TUI shows of a rollover.

@@ -2,8 +2,7 @@
 
 import type { ExtensionContext as Context } from "@earendil-works/pi-coding-agent";
 import type { SessionBridge } from "../bridge.ts";
-import type { ContextEdit, ScreenAction } from "../generated/core.ts";
-import { storeEdit } from "../pi-internals.ts";
+import type { ScreenAction } from "../generated/core.ts";
 
 export function pin(bridge: SessionBridge, ctx: Context, text: string): string {
 	bridge.pi.sendMessage({ ...bridge.call("pin", text), display: true }, { triggerTurn: false });
@@ -12,19 +11,14 @@ export function pin(bridge: SessionBridge, ctx: Context, text: string): string {
 	return ctx.mode === "tui" ? "" : "Pinned. The model has it in every window, until you /forget it.";
 }
 
-export function forget(bridge: SessionBridge, ctx: Context, id: string): string {
-	const forgetting = bridge.call("plan_forgetting", id);
-	// Pi also takes blocks as an edit's content.
-	for (const edit of forgetting.edits) storeEdit(ctx, bridge.piSession, edit as ContextEdit);
-	bridge.call("forget", forgetting.items);
-	return forgetting.answer;
+export function forget(bridge: SessionBridge, _ctx: Context, id: string): Promise<string> {
+	return bridge.ask("forget", id);
 }
 
 /** Resolves to undefined if the person keeps the item, which is the choice that Enter takes. */
 export async function askToForget(bridge: SessionBridge, ctx: Context, id: string): Promise<string | undefined> {
-	const { question, consequence } = bridge.call("plan_forgetting", id);
 	const yes = "Yes, forget it";
-	const choice = await ctx.ui.select(`${question}\n${consequence}`, ["No, keep it", yes]);
+	const choice = await ctx.ui.select(`Forget item ${id}?\nNo model will see it again.`, ["No, keep it", yes]);
 	return choice === yes ? forget(bridge, ctx, id) : undefined;
 }
 
@@ -36,11 +30,11 @@ export async function edit(
 	ctx: Context,
 	title: string,
 	text: string,
-	save: (typed: string) => string | undefined,
+	save: (typed: string) => Promise<string | undefined> | string | undefined,
 ): Promise<string | undefined> {
 	const typed = await ctx.ui.editor(title, text);
 	try {
-		return typed === undefined ? undefined : save(typed);
+		return typed === undefined ? undefined : await save(typed);
 	} catch (error) {
 		return edit(ctx, (error as Error).message, typed ?? text, save);
 	}
@@ -52,10 +46,10 @@ export function editNote(
 	{ path, label, text }: Extract<ScreenAction, { kind: "edit" }>,
 ): Promise<string | undefined> {
 	let base = text;
-	return edit(ctx, `Edit ${label}`, text, (typed) => {
+	return edit(ctx, `Edit ${label}`, text, async (typed) => {
 		// Pi's editor trims what it returns.
 		if (typed.trim() === base.trim()) return undefined;
-		const edited = bridge.call("edit_note", { path, base, text: typed });
+		const edited = await bridge.ask("edit_note", { path, base, text: typed });
 		if (edited.outcome === "overtaken") {
 			base = edited.text;
 			throw new Error(`The model wrote to ${label} meanwhile. Submit again to replace its text with yours.`);

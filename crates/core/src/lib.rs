@@ -29,6 +29,8 @@ mod team;
 
 mod prompts;
 
+mod excerpt;
+
 mod opening;
 
 mod request;

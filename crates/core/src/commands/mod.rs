@@ -4,8 +4,11 @@ mod forget;
 mod note;
 mod pin;
 mod recall;
+#[cfg(test)]
+mod tests;
+mod traces;
 
-pub use forget::{Forgetting, forget, plan_forgetting};
+pub use forget::{forget, keep_forgotten};
 pub use note::{NoteEdit, NoteEdited, edit_note};
 pub use pin::pin;
 pub use recall::{RecallOutcome, RecallRequest, recall};

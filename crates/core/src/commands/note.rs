@@ -3,11 +3,13 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::history::{Pending, ready};
+use crate::ids::NotePath;
 use crate::prompts::{self, ControlMessage};
 use crate::stored::{self, NoteWrite, TypedLines};
 use crate::text::printable;
 use crate::tokens;
-use crate::views::{ViewContext, own_note};
+use crate::views::ViewContext;
 
 /// An edited note up to this size is shown to the model, which saves it a read.
 const SHOWN_NOTE_TOKENS: usize = 1000;
@@ -34,17 +36,20 @@ pub enum NoteEdited {
     },
 }
 
-pub fn edit_note(context: &mut ViewContext, edit: NoteEdit) -> Result<NoteEdited> {
-    let name = own_note(context, &edit.path)?;
-    let current = printable(context.session.notes.text(&name));
+/// Saves the edit of a note, which may be a subagent's.
+pub fn edit_note(context: &mut ViewContext, edit: NoteEdit) -> Result<Pending<NoteEdited>> {
+    let ViewContext { session, team, host, settings, .. } = context;
+    let path = NotePath::parse(&edit.path, team.me())?;
+    ready!(team.refresh(&path.agent, session)?);
+    let current = printable(team.notes(&path.agent, &session.notes).text(&path.name));
     if current != edit.base {
-        return Ok(NoteEdited::Overtaken { text: current });
+        return Ok(Pending::Ready(NoteEdited::Overtaken { text: current }));
     }
+    let name = if path.agent == *team.me() { path.name.clone() } else { path.to_string() };
     let shown = if tokens::estimate(&edit.text) <= SHOWN_NOTE_TOKENS { Some(edit.text.as_str()) } else { None };
     let typed = TypedLines::between(&name, &edit.base, &edit.text);
     let message = ControlMessage::new(stored::NOTICE, prompts::note_edited(&name, shown), typed);
-    let write = NoteWrite { by: Some("user".into()), ..NoteWrite::now(name, edit.text, false) };
-    context.session.notes.admit(&write, context.settings.max_note_bytes)?;
-    context.session.append(context.host, stored::NOTE, write)?;
-    Ok(NoteEdited::Saved { message })
+    let write = NoteWrite { by: Some("user".into()), ..NoteWrite::now(path.name, edit.text, false) };
+    ready!(team.write_note(&path.agent, write, settings.max_note_bytes, session, *host)?);
+    Ok(Pending::Ready(NoteEdited::Saved { message }))
 }

@@ -6,11 +6,10 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::history::{Pending, ready};
-use crate::ids::{NotePath, Tool};
+use crate::ids::{NotePath, Tool, WindowId};
 use crate::prompts::{self, ControlMessage};
-use crate::session::Session;
+use crate::session::{Session, skill_block};
 use crate::stored::{self, NoteWrite, Recall};
-use crate::team::{ListedSession, SessionFolder, SessionHeader};
 use crate::text::{self, count, one_line, quoted};
 use crate::views::ViewContext;
 
@@ -18,6 +17,7 @@ use crate::views::ViewContext;
 const SHORT_ID_CHARS: usize = 8;
 /// An id up to this long, such as one that a person chose, is shown whole.
 const WHOLE_ID_CHARS: usize = 20;
+const ABOUT_CHARS: usize = 200;
 const IDS_IN_ERROR: usize = 5;
 const NOTES_NAMED: usize = 10;
 
@@ -27,10 +27,41 @@ const NOTES_NAMED: usize = 10;
 pub struct RecallRequest {
     /// What follows `/recall`: a session's id, or its start or end. Empty for the list.
     id: String,
-    /// Where Pi keeps the project's sessions. Empty under `--no-session`.
-    directory: PathBuf,
-    cwd: PathBuf,
+    /// The project's sessions, this one included.
+    sessions: Vec<ListedSession>,
     own_id: String,
+}
+
+/// A session as Pi lists it.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+struct ListedSession {
+    id: String,
+    path: PathBuf,
+    /// In RFC 3339. `None` if its header has no valid time.
+    created: Option<String>,
+    name: Option<String>,
+    first_message: String,
+    message_count: usize,
+}
+
+impl ListedSession {
+    /// Milliseconds since 1970.
+    fn started(&self) -> u64 {
+        self.created.as_ref().and_then(|time| humantime::parse_rfc3339(time).ok()).map_or(0, stored::millis)
+    }
+
+    /// Its name, or else its first request, with the command that loaded a skill in place of that skill's body.
+    fn about(&self) -> String {
+        let request = &self.first_message;
+        let about = match (&self.name, skill_block(request), request.split('"').nth(1)) {
+            (Some(name), ..) => name.clone(),
+            (None, Some(block), Some(skill)) => format!("/skill:{skill} {}", &request[block.end..]),
+            _ => request.clone(),
+        };
+        text::shorten_line(about.trim_start(), ABOUT_CHARS)
+    }
 }
 
 #[derive(Serialize)]
@@ -67,23 +98,24 @@ struct CopiedNotes {
 
 pub fn recall(context: &mut ViewContext, request: RecallRequest) -> Result<Pending<RecallOutcome>> {
     ensure!(
-        !request.directory.as_os_str().is_empty(),
+        context.session_file.is_some(),
         "This session is not stored, so it has no earlier sessions. Start Pi without --no-session to use /recall."
     );
-    let folder = ready!(context.team.catalog.list(&request.directory, request.id.is_empty()));
-    // A project that has been moved has its earlier sessions under the directory in which this one began.
-    let own = folder.sessions.iter().find(|session| session.header.id == request.own_id);
-    let is_in_project = |cwd: &PathBuf| *cwd == request.cwd || own.is_some_and(|own| own.header.cwd == *cwd);
-    let others = folder.sessions.iter().filter(|session| session.header.id != request.own_id);
-    let earlier: Vec<_> = others.filter(|session| is_in_project(&session.header.cwd)).collect();
+    let mut earlier: Vec<_> = request.sessions.iter().filter(|session| session.id != request.own_id).collect();
+    // Newest first. Of several copies of one session, the longest is listed.
+    earlier.sort_by_key(|session| std::cmp::Reverse((session.started(), &session.id, session.message_count)));
+    earlier.dedup_by_key(|session| session.id.clone());
     if request.id.is_empty() {
         return Ok(Pending::Ready(list(context.session, &earlier)));
     }
     match matching(&request.id, &earlier).as_slice() {
         [only] => bring_in(context, only),
-        [] => bail!(why_not_found(&request, &folder)),
+        [] if is_named(&request.own_id, &request.id) => {
+            bail!("{} is this session. Type /recall for the list.", shown(&request.id))
+        }
+        [] => bail!("This project has no session {}. Type /recall for the list.", shown(&request.id)),
         several => {
-            let choices = several.iter().take(IDS_IN_ERROR).map(|session| label(&session.header, &earlier));
+            let choices = several.iter().take(IDS_IN_ERROR).map(|session| label(session, &earlier));
             let choices: Vec<_> = choices.map(|id| format!("/recall {id}")).collect();
             bail!(
                 "{} sessions match {}. Type {}, or /recall for the list.",
@@ -104,29 +136,10 @@ fn is_named(id: &str, typed: &str) -> bool {
 }
 
 fn matching<'a>(typed: &str, sessions: &[&'a ListedSession]) -> Vec<&'a ListedSession> {
-    match sessions.iter().find(|session| session.header.id == typed) {
+    match sessions.iter().find(|session| session.id == typed) {
         Some(exact) => vec![exact],
-        None => sessions.iter().copied().filter(|session| is_named(&session.header.id, typed)).collect(),
+        None => sessions.iter().copied().filter(|session| is_named(&session.id, typed)).collect(),
     }
-}
-
-fn why_not_found(request: &RecallRequest, folder: &SessionFolder) -> String {
-    let id = shown(&request.id);
-    // Pi names a file after its session's time and id.
-    let is_its_file = |file: &&PathBuf| {
-        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-        is_named(stem.split_once('_').map_or(&stem, |(_, id)| id), &request.id)
-    };
-    let why = if is_named(&request.own_id, &request.id) {
-        format!("{id} is this session.")
-    } else if let Some(other) = folder.sessions.iter().find(|session| is_named(&session.header.id, &request.id)) {
-        format!("Session {id} belongs to another project, {}.", one_line(&other.header.cwd.to_string_lossy()))
-    } else if let Some(file) = folder.unreadable.iter().find(is_its_file) {
-        format!("The file of session {id} is damaged or cannot be read: {}.", one_line(&file.to_string_lossy()))
-    } else {
-        format!("This project has no session {id}.")
-    };
-    format!("{why} Type /recall for the list.")
 }
 
 fn short_id(id: &str) -> &str {
@@ -134,23 +147,22 @@ fn short_id(id: &str) -> &str {
 }
 
 /// The id to show for a session: the short one, unless that names another too.
-fn label(header: &SessionHeader, sessions: &[&ListedSession]) -> String {
-    let short = short_id(&header.id);
-    one_line(if matching(short, sessions).len() == 1 { short } else { &header.id })
+fn label(listed: &ListedSession, sessions: &[&ListedSession]) -> String {
+    let short = short_id(&listed.id);
+    one_line(if matching(short, sessions).len() == 1 { short } else { &listed.id })
 }
 
 fn list(session: &Session, earlier: &[&ListedSession]) -> RecallOutcome {
     if earlier.is_empty() {
         return RecallOutcome::Answered { text: "This project has no other session to recall.".into(), message: None };
     }
-    let row = |ListedSession { header, first_request, .. }: &ListedSession| {
-        let is_recalled = session.recalls.iter().any(|recall| recall.session == header.id);
-        let request = first_request.as_deref().unwrap_or("(no request at its start)");
+    let row = |listed: &ListedSession| {
+        let is_recalled = session.recalls.iter().any(|recall| recall.session == listed.id);
         SessionRow {
-            id: header.id.clone(),
-            label: label(header, earlier),
-            started: header.started(),
-            about: if is_recalled { format!("(recalled) {request}") } else { request.to_owned() },
+            id: listed.id.clone(),
+            label: label(listed, earlier),
+            started: listed.started(),
+            about: if is_recalled { format!("(recalled) {}", listed.about()) } else { listed.about() },
         }
     };
     RecallOutcome::Listed {
@@ -173,30 +185,30 @@ fn name_for(session: &Session, id: &str) -> String {
 }
 
 fn bring_in(context: &mut ViewContext, earlier: &ListedSession) -> Result<Pending<RecallOutcome>> {
-    let ListedSession { file, header, .. } = earlier;
-    let id = one_line(short_id(&header.id));
+    let id = one_line(short_id(&earlier.id));
     ensure!(
         context.tools.has(context.tools.read()),
         "The model has no tool to read history. Allow history_read_item or history_read, then type /recall {id} again."
     );
-    let archive = ready!(context.team.earlier_history(file, context.session)?).archive;
-    let last_window = archive.last_window();
-    let items = archive.shown_count();
-    let notes = archive.notes();
+    let mut history = ready!(context.team.open_earlier(&earlier.path, context.session)?);
+    ready!(history.load()?);
+    let branch = &history.session.branch;
+    let last_window = branch.window();
+    let items: usize = (1..=last_window.0).map(|number| history.item_count(WindowId(number))).sum();
+    let notes = own_notes(history.session);
     ensure!(
         items > 0 || !notes.is_empty(),
         "Session {id} is empty, or its file is damaged: there is nothing to recall. Type /recall for the list."
     );
     let recall = Recall {
-        session: header.id.clone(),
-        name: name_for(context.session, &header.id),
-        file: std::path::absolute(file)?,
-        started: header.started(),
-        root: archive.at(0).id.into(),
-        leaf: archive.at(archive.len() - 1).id.into(),
+        session: earlier.id.clone(),
+        name: name_for(context.session, &earlier.id),
+        file: std::path::absolute(&earlier.path)?,
+        started: earlier.started(),
+        root: branch.id(0).into(),
+        leaf: branch.id(branch.len() - 1).into(),
     };
-    let is_cut_off = archive.is_cut_off();
-    drop(archive);
+    let is_cut_off = history.session.is_cut_off(history.host);
 
     let is_known = context.session.recalls.contains(&recall);
     if !is_known {
@@ -228,6 +240,17 @@ fn bring_in(context: &mut ViewContext, earlier: &ListedSession) -> Result<Pendin
     );
     notice += &notes_notice(context, &copied.paths);
     Ok(Pending::Ready(RecallOutcome::Answered { text, message: Some(ControlMessage::notice(notice)) }))
+}
+
+/// The notes that have text and are no recalled copies themselves, oldest first, each as one write.
+fn own_notes(session: &Session) -> Vec<NoteWrite> {
+    let notes = session.notes.newest_first().into_iter().rev();
+    let own = notes.filter(|(path, note)| !note.text.is_empty() && !Recall::holds_note(path));
+    own.map(|(path, note)| NoteWrite {
+        at: note.updated.millis,
+        ..NoteWrite::now(path.clone(), note.text.clone(), false)
+    })
+    .collect()
 }
 
 /// Copies `notes`, which are oldest first. One whose path is taken by another text gets a number after it.

@@ -10,8 +10,9 @@ use super::events::Occurrence;
 use super::notices::ShownNotice;
 use super::start::{Start, Started, TaskView};
 use super::tool::{ToolCall, ToolReply};
-use crate::commands::{self, Forgetting, NoteEdit, NoteEdited};
+use crate::commands::{self, NoteEdit, NoteEdited};
 use crate::continuation::{ClaimResult, CoordinationState};
+use crate::history::Pending;
 use crate::json::{self, Json};
 use crate::pi::Host;
 use crate::prompts::ControlMessage;
@@ -109,6 +110,7 @@ calls! {
         compaction_input(Vec<MessageKey>) -> CompactionInput;
         withheld_from_branch_summary(Vec<String>) -> Vec<String>;
         tool(ToolCall) -> Answer<ToolReply>;
+        forget(String) -> Answer<String>;
         task(bool) -> Option<TaskView>;
         journal(()) -> bool;
         gauge(()) -> Option<Gauge>;
@@ -119,13 +121,11 @@ calls! {
     views {
         views::completions(String) -> Vec<views::Completion>;
         views::session_picker(Vec<views::SessionChoice>) -> Screen;
-        commands::edit_note(NoteEdit) -> NoteEdited;
         commands::pin(String) -> ControlMessage;
-        commands::plan_forgetting(String) -> Forgetting;
-        commands::forget(Vec<String>) -> ();
     }
     history_views {
         views::screen(views::ScreenRequest) -> Screen;
+        commands::edit_note(NoteEdit) -> NoteEdited;
         commands::recall(commands::RecallRequest) -> commands::RecallOutcome;
     }
 }
@@ -144,6 +144,15 @@ impl Engine {
         self.sync(host)?;
         self.apply_external_changes(host);
         Ok(self.view_context(host))
+    }
+
+    fn forget(&mut self, host: &dyn Host, id: String) -> Result<Answer<String>> {
+        let answer = match commands::forget(&mut self.for_view(host)?, &id)? {
+            // Catching up again tells the task, and fits the opening that the next request will have.
+            Pending::Ready(forgetting) => Pending::Ready(forgetting.answer(&self.for_view(host)?)?),
+            Pending::After(job) => Pending::After(job),
+        };
+        Ok(self.answer(answer))
     }
 
     /// Brings the opening up to date, and returns what other extensions' filters must see of it.

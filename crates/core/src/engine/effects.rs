@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Engine;
-use super::excerpt::ContextEdit;
 use super::rollover::CompactionEntry;
 use crate::budget::Blocked;
+use crate::excerpt::{ContextEdit, Trimmer};
 use crate::opening;
 use crate::pi::Host;
 use crate::prompts::{self, CheckpointFacts, ControlMessage};
@@ -72,13 +72,23 @@ impl Engine {
         Ok(effects)
     }
 
+    fn trimmer<'a>(&'a mut self, host: &'a dyn Host) -> Trimmer<'a> {
+        Trimmer {
+            session: &mut self.session,
+            host,
+            tools: &self.tools,
+            limits: &self.limits,
+            has_filters: self.has_filters,
+        }
+    }
+
     fn effects_of(&mut self, host: &dyn Host, action: Action) -> Result<Vec<Effect>> {
         let edits = |edits: Vec<ContextEdit>| edits.into_iter().map(|edit| Effect::Edit { edit }).collect();
         let effect = match action {
             Action::Say(control) => Effect::Message { message: self.control_message(host, control)? },
-            Action::ShortenBatch(tokens) => return Ok(edits(self.shorten_batch(host, tokens)?)),
-            Action::ShortenWindow(tokens) => return Ok(edits(self.shorten_window(host, tokens)?)),
-            Action::OmitLastTurn => return Ok(edits(self.omit_last_turn())),
+            Action::ShortenBatch(tokens) => return Ok(edits(self.trimmer(host).shorten_batch(tokens)?)),
+            Action::ShortenWindow(tokens) => return Ok(edits(self.trimmer(host).shorten_window(tokens)?)),
+            Action::OmitLastTurn => return Ok(edits(self.trimmer(host).omit_last_turn()?)),
             Action::BlockCall(blocked) => Effect::BlockCall { reason: self.blocked_result(blocked) },
             Action::Terminate => Effect::Terminate,
             Action::Continue => Effect::Continue,

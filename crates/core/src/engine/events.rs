@@ -6,8 +6,8 @@ use serde_json::value::RawValue;
 
 use super::Engine;
 use super::effects::Effect;
-use super::excerpt::saving;
 use crate::budget::Refusal;
+use crate::excerpt::spare_tokens;
 use crate::ids::Tool;
 use crate::pi::{Host, Message, Role};
 use crate::run::{Action, Batch, Event, Situation};
@@ -85,9 +85,9 @@ impl Engine {
                 tokens: window.items[window.last_response..].values().map(|item| item.tokens).sum(),
                 has_write: window.batch_has(Tool::is_write),
                 has_new_context: window.batch_has(|tool| tool == Tool::NewContext),
-                spare_tokens: self.excerptable_results(window.last_response).map(saving).sum(),
+                spare_tokens: spare_tokens(&self.session, window.last_response),
             },
-            spare_tokens: self.excerptable_results(0).map(saving).sum(),
+            spare_tokens: spare_tokens(&self.session, 0),
         })
     }
 

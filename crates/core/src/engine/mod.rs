@@ -4,7 +4,6 @@ mod calls;
 mod config;
 mod effects;
 mod events;
-mod excerpt;
 mod external;
 mod notices;
 mod person;
@@ -17,8 +16,9 @@ mod tool;
 use anyhow::Result;
 
 use crate::budget::Limits;
+use crate::commands;
 use crate::continuation::{ClaimResult, Continuation, CoordinationPhase, CoordinationState};
-use crate::history::{Job, Pending, SharedArchive};
+use crate::history::{Job, Pending};
 use crate::ids::ActiveTools;
 use crate::json::Json;
 use crate::pi::{Host, torn};
@@ -49,7 +49,6 @@ pub struct Engine {
     session: Session,
     machine: Machine,
     team: Team,
-    archive: SharedArchive,
     continuation: Continuation,
     batch_room: BatchRoom,
     note_watch: NoteWatch,
@@ -94,6 +93,10 @@ impl Engine {
             let _ = torn::mend(file);
         }
         self.session.sync(host)?;
+        if let Err(error) = self.team.share_forgotten(&mut self.session) {
+            self.notices.warn_once(format!("{error:#}"));
+        }
+        commands::keep_forgotten(&mut self.session, host)?;
         match std::mem::take(&mut self.session.problems).as_slice() {
             [] => {}
             [only] => self.notices.warn_once(only.clone()),
@@ -110,7 +113,6 @@ impl Engine {
         ViewContext {
             session: &mut self.session,
             team: &mut self.team,
-            archive: &self.archive,
             session_file: self.info.file.as_deref(),
             host,
             settings: &self.settings,

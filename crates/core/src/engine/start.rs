@@ -61,7 +61,6 @@ fn is_only_in(name: &str, set: ToolSet) -> bool {
 impl Engine {
     pub(super) fn start(&mut self, host: &dyn Host, start: Start) -> Result<Started> {
         self.continuation.start(&start.session.id);
-        self.archive = Default::default();
         self.machine = Default::default();
         self.team = Team::alone(&start.session);
         self.info = start.session.clone();
@@ -84,6 +83,10 @@ impl Engine {
                 self.notices.warn_once(text);
             }
         }
+        if let Err(error) = team::inherit_forgotten(&self.info, &mut self.session) {
+            self.notices.warn_once(format!("{error:#}"));
+        }
+        self.sync(host)?;
         // This comes after the joining, which keeps this session's own task from counting as abandoned.
         team::remove_abandoned_tasks();
         Ok(started)
@@ -133,20 +136,16 @@ impl Engine {
 
     /// Stores the session's place, so that it finds it again after a resume or a reload.
     fn store_membership(&mut self, host: &dyn Host) -> Result<()> {
-        if !self.is_membership_stored()? {
+        if !self.is_membership_stored() {
             self.session.append(host, stored::MEMBER, &self.team.member)?;
         }
         self.team.write_journal(&self.session, host)
     }
 
     /// Whether the stored entry leads to this session's place, be it in a folder that has moved since.
-    fn is_membership_stored(&self) -> Result<bool> {
-        match &self.session.member {
-            Some(stored) if stored.session == self.info.id => {
-                Ok(stored.located_from(self.info.file.as_deref())? == self.team.member)
-            }
-            _ => Ok(false),
-        }
+    fn is_membership_stored(&self) -> bool {
+        let stored = self.session.member.as_ref();
+        stored.is_some_and(|stored| stored.located_from(self.info.file.as_deref()) == self.team.member)
     }
 
     /// This session's place in its task. `for_launcher`: the caller means to start agents that read this one.
@@ -172,7 +171,7 @@ impl Engine {
     /// Ends the session. `is_reload`: it will start again at once.
     pub(super) fn leave(&mut self, is_reload: bool) -> Result<()> {
         self.team.leave(is_reload);
-        self.archive = Default::default();
+        team::leave_forgotten(&self.info, &self.session);
         self.info = Default::default();
         Ok(())
     }

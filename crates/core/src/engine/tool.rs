@@ -79,8 +79,6 @@ impl Engine {
         let mut context = ToolContext {
             session: &mut self.session,
             team: &mut self.team,
-            archive: &self.archive,
-            session_file: self.info.file.as_deref(),
             host,
             settings: &self.settings,
             limits: &self.limits,

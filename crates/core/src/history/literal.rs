@@ -6,18 +6,15 @@ use anyhow::{Result, ensure};
 use memchr::memmem::Finder;
 use regex::{Regex, RegexBuilder};
 
-use super::grams::Grams;
 use super::record::{Record, ToolFilter};
 use crate::text;
 
 const MAX_QUERY_CHARS: usize = 2000;
 
-#[derive(Clone)]
 pub struct Literal {
     exact: Finder<'static>,
     /// Takes the place of `exact` when case is ignored.
     any_case: Option<Regex>,
-    pub(super) grams: Grams,
 }
 
 impl Literal {
@@ -32,7 +29,7 @@ impl Literal {
         } else {
             None
         };
-        Ok(Self { exact: Finder::new(query).into_owned(), any_case, grams: Grams::new(query, ignore_case) })
+        Ok(Self { exact: Finder::new(query).into_owned(), any_case })
     }
 
     /// The matches within `span` of `text`, which do not overlap.

@@ -1,26 +1,21 @@
 //! The read-only record of a branch: canonical text, literal search and ranked search.
 
 mod archive;
-mod bookmark;
-mod grams;
 mod index;
 mod job;
 mod literal;
-mod parallel;
 mod rank;
 mod record;
-mod revisions;
 mod row;
 mod terms;
-mod texts;
 
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-pub use archive::{Archive, SharedArchive};
+pub use archive::{Archive, History};
 pub(crate) use job::ready;
-pub use job::{Job, Pending};
+pub use job::{Job, Lendable, Pending};
 pub use literal::Literal;
 pub use rank::RankedHit;
 pub use record::{Record, Speaker, ToolFilter};
@@ -30,15 +25,6 @@ pub use row::{Row, excerpt};
 pub const MOST_RELATED: usize = 10;
 /// More are ranked than wanted, since versions of one note count once.
 const RANKED_PER_MATCH: usize = 2;
-/// How much text a literal search reads before it first asks whether it has found enough. Each later step is twice as large.
-const FIRST_STEP_BYTES: usize = 1 << 20;
-
-/// What a literal search found.
-pub struct Found {
-    pub positions: Vec<usize>,
-    /// False if it stopped before the end.
-    pub is_all: bool,
-}
 
 /// Which items a list or a search covers.
 #[derive(Default)]
@@ -49,96 +35,49 @@ pub struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    fn lists(&self, archive: &Archive, position: usize) -> bool {
-        let record = archive.at(position).record;
+    fn lists(&self, history: &History, position: usize) -> bool {
+        let record = &history.entries()[position].record;
         self.positions.contains(&position)
             && self.speaker.is_none_or(|speaker| speaker == record.speaker)
             && record.is_shown(&self.tools)
     }
 
     /// Whether a search may find the item. One with no filter on roles or tools also finds what notes said before.
-    fn admits(&self, archive: &Archive, position: usize) -> bool {
+    fn admits(&self, history: &History, position: usize) -> bool {
         let is_plain = self.speaker.is_none() && !self.tools.is_set() && self.positions.contains(&position);
-        self.lists(archive, position) || (is_plain && archive.earlier_version_of(position).is_some())
+        self.lists(history, position) || (is_plain && history.earlier_version_of(position).is_some())
     }
 
     /// The positions of the items in scope, oldest first.
-    pub fn list(&self, archive: &Archive) -> Vec<usize> {
-        self.positions.clone().filter(|&position| self.lists(archive, position)).collect()
+    pub fn list(&self, history: &History) -> Vec<usize> {
+        self.positions.clone().filter(|&position| self.lists(history, position)).collect()
     }
 
-    /// The items that hold `literal`. Of a note's earlier versions, only the last that does is among them.
-    /// A long history is read only until more than `wanted` have been found.
-    pub fn search(&self, archive: &Archive, literal: &Literal, newest_first: bool, wanted: usize) -> Found {
-        let may_hold = archive.texts.candidates(&literal.grams);
-        let mut candidates: Vec<_> = self
-            .positions
-            .clone()
-            .rev()
-            .filter(|&position| may_hold(archive.at(position).slot) && self.admits(archive, position))
-            .collect();
-        let is_version = |position: usize| archive.at(position).record.is_note;
-        let versions: Vec<_> = candidates.iter().copied().filter(|&position| is_version(position)).collect();
-        let mut versions = self.holding(archive, literal, &versions);
-        versions.retain(first_version_only(archive, |&position| position));
-        candidates.retain(|&position| !is_version(position) || versions.contains(&position));
+    /// The positions of the items that hold `literal`. Of a note's earlier versions, only the last that does is among them.
+    pub fn search(&self, history: &History, literal: &Literal, newest_first: bool) -> Vec<usize> {
+        let holds = |&position: &usize| {
+            let entry = &history.entries()[position];
+            self.admits(history, position) && literal.is_in(&entry.record, &entry.text, &self.tools)
+        };
+        let mut positions: Vec<_> = self.positions.clone().rev().filter(holds).collect();
+        positions.retain(first_version_only(history, |&position| position));
         if !newest_first {
-            candidates.reverse();
+            positions.reverse();
         }
-
-        let mut positions = Vec::new();
-        let mut unread = &candidates[..];
-        let mut step_bytes = FIRST_STEP_BYTES;
-        while !unread.is_empty() && positions.len() <= wanted {
-            let step;
-            (step, unread) = split_after_bytes(archive, unread, step_bytes);
-            positions.extend(self.holding(archive, literal, step));
-            step_bytes = step_bytes.saturating_mul(2);
-        }
-        Found { positions, is_all: unread.is_empty() }
+        positions
     }
 
-    /// Those of `positions` whose items hold `literal`, in their order.
-    fn holding(&self, archive: &Archive, literal: &Literal, positions: &[usize]) -> Vec<usize> {
-        let found = parallel::map_runs(
-            positions,
-            |&position| archive.at(position).slot.len(),
-            |run| {
-                // Threads that share a regex contend for its scratch space.
-                let (literal, mut reader) = (literal.clone(), archive.texts.reader());
-                let holds = |position: &usize| {
-                    let place = archive.at(*position);
-                    literal.is_in(place.record, reader.text(place.slot), &self.tools)
-                };
-                run.iter().copied().filter(holds).collect::<Vec<_>>()
-            },
-        );
-        found.concat()
-    }
-
-    /// The best `limit` matches for the words of `query`, in an archive whose index is up to date.
-    pub fn related(&self, archive: &Archive, query: &str, limit: usize) -> Vec<RankedHit> {
-        let mut hits = rank::rank(archive, query, limit * RANKED_PER_MATCH, |position| self.admits(archive, position));
-        hits.retain(first_version_only(archive, |hit: &RankedHit| hit.position));
+    /// The best `limit` matches for the words of `query`, in a history that has been indexed.
+    pub fn related(&self, history: &History, query: &str, limit: usize) -> Vec<RankedHit> {
+        let mut hits = rank::rank(history, query, limit * RANKED_PER_MATCH, |position| self.admits(history, position));
+        hits.retain(first_version_only(history, |hit: &RankedHit| hit.position));
         hits.truncate(limit);
         hits
     }
 }
 
-/// Divides `positions` after the item with which their texts reach `bytes`.
-fn split_after_bytes<'a>(archive: &Archive, positions: &'a [usize], bytes: usize) -> (&'a [usize], &'a [usize]) {
-    let mut total = 0;
-    for (index, &position) in positions.iter().enumerate() {
-        total += archive.at(position).slot.len();
-        if total >= bytes {
-            return positions.split_at(index + 1);
-        }
-    }
-    (positions, &[])
-}
-
 /// A test that passes every item, but of each note's earlier versions only the first that it is given.
-fn first_version_only<T>(archive: &Archive, position: impl Fn(&T) -> usize) -> impl FnMut(&T) -> bool {
+fn first_version_only<T>(history: &History, position: impl Fn(&T) -> usize) -> impl FnMut(&T) -> bool {
     let mut notes = FxHashSet::default();
-    move |found| archive.earlier_version_of(position(found)).is_none_or(|path| notes.insert(path))
+    move |found| history.earlier_version_of(position(found)).is_none_or(|path| notes.insert(path))
 }

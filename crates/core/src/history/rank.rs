@@ -8,7 +8,9 @@ use std::ops::Range;
 
 use indexmap::IndexSet;
 
-use super::archive::Archive;
+use super::archive::History;
+use super::index::Passage;
+use super::record::ToolFilter;
 use super::terms::{Term, TermScanner};
 
 /// BM25's `k1` and `b`, at their usual values: how long repeats of a term keep adding, and how much length counts.
@@ -25,7 +27,7 @@ const STRETCH_BYTES: usize = 60;
 
 /// A record that the ranked search found.
 pub struct RankedHit {
-    /// The record's place on the path.
+    /// The record's place on the branch.
     pub position: usize,
     /// The bytes of the query's words in the record's best stretch. Empty, if only its neighbours have any.
     pub matches: Vec<Range<usize>>,
@@ -40,6 +42,30 @@ struct QueryTerm {
     term: Term,
     /// BM25's inverse document frequency.
     rarity: f32,
+    /// The number of each passage that holds it, with its count there.
+    postings: Vec<(usize, u8)>,
+}
+
+/// What a search ranks.
+struct Corpus<'a> {
+    /// The position of each turn.
+    positions: Vec<usize>,
+    /// Each with its turn.
+    passages: Vec<(usize, &'a Passage)>,
+}
+
+impl<'a> Corpus<'a> {
+    fn of(history: &'a History) -> Self {
+        let mut corpus = Self { positions: Vec::new(), passages: Vec::new() };
+        for (position, entry) in history.entries().iter().enumerate() {
+            if entry.record.is_note || entry.record.is_shown(&ToolFilter::default()) {
+                let turn = corpus.positions.len();
+                corpus.passages.extend(entry.passages.iter().flatten().map(|passage| (turn, passage)));
+                corpus.positions.push(position);
+            }
+        }
+        corpus
+    }
 }
 
 /// What the index alone says of a query.
@@ -53,7 +79,7 @@ struct IndexScores {
 /// A record that is worth reading.
 struct Candidate {
     score: f32,
-    /// Its place on the path.
+    /// Its place on the branch.
     position: usize,
     /// The bytes of its best passage. Empty, if only its neighbours have any of the terms.
     passage: Range<usize>,
@@ -67,16 +93,16 @@ struct TermOccurrence {
 }
 
 /// The best `limit` records whose positions `admits` takes, best first.
-pub fn rank(archive: &Archive, query: &str, limit: usize, admits: impl Fn(usize) -> bool) -> Vec<RankedHit> {
+pub fn rank(history: &History, query: &str, limit: usize, admits: impl Fn(usize) -> bool) -> Vec<RankedHit> {
     let mut scanner = TermScanner::new();
-    let query = RankedQuery::new(archive, &mut scanner, query);
-    let candidates = query.index_scores(archive).best_candidates(archive, limit.max(MIN_CANDIDATES), admits);
+    let corpus = Corpus::of(history);
+    let query = RankedQuery::new(&corpus, &mut scanner, query);
+    let candidates = query.index_scores(&corpus).best_candidates(&corpus, limit.max(MIN_CANDIDATES), admits);
 
     let query_rarity: f32 = query.terms.iter().map(|term| term.rarity).sum();
-    let mut reader = archive.texts.reader();
     let mut scored_hits = Vec::new();
     for Candidate { score, position, passage } in candidates {
-        let text = reader.text(archive.at(position).slot);
+        let text = history.at(position).text;
         let occurrences = query.occurrences(&mut scanner, text, passage);
         let stretch = query.best_stretch(&occurrences);
         let stretch_rarity = query.total_rarity(stretch);
@@ -89,39 +115,39 @@ pub fn rank(archive: &Archive, query: &str, limit: usize, admits: impl Fn(usize)
 }
 
 impl RankedQuery {
-    fn new(archive: &Archive, scanner: &mut TermScanner, text: &str) -> Self {
+    fn new(corpus: &Corpus, scanner: &mut TermScanner, text: &str) -> Self {
         let mut distinct_terms = IndexSet::new();
         scanner.scan(text, |term, _| {
             distinct_terms.insert(term);
         });
-        let all_passages = archive.index.passages().len() as f32;
-        let mut terms = Vec::new();
-        for term in distinct_terms {
-            let passages_with_term = archive.index.postings(term).count() as f32;
-            if passages_with_term > 0.0 {
-                let rarity = (1.0 + (all_passages - passages_with_term + 0.5) / (passages_with_term + 0.5)).ln();
-                terms.push(QueryTerm { term, rarity });
+        let unseen = |term| QueryTerm { term, rarity: 0.0, postings: Vec::new() };
+        let mut terms: Vec<_> = distinct_terms.into_iter().take(MAX_QUERY_TERMS).map(unseen).collect();
+        for (number, (_, passage)) in corpus.passages.iter().enumerate() {
+            for term in &mut terms {
+                term.postings.extend(passage.count(term.term).map(|count| (number, count)));
             }
-            if terms.len() == MAX_QUERY_TERMS {
-                break;
-            }
+        }
+        terms.retain(|term| !term.postings.is_empty());
+        for term in &mut terms {
+            let (all, holding) = (corpus.passages.len() as f32, term.postings.len() as f32);
+            term.rarity = (1.0 + (all - holding + 0.5) / (holding + 0.5)).ln();
         }
         Self { terms }
     }
 
-    /// Scores the passages and turns of the current branch.
-    fn index_scores(&self, archive: &Archive) -> IndexScores {
-        let passages = archive.index.passages();
-        let mean_term_count = archive.index.mean_term_count();
-        let turn_count = archive.shown.len();
+    /// Scores the passages and turns.
+    fn index_scores(&self, corpus: &Corpus) -> IndexScores {
+        let Corpus { positions, passages } = corpus;
+        let term_count: usize = passages.iter().map(|(_, passage)| passage.term_count as usize).sum();
+        let mean_term_count = (term_count as f32 / passages.len().max(1) as f32).max(1.0);
+        let turn_count = positions.len();
         let mut by_passage = vec![0.0; passages.len()];
         let mut from_neighbours = vec![0.0; turn_count];
-        for &QueryTerm { term, rarity } in &self.terms {
+        for &QueryTerm { rarity, ref postings, .. } in &self.terms {
             // The term's weight in each turn is that in the turn's best passage.
             let mut turn_weights = vec![0.0f32; turn_count];
-            for (number, count) in archive.index.postings(term) {
-                let passage = &passages[number];
-                let Some(turn) = archive.turn_of(passage.record as usize) else { continue };
+            for &(number, count) in postings {
+                let (turn, passage) = passages[number];
                 let weight = bm25_weight(rarity, count as f32, passage.term_count as f32, mean_term_count);
                 by_passage[number] += weight;
                 turn_weights[turn] = turn_weights[turn].max(weight);
@@ -177,9 +203,9 @@ impl RankedQuery {
 
 impl IndexScores {
     /// The best `limit` records whose positions `admits` takes, best first. Of equals, the newest comes first.
-    fn best_candidates(&self, archive: &Archive, limit: usize, admits: impl Fn(usize) -> bool) -> Vec<Candidate> {
+    fn best_candidates(&self, corpus: &Corpus, limit: usize, admits: impl Fn(usize) -> bool) -> Vec<Candidate> {
         let mut best: Vec<Candidate> = Vec::new();
-        for (turn, mut candidate) in self.best_passage_by_turn(archive).into_iter().enumerate().rev() {
+        for (turn, mut candidate) in self.best_passage_by_turn(corpus).into_iter().enumerate().rev() {
             candidate.score += self.from_neighbours[turn];
             let score_to_beat = if best.len() == limit { best[limit - 1].score } else { 0.0 };
             if candidate.score > score_to_beat && admits(candidate.position) {
@@ -192,13 +218,11 @@ impl IndexScores {
     }
 
     /// A candidate for each turn, with the score of its best passage alone.
-    fn best_passage_by_turn(&self, archive: &Archive) -> Vec<Candidate> {
-        let unscored = |&position: &u32| Candidate { score: 0.0, position: position as usize, passage: 0..0 };
-        let mut candidates: Vec<Candidate> = archive.shown.iter().map(unscored).collect();
-        for (passage, &score) in archive.index.passages().iter().zip(&self.by_passage) {
-            if let Some(turn) = archive.turn_of(passage.record as usize)
-                && score > candidates[turn].score
-            {
+    fn best_passage_by_turn(&self, corpus: &Corpus) -> Vec<Candidate> {
+        let unscored = |&position: &usize| Candidate { score: 0.0, position, passage: 0..0 };
+        let mut candidates: Vec<Candidate> = corpus.positions.iter().map(unscored).collect();
+        for (&(turn, passage), &score) in corpus.passages.iter().zip(&self.by_passage) {
+            if score > candidates[turn].score {
                 candidates[turn].score = score;
                 candidates[turn].passage = passage.bytes.start as usize..passage.bytes.end as usize;
             }

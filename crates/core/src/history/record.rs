@@ -30,7 +30,6 @@ pub struct Record {
     pub speaker: Speaker,
     pub chars: u32,
     pub images: u16,
-    pub opens_window: bool,
     /// False for what no list or search shows: control messages, openings, prompts and entries that are not messages.
     pub is_searchable: bool,
     pub is_note: bool,
@@ -131,7 +130,6 @@ impl Record {
             speaker,
             chars: text::chars(&text) as u32,
             images: images as u16,
-            opens_window: message.role == Role::CompactionSummary,
             is_searchable,
             is_note: false,
             shown: false,
@@ -158,13 +156,17 @@ impl Record {
         }
     }
 
-    /// This record with the text that an edit gave it. `edit` is the record of that text, which has `bytes`.
-    pub fn edited(&self, edit: &Self, bytes: usize) -> Self {
-        let mut calls = edit.calls.clone();
-        if self.speaker == Speaker::Tool {
-            calls = self.calls.iter().map(|call| CallSpan { span: 0..bytes as u32, ..call.clone() }).collect();
+    /// The record and the text of this entry's `message` after an edit. A result keeps the tool that its call gave it.
+    pub fn edited(&self, mut message: Message) -> (Self, String) {
+        if let (Speaker::Tool, Some(call)) = (self.speaker, self.calls.first()) {
+            message.tool_name = call.name.clone();
         }
-        Self { chars: edit.chars, images: edit.images, calls, ..self.clone() }
+        Self::new(message, &mut LastCalls::new())
+    }
+
+    /// The path of the note, if this is a write to one.
+    pub fn note_path(&self) -> Option<&str> {
+        self.origin.as_deref().filter(|_| self.is_note)?.strip_prefix(EARLIER_NOTE)
     }
 
     /// The byte ranges of its `text` that a list or a search sees: all but our own calls, unless the filter asks for those.

@@ -74,7 +74,8 @@ impl Row {
     }
 
     /// A row that shows the start of the item.
-    pub fn new(place: Place, text: &str, filter: &ToolFilter, width: usize) -> Self {
+    pub fn new(place: Place, filter: &ToolFilter, width: usize) -> Self {
+        let text = place.text;
         Self::showing(place, place.record.spans(text, filter).flat_map(|span| text[span].chars()).take(width).collect())
     }
 
@@ -95,13 +96,8 @@ impl Row {
     }
 
     /// A row that shows the first of `matches`, which are byte ranges in order.
-    pub fn found(
-        place: Place,
-        text: &str,
-        filter: &ToolFilter,
-        width: usize,
-        matches: impl Iterator<Item = Range<usize>>,
-    ) -> Self {
+    pub fn found(place: Place, filter: &ToolFilter, width: usize, matches: impl Iterator<Item = Range<usize>>) -> Self {
+        let text = place.text;
         let mut matches = matches.peekable();
         let row = if let Some(first) = matches.peek()
             && let Some(span) = place.record.spans(text, filter).find(|span| span.contains(&first.start))
@@ -109,7 +105,7 @@ impl Row {
             let within = first.start - span.start..first.end.min(span.end) - span.start;
             Self::showing(place, excerpt(&text[span], within, width).to_owned())
         } else {
-            Self::new(place, text, filter, width)
+            Self::new(place, filter, width)
         };
         let (most, per_region) = if width < ROOMY_CHARS { (1, 1) } else { (MAX_REGIONS, MATCHES_PER_REGION) };
         let mut regions = Vec::<Region>::new();

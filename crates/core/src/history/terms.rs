@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use compact_str::CompactString;
 use rust_stemmers::{Algorithm, Stemmer};
 use rustc_hash::{FxHashMap, FxHashSet};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use crate::text;
 
@@ -45,7 +47,9 @@ impl TermScanner {
     pub fn scan(&mut self, text: &str, mut emit: impl FnMut(Term, Range<usize>)) {
         let mut word_start = None;
         let mut previous_cjk_start = None;
-        for (at, c) in text.char_indices() {
+        let mut chars = text.char_indices().peekable();
+        while let Some((at, c)) = chars.next() {
+            while chars.next_if(|&(_, next)| is_part_of_previous(next)).is_some() {}
             let is_cjk = is_cjk(c);
             if !is_cjk && c.is_alphanumeric() {
                 word_start.get_or_insert(at);
@@ -54,11 +58,11 @@ impl TermScanner {
             }
 
             if is_cjk {
-                let end = at + c.len_utf8();
+                let end = chars.peek().map_or(text.len(), |&(next, _)| next);
                 if let Some(pair_start) = previous_cjk_start {
-                    emit(hash_term(&text[pair_start..end]), pair_start..end);
+                    emit(hash_term(&normalised(&text[pair_start..end])), pair_start..end);
                 }
-                emit(hash_term(&text[at..end]), at..end);
+                emit(hash_term(&normalised(&text[at..end])), at..end);
                 previous_cjk_start = Some(at);
             } else {
                 previous_cjk_start = None;
@@ -109,7 +113,7 @@ impl TermScanner {
 
     /// The term of a word, or `None` for a stop word. Only words of ASCII letters are stemmed.
     fn term(&self, word: &str) -> Option<Term> {
-        let lowercase = word.to_lowercase();
+        let lowercase = normalised(word).to_lowercase();
         if !lowercase.bytes().all(|byte| byte.is_ascii_lowercase()) {
             return Some(hash_term(&lowercase));
         }
@@ -120,11 +124,22 @@ impl TermScanner {
     }
 }
 
+/// Whether `c` makes one character with the one before it: an accent, or a later letter of a decomposed Hangul syllable.
+fn is_part_of_previous(c: char) -> bool {
+    !c.is_ascii() && (is_combining_mark(c) || matches!(c, '\u{1160}'..='\u{11ff}'))
+}
+
+/// The one spelling of all Unicode forms of `text`.
+fn normalised(text: &str) -> CompactString {
+    if text.is_ascii() { text.into() } else { text.nfkc().collect() }
+}
+
 /// Whether `c` is of a script that is written without spaces, or whose words carry their particles.
 fn is_cjk(c: char) -> bool {
     matches!(
         c,
         '\u{e00}'..='\u{eff}' // Thai, Lao
+        | '\u{1100}'..='\u{115f}' // the first letter of a decomposed Hangul syllable
         | '\u{3040}'..='\u{30ff}' // kana
         | '\u{3400}'..='\u{9fff}' // Han
         | '\u{ac00}'..='\u{d7af}' // Hangul
@@ -195,5 +210,12 @@ mod tests {
     #[test]
     fn forms_of_a_word_share_a_term() {
         assert_eq!(terms("Parsing args"), terms("parsed argument"));
+    }
+
+    #[test]
+    fn unicode_forms_share_their_terms() {
+        let composed = "Résumé がっこう 한국어 naïve";
+        assert_eq!(terms(&composed.nfd().collect::<String>()), terms(composed));
+        assert_eq!(terms("ﬁle ＡＰＩ"), terms("file api"));
     }
 }

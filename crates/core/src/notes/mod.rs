@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
 
-use crate::ids::EntryId;
 use crate::stored::{self, NoteWrite, Recall};
 use crate::text;
 
@@ -22,14 +21,35 @@ pub struct Note {
     pub text: String,
     pub created: Stamp,
     pub updated: Stamp,
-    /// The entry that holds the whole text, if one does.
-    pub entry: Option<EntryId>,
+    /// The writes that make up the text, in order.
+    pieces: Vec<Piece>,
+    /// The positions of the writes that have been replaced since the note was last cleared.
+    earlier: Vec<usize>,
+}
+
+#[derive(Clone)]
+struct Piece {
+    /// Where the write lies on the branch.
+    position: usize,
+    bytes: usize,
+}
+
+impl Note {
+    /// The position of the entry that holds the whole text, if one does.
+    pub fn whole_at(&self) -> Option<usize> {
+        self.pieces.last().filter(|piece| piece.bytes == self.text.len()).map(|piece| piece.position)
+    }
+
+    pub fn is_written_since(&self, position: usize) -> bool {
+        self.pieces.last().is_some_and(|piece| piece.position >= position)
+    }
 }
 
 /// The time of a write. The sequence orders the writes of one millisecond.
 #[derive(Clone, Copy, Default, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Stamp {
-    millis: u64,
+    /// Since 1970.
+    pub millis: u64,
     sequence: usize,
 }
 
@@ -38,6 +58,10 @@ pub struct Notes {
     pub files: BTreeMap<String, Note>,
     tickets: FxHashSet<String>,
     last: Stamp,
+    /// The time of the first write that was not a recalled copy.
+    first_own_at: Option<u64>,
+    /// The position of every write.
+    pub writes: Vec<usize>,
 }
 
 impl std::fmt::Display for Stamp {
@@ -47,25 +71,52 @@ impl std::fmt::Display for Stamp {
 }
 
 impl Notes {
-    /// Returns whether the text changed. A queued write that has already landed is skipped.
-    pub fn apply(&mut self, write: &NoteWrite, entry: &str) -> bool {
+    /// Takes in the write at `position`, and returns whether the text changed. A queued write lands only once.
+    pub fn apply(&mut self, write: &NoteWrite, position: usize) -> bool {
         if write.ticket.as_ref().is_some_and(|ticket| !self.tickets.insert(ticket.clone())) {
             return false;
         }
-        // A clock that was set back does not make a later write look older.
-        let stamp = Stamp { millis: write.at.max(self.last.millis), sequence: self.last.sequence + 1 };
-        self.last = stamp;
+        self.writes.push(position);
+        let stamp = self.stamp(write);
         let note = self.files.entry(write.path.clone()).or_insert_with(|| Note { created: stamp, ..Note::default() });
         let changed = if write.append { !write.text.is_empty() } else { note.text != write.text };
-        if write.append {
-            note.text.push_str(&write.text);
-        } else {
-            note.text = write.text.clone();
+        if !write.append {
+            note.text.clear();
+            note.earlier.extend(note.pieces.drain(..).map(|piece| piece.position));
         }
+        if write.clears() {
+            note.earlier.clear();
+        }
+        note.text.push_str(&write.text);
+        note.pieces.push(Piece { position, bytes: write.text.len() });
         note.updated = stamp;
-        let entry_has_it_whole = note.text.len() == write.text.len();
-        note.entry = entry_has_it_whole.then(|| entry.into());
         changed
+    }
+
+    fn stamp(&mut self, write: &NoteWrite) -> Stamp {
+        if write.is_recalled() {
+            // A copy is older than any note of this session's own, so that it takes the place of none in an opening.
+            let millis = self.first_own_at.map_or(write.at, |own| write.at.min(own.saturating_sub(1)));
+            return Stamp { millis, sequence: 0 };
+        }
+        self.first_own_at.get_or_insert(write.at);
+        // A clock that was set back does not make a later write look older.
+        self.last = Stamp { millis: write.at.max(self.last.millis), sequence: self.last.sequence + 1 };
+        self.last
+    }
+
+    /// Takes what the write at `position` added out of its note, if it is still there.
+    pub fn forget(&mut self, position: usize) {
+        for note in self.files.values_mut() {
+            let Some(index) = note.pieces.iter().position(|piece| piece.position == position) else { continue };
+            let start: usize = note.pieces[..index].iter().map(|piece| piece.bytes).sum();
+            note.text.drain(start..start + note.pieces.remove(index).bytes);
+        }
+    }
+
+    /// Whether the write at `position` has been replaced, and its note not cleared since.
+    pub fn is_earlier_version(&self, path: &str, position: usize) -> bool {
+        self.files.get(path).is_some_and(|note| note.earlier.binary_search(&position).is_ok())
     }
 
     pub fn has_landed(&self, write: &NoteWrite) -> bool {

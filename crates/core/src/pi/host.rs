@@ -5,6 +5,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::entry::Entry;
 use super::message::StopReason;
 use crate::ids::EntryId;
 use crate::json;
@@ -23,6 +24,14 @@ pub enum HostRequest<'a> {
     Outline { after: Option<&'a str> },
     /// Answered with one line of JSON for each id.
     Entries { ids: Vec<&'a str> },
+    /// Answered with a JSON list of the ids of the entries on every branch, or only of the custom entries of one type.
+    Ids { custom_type: Option<&'a str> },
+    /// Stores a context edit at the end of the branch. The answer is empty.
+    Edit {
+        target_id: &'a str,
+        #[cfg_attr(test, ts(type = "unknown"))]
+        content: Value,
+    },
     /// Stores a custom entry at the end of the branch. The answer is empty.
     Append {
         custom_type: &'a str,
@@ -52,7 +61,7 @@ pub struct Outline {
 pub struct OutlineRow(#[cfg_attr(test, ts(as = "String"))] pub EntryId, pub Outlined);
 
 /// The little that the core needs to know of every entry, however old.
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Outlined {
@@ -83,6 +92,20 @@ impl dyn Host + '_ {
     /// One line of JSON for each id.
     pub fn entry_lines(&self, ids: Vec<&str>) -> Result<String> {
         self.answer(&HostRequest::Entries { ids })
+    }
+
+    /// These entries, on whichever branch. One that the session lacks is skipped.
+    pub fn entries(&self, ids: Vec<&str>) -> Result<Vec<Entry>> {
+        Ok(self.entry_lines(ids)?.lines().filter_map(Entry::parse).collect())
+    }
+
+    pub fn ids(&self, custom_type: Option<&str>) -> Result<Vec<EntryId>> {
+        Ok(json::parse(&self.answer(&HostRequest::Ids { custom_type })?)?)
+    }
+
+    pub fn edit(&self, target_id: &str, content: Value) -> Result<()> {
+        self.answer(&HostRequest::Edit { target_id, content })?;
+        Ok(())
     }
 
     pub fn append(&self, custom_type: &str, data: Value) -> Result<()> {

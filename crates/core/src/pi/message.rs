@@ -2,7 +2,7 @@
 
 use compact_str::CompactString;
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -25,7 +25,7 @@ pub enum Role {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum StopReason {
     Error,
@@ -129,6 +129,10 @@ pub struct NestedCall {
 impl Message {
     pub fn new(role: Role, content: Content) -> Self {
         Self { role, content, ..Self::default() }
+    }
+
+    pub fn with_content(self, content: Content) -> Self {
+        Self { content, ..self }
     }
 
     /// Moves text that Pi keeps outside `content` into it.

@@ -17,5 +17,5 @@ pub use limits::{
     CompactionSettings, OPTIONAL_TOOLS, OUTPUT_SAFETY_TOKENS, is_built_in_tool, is_writing_tool, leaves_no_output,
     output_room,
 };
-pub use log::{Log, read_lines};
+pub use log::read_lines;
 pub use message::{Message, ReportedTokens, ResponseEnd, Role, StopReason};

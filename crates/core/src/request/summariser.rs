@@ -40,17 +40,9 @@ pub fn withheld_from_branch_summary(session: &Session, host: &dyn Host, ids: Vec
     let mut withheld = Vec::new();
     for id in ids {
         let Some(position) = branch.position(&id) else { continue };
-        if branch.is_forgotten(position) || is_opening_changed_since(session, host, position)? {
+        if branch.is_forgotten(position) || session.is_outdated_opening(host, position)? {
             withheld.push(id);
         }
     }
     Ok(withheld)
-}
-
-/// Whether the entry is an opening whose stored text may hold what has been forgotten or edited since.
-fn is_opening_changed_since(session: &Session, host: &dyn Host, position: usize) -> Result<bool> {
-    let branch = &session.branch;
-    let Some(layout) = session.layout_at(host, position)? else { return Ok(false) };
-    let mut edits = layout.parts.sources().filter_map(|id| branch.edit_of(branch.position(id)?));
-    Ok(branch.last_forgetting() > Some(position) || edits.any(|edit| edit > position))
 }

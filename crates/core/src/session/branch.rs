@@ -1,5 +1,7 @@
 //! The outline of the whole branch: ids, windows, edits, and where each user message stands.
 
+use std::ops::Range;
+
 use compact_str::CompactString;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -54,8 +56,8 @@ pub struct Branch {
     pub last_summary: Option<usize>,
     /// The results of other extensions' tools, by tool. The user's answers in a dialog are among them.
     pub extension_results: FxHashMap<CompactString, Vec<ResultPlace>>,
-    /// For each entry that has been edited or forgotten, the position of the last entry that did so.
-    edits: FxHashMap<usize, usize>,
+    /// For each entry that has been edited, the positions of its context edits.
+    edits: FxHashMap<usize, Vec<usize>>,
     /// For each entry that the person has forgotten, the position of the entry that says so.
     forgotten: FxHashMap<usize, usize>,
     /// Where this agent was forked from its parent. 0 if it was not.
@@ -93,7 +95,9 @@ impl Branch {
                 if self.position(&target).is_some_and(|target| target + 1 == position) {
                     self.exchange.is_interrupted = false;
                 }
-                self.mark_edited(&target, position);
+                if let Some(target) = self.position(&target) {
+                    self.edits.entry(target).or_default().push(position);
+                }
             }
             Outlined::CustomMessage(custom_type) => match custom_type.as_str() {
                 stored::CHECKPOINT => self.exchange.checkpoint_requested(false),
@@ -173,17 +177,8 @@ impl Branch {
         self.attachments.clear();
     }
 
-    /// Notes that the entry at `position` edits or forgets `target`.
-    fn mark_edited(&mut self, target: &str, position: usize) {
-        if let Some(target) = self.position(target) {
-            let last_edit = self.edits.entry(target).or_default();
-            *last_edit = position.max(*last_edit);
-        }
-    }
-
     /// Notes that the entry at `position` forgets `target`.
     pub fn mark_forgotten(&mut self, target: &str, position: usize) {
-        self.mark_edited(target, position);
         if let Some(target) = self.position(target) {
             self.forgotten.insert(target, position);
         }
@@ -200,7 +195,17 @@ impl Branch {
 
     /// The position of the last entry that edits or forgets the one at `position`.
     pub fn edit_of(&self, position: usize) -> Option<usize> {
-        self.edits.get(&position).copied()
+        self.forgotten.get(&position).or(self.edits_of(position).last()).copied()
+    }
+
+    /// The positions of an entry's context edits, in order.
+    pub fn edits_of(&self, position: usize) -> &[usize] {
+        self.edits.get(&position).map_or(&[], Vec::as_slice)
+    }
+
+    /// The position of each entry that has been edited or forgotten, with its [`Self::edit_of`].
+    pub fn last_edits(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.edits.keys().chain(self.forgotten.keys()).filter_map(|&position| Some((position, self.edit_of(position)?)))
     }
 
     /// Notes that a subagent begins at `position`: what came before was its parent's conversation.
@@ -248,6 +253,12 @@ impl Branch {
     /// The window of an entry. A compaction belongs to the window that it opens.
     pub fn window_at(&self, position: usize) -> WindowId {
         WindowId(self.boundaries.partition_point(|&boundary| boundary <= position) + 1)
+    }
+
+    /// The positions of a window's entries.
+    pub fn positions_of(&self, window: WindowId) -> Range<usize> {
+        let start = window.0.checked_sub(2).map_or(0, |index| self.boundaries[index]);
+        start..self.boundaries.get(window.0 - 1).copied().unwrap_or(self.len())
     }
 
     /// How prompts name an entry.

@@ -11,14 +11,14 @@ use super::{FETCH_BATCH, Opening, Session, Window};
 use crate::budget::{Budget, Fact};
 use crate::ids::EntryId;
 use crate::json;
-use crate::notes::Notes;
 use crate::pi::{Body, Content, Entry, Host, Message, OutlineRow, Outlined, Role, StopReason};
 use crate::stored::{
-    self, CrossWindowState, Forgotten, Member, NoteWrite, Recall, RolloverDetails, StatedSize, StoredOpening,
+    self, CrossWindowState, Forgotten, Member, NoteWrite, Recall, RolloverDetails, StatedSize, StoredOpening, Trim,
 };
 
 /// Our entries that count in whichever window they lie.
-const LASTING_ENTRIES: [&str; 5] = [stored::FORGET, stored::NOTE, stored::MEMBER, stored::IMPORTED, stored::RECALL];
+const LASTING_ENTRIES: [&str; 6] =
+    [stored::FORGET, stored::TRIM, stored::NOTE, stored::MEMBER, stored::IMPORTED, stored::RECALL];
 /// Our messages that ask something of one window only.
 const WINDOW_REQUESTS: [&str; 4] = [stored::COST_REMINDER, stored::REMINDER, stored::CHECKPOINT, stored::COMPACT];
 
@@ -46,6 +46,7 @@ impl Session {
         }
         if first_new == 0 && self.branch.len() > 0 {
             self.check_root(host);
+            self.learn_forgotten(host)?;
         }
         let window_start = self.branch.boundaries.last().map_or(first_new, |&boundary| boundary.max(first_new));
         wanted.retain(|&position| position < window_start);
@@ -59,7 +60,7 @@ impl Session {
     }
 
     fn check_root(&mut self, host: &dyn Host) {
-        if self.entry(host, 0).is_ok_and(|root| root.link.parent.is_some()) {
+        if self.is_cut_off(host) {
             self.problems.push(format!(
                 "The line before entry {} in the session file is damaged or missing, so Pi has lost the messages and \
                  notes before it. They are still in the file: set that entry's parentId to the last good entry.",
@@ -84,7 +85,7 @@ impl Session {
                     self.window.has_neighbours_summary = by_extension;
                 }
             }
-            Body::Edit { target, content } => self.apply_edit(&target, content.as_ref()),
+            Body::Edit { target, content } => self.apply_edit(position, &target, content.as_ref()),
             Body::Custom { kind, data } => outcome = self.apply_custom_entry(host, position, &kind, data.as_deref()),
             Body::Private | Body::Other => {}
         }
@@ -109,26 +110,32 @@ impl Session {
         }
     }
 
-    /// Applies a context edit. Unless it is an excerpt of ours, it also holds for what was made from its target.
-    fn apply_edit(&mut self, target: &str, content: Option<&Content>) {
+    /// Applies the context edit at `position`. Unless it is ours, it also holds for what was made from its target.
+    fn apply_edit(&mut self, position: usize, target: &str, content: Option<&Content>) {
         self.budget.apply(Fact::Grew(self.window.edit(target, content)));
-        if content.is_some_and(stored::is_excerpt) {
-            return;
-        }
-        self.window.log.entry_changed(target, content.is_none());
-        if let Some(opening) = &mut self.window.opening {
-            opening.entry_changed(target, content.is_none());
+        match self.branch.position(target) {
+            Some(edited) if self.branch.is_forgotten(edited) => {}
+            Some(edited) if self.is_trim(edited, position, content) => self.window.mark_trimmed(target),
+            _ => self.entry_changed(target, content.is_none()),
         }
     }
 
-    fn apply_forgetting(&mut self, host: &dyn Host, position: usize, target: &str) -> Result<()> {
+    fn entry_changed(&mut self, target: &str, is_removed: bool) {
+        self.window.log.entry_changed(target, is_removed);
+        if let Some(opening) = &mut self.window.opening {
+            opening.entry_changed(target, is_removed);
+        }
+    }
+
+    pub(super) fn apply_forgetting(&mut self, host: &dyn Host, position: usize, target: &str) -> Result<()> {
         self.branch.mark_forgotten(target, position);
-        self.apply_edit(target, None);
-        self.window.forget(target);
+        self.forgotten.insert(target.into());
+        self.budget.apply(Fact::Grew(self.window.forget(target)));
+        self.entry_changed(target, true);
         let Some(forgotten) = self.branch.position(target) else { return Ok(()) };
         let entry = self.entry(host, forgotten)?.body;
         if let Some(write) = NoteWrite::of(&entry) {
-            self.has_forgotten_note = true;
+            self.notes.forget(forgotten);
             if let Some(opening) = &mut self.window.opening {
                 opening.note_withdrawn(&write.path);
             }
@@ -181,12 +188,11 @@ impl Session {
                 Body::Edit { target, content } => {
                     self.budget.apply(Fact::Grew(self.window.edit(&target, content.as_ref())));
                 }
-                Body::Custom { kind, data } if kind == stored::FORGET => {
-                    if let Ok(Forgotten { item }) = stored::read(data.as_deref()) {
+                other => {
+                    if let Some(item) = Forgotten::item_of(&other) {
                         self.budget.apply(Fact::Grew(self.window.forget(&item)));
                     }
                 }
-                _ => {}
             }
         }
         Ok(())
@@ -199,13 +205,10 @@ impl Session {
         let fitted_after = opening.stored.fitted_after.as_ref().and_then(|id| self.branch.position(id));
         let is_later = |position: usize| fitted_after.is_some_and(|leaf| position > leaf);
         for id in opening.stored.entries() {
-            let Some(edit) = self.branch.position(id).and_then(|position| self.branch.edit_of(position)) else {
-                continue;
-            };
-            if !matches!(self.entry(host, edit)?.body, Body::Edit { content: Some(content), .. } if stored::is_excerpt(&content))
-            {
+            let Some(position) = self.branch.position(id) else { continue };
+            if let Some(revision) = self.last_revision(host, position)? {
                 opening.edited_entries.insert(id.clone());
-                opening.is_outdated |= is_later(edit);
+                opening.is_outdated |= is_later(revision.position);
             }
         }
         self.window.opening = Some(opening);
@@ -244,6 +247,12 @@ impl Session {
                 self.budget.apply(Fact::CheckpointCancelled);
             }
             stored::FORGET => self.apply_forgetting(host, position, &stored::read::<Forgotten>(data)?.item)?,
+            stored::TRIM => {
+                let trim: Trim = stored::read(data)?;
+                if let Some(target) = self.branch.position(&trim.item) {
+                    self.trims.entry(target).or_default().push((position, trim));
+                }
+            }
             stored::SIZE => {
                 self.window.stated_size = Some(stored::read::<StatedSize>(data)?.tokens);
                 self.window.changed_from(0);
@@ -254,22 +263,12 @@ impl Session {
         Ok(())
     }
 
-    /// Takes in the copy of a recalled note. It is neither a save nor progress, and it counts as older than any note of
-    /// this session's own, so that it takes the place of none in an opening.
-    fn apply_recalled_note(&mut self, position: usize, write: &NoteWrite) {
-        let at = self.first_own_note_at.map_or(write.at, |own| write.at.min(own.saturating_sub(1)));
-        // Among the other notes it would be stamped as the latest write.
-        let mut alone = Notes::default();
-        alone.apply(&NoteWrite { at, ..write.clone() }, self.branch.id(position));
-        self.notes.files.extend(alone.files);
-    }
-
     fn apply_note_write(&mut self, position: usize, write: &NoteWrite) {
+        let changed = self.notes.apply(write, position);
+        // The copy of a recalled note is neither a save nor progress.
         if write.is_recalled() {
-            return self.apply_recalled_note(position, write);
+            return;
         }
-        self.first_own_note_at.get_or_insert(write.at);
-        let changed = self.notes.apply(write, self.branch.id(position));
         let is_save = write.by.is_none() && !write.text.trim().is_empty();
         self.budget.apply(Fact::NoteWritten { changed, is_save });
         self.window.has_unheeded_reminder &= !is_save;

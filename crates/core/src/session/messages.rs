@@ -97,12 +97,6 @@ impl Session {
         Ok(StoredOpening::read(&summary).ok())
     }
 
-    /// `message` as its last edit leaves it. `None` if that removed it.
-    pub fn apply_last_edit(&self, host: &dyn Host, position: usize, message: Message) -> Result<Option<Message>> {
-        let Some(edit) = self.branch.edit_of(position) else { return Ok(Some(message)) };
-        Ok(stored::apply_edit(message, self.entry(host, edit)?.body))
-    }
-
     /// Measures those of these messages that have not been measured as they now read.
     pub fn measure(&mut self, host: &dyn Host, positions: &[usize]) -> Result<()> {
         let unmeasured: Vec<_> =
@@ -127,22 +121,5 @@ impl Session {
     /// The position of the entry that gives a message its present text.
     fn version_of(&self, position: usize) -> usize {
         self.branch.edit_of(position).unwrap_or(position)
-    }
-}
-
-/// What `request/summariser.rs` asks of a stored opening, until it calls [`Session::opening_at`].
-pub struct Layout {
-    pub parts: StoredOpening,
-}
-
-impl StoredOpening {
-    pub fn sources(&self) -> impl Iterator<Item = &crate::ids::EntryId> {
-        self.entries()
-    }
-}
-
-impl Session {
-    pub fn layout_at(&self, host: &dyn Host, position: usize) -> Result<Option<Layout>> {
-        Ok(self.opening_at(host, position)?.map(|parts| Layout { parts }))
     }
 }

@@ -4,13 +4,17 @@
 
 mod branch;
 mod fold;
+mod items;
 mod messages;
 mod novelty;
 mod opening;
+#[cfg(test)]
+mod tests;
 mod window;
 mod work_log;
 
 use anyhow::{Context, Result};
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 pub use branch::{Branch, RequestStatus};
@@ -21,10 +25,10 @@ pub use window::{CallSummary, Item, ItemState, MessageKind, Window, is_skill_fil
 pub use work_log::{TOOL_NAME_CHARS, command_gist, gist, outcome};
 
 use crate::budget::Budget;
-use crate::ids::ActiveTools;
+use crate::ids::{ActiveTools, EntryId};
 use crate::notes::Notes;
 use crate::pi::{Entry, Host};
-use crate::stored::{self, Member, Recall};
+use crate::stored::{self, Member, Recall, Trim};
 
 /// How many entries cross from the host at once, which bounds the memory that a rebuild takes.
 pub const FETCH_BATCH: usize = 64;
@@ -40,14 +44,14 @@ pub struct Session {
     pub recalls: Vec<Recall>,
     /// The notes that the session had under pi-token-budget have been taken over.
     pub has_imported: bool,
-    /// The person has forgotten an earlier version of a note, which a stored opening may show.
-    pub has_forgotten_note: bool,
+    /// The items that are known to be forgotten, on this branch or anywhere else. It outlasts a change of branch.
+    pub forgotten: IndexSet<EntryId>,
     /// Rises whenever the fold starts again.
     pub generation: u32,
     /// What could not be read, until the person has been told.
     pub problems: Vec<String>,
-    /// The time of the first note write that was not a recalled copy.
-    first_own_note_at: Option<u64>,
+    /// By the position of their target, our announcements of edits, each with its own position.
+    trims: FxHashMap<usize, Vec<(usize, Trim)>>,
     recent_calls: RecentCalls,
     /// By the position of the entry that gives a message its text.
     measures: FxHashMap<usize, Option<Measure>>,
@@ -55,7 +59,18 @@ pub struct Session {
 
 impl Session {
     pub fn reset(&mut self) {
-        *self = Self { generation: self.generation + 1, ..Self::default() };
+        *self =
+            Self { generation: self.generation + 1, forgotten: std::mem::take(&mut self.forgotten), ..Self::default() };
+    }
+
+    /// A value that changes whenever the state does.
+    pub fn version(&self) -> (u32, usize, usize) {
+        (self.generation, self.branch.len(), self.forgotten.len())
+    }
+
+    /// Whether the branch starts at an entry whose parent's line is damaged or missing.
+    pub fn is_cut_off(&self, host: &dyn Host) -> bool {
+        self.branch.len() > 0 && self.entry(host, 0).is_ok_and(|root| root.link.parent.is_some())
     }
 
     /// Catches up with the host. After a failure the next call starts from the root.
@@ -76,8 +91,7 @@ impl Session {
 
     /// How prompts name the entry that holds the whole text of a note, if one does.
     pub fn cite_note(&self, path: &str) -> Option<String> {
-        let entry = self.notes.files.get(path)?.entry.as_deref()?;
-        Some(self.branch.cite(self.branch.position(entry)?))
+        Some(self.branch.cite(self.notes.files.get(path)?.whole_at()?))
     }
 
     /// The recalled session that has this address.

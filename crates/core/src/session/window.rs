@@ -228,13 +228,23 @@ impl Window {
     /// Applies a context edit, and returns the change in tokens.
     pub fn edit(&mut self, target: &str, content: Option<&Content>) -> isize {
         let Some(index) = self.items.get_index_of(target) else { return 0 };
+        if self.items[index].state == ItemState::Forgotten {
+            return 0;
+        }
         self.changed_from(index);
         let item = &mut self.items[index];
         let tokens_before = item.tokens;
-        item.is_unseen_excerpt = index > self.last_response && content.is_some_and(stored::is_excerpt);
+        item.is_unseen_excerpt = false;
         item.state = if content.is_some() { ItemState::Edited } else { ItemState::Dropped };
         item.tokens = content.map_or(0, |content| content.tokens() + MESSAGE_OVERHEAD_TOKENS);
         item.tokens as isize - tokens_before as isize
+    }
+
+    /// Notes that the last edit of an item was ours.
+    pub fn mark_trimmed(&mut self, target: &str) {
+        if let Some((index, _, item)) = self.items.get_full_mut(target) {
+            item.is_unseen_excerpt = index > self.last_response;
+        }
     }
 
     /// Takes an item out of requests for good, and returns the change in tokens.

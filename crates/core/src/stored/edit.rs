@@ -1,11 +1,12 @@
-//! Entries that change how an earlier one reads: Pi's context edits, and what the person forgets.
+//! Entries about earlier ones: what the person forgets, and which of Pi's context edits are ours.
 
 use serde::{Deserialize, Serialize};
 
 use crate::ids::EntryId;
-use crate::pi::{Body, Content, Message};
+use crate::pi::{Body, Content};
+use crate::text;
 
-/// How the last line of an excerpt starts. An excerpt only makes room in its window, so history keeps the original.
+/// How the last line of an excerpt starts.
 pub const EXCERPT_MARK: &str = "\n[Shortened to fit the window. Do not run it again: ";
 
 /// The data of a [`super::FORGET`] entry.
@@ -14,15 +15,38 @@ pub struct Forgotten {
     pub item: EntryId,
 }
 
-pub fn is_excerpt(content: &Content) -> bool {
-    content.0.last().is_some_and(|block| block.text.contains(EXCERPT_MARK))
+impl Forgotten {
+    /// The item that an entry forgets. `None` for any other entry, and for one that cannot be read.
+    pub fn item_of(entry: &Body) -> Option<EntryId> {
+        match entry {
+            Body::Custom { kind, data } if kind == super::FORGET => {
+                super::read(data.as_deref()).ok().map(|Self { item }| item)
+            }
+            _ => None,
+        }
+    }
 }
 
-/// `message` as the entry `edit` leaves it for history and openings. `None` if that removes or forgets it.
-pub fn apply_edit(mut message: Message, edit: Body) -> Option<Message> {
-    let Body::Edit { content: Some(content), .. } = edit else { return None };
-    if !is_excerpt(&content) {
-        message.content = content;
+/// The data of a [`super::TRIM`] entry. It announces that the next context edit of `item` is ours, and only makes room.
+#[derive(Deserialize, Serialize)]
+pub struct Trim {
+    pub item: EntryId,
+    /// The hash of the excerpt's text. `None` if the item is to be left out.
+    excerpt: Option<String>,
+}
+
+impl Trim {
+    pub fn new(item: &str, excerpt: Option<&str>) -> Self {
+        Self { item: item.into(), excerpt: excerpt.map(|excerpt| format!("{:016x}", text::hash(excerpt))) }
     }
-    Some(message)
+
+    /// Whether an edit with this content is the one that was announced.
+    pub fn describes(&self, content: Option<&Content>) -> bool {
+        self.excerpt == Self::new(&self.item, content.map(Content::text).as_deref()).excerpt
+    }
+}
+
+/// Whether this reads as an excerpt from a version up to 0.2.0, which stored no [`Trim`].
+pub fn is_unannounced_excerpt(content: &Content) -> bool {
+    content.0.last().is_some_and(|block| block.text.contains(EXCERPT_MARK))
 }

@@ -19,7 +19,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub use control::{CheckpointRequest, ManualCheckpoint, NoDetails, StatedSize};
-pub use edit::{EXCERPT_MARK, Forgotten, apply_edit, is_excerpt};
+pub use edit::{EXCERPT_MARK, Forgotten, Trim, is_unannounced_excerpt};
 pub use member::{Member, Task};
 pub use note::{NoteWrite, millis, time_at};
 pub use opening::{Carried, ImageChoice, Part, Source, StoredOpening};
@@ -45,6 +45,7 @@ pub const HANDOVER: &str = "pi-rollover:handover";
 pub const NEW_RUN: &str = "pi-rollover:run";
 pub const RECEIPT: &str = "pi-rollover:receipt";
 pub const FORGET: &str = "pi-rollover:forget";
+pub const TRIM: &str = "pi-rollover:trim";
 pub const SIZE: &str = "pi-rollover:size";
 
 // Control messages, which the model sees and the person does not.

@@ -62,7 +62,7 @@ impl Member {
     ) -> Result<Option<Self>> {
         let stored = match stored {
             // A fork has its parent's entry, which is not its own place.
-            Some(member) if member.session == session.id => Some(member.located_from(session.file.as_deref())?),
+            Some(member) if member.session == session.id => Some(member.located_from(session.file.as_deref())),
             _ => None,
         };
         let member = if let Some(given) = given {
@@ -87,19 +87,12 @@ impl Member {
 
     /// This stored place, with the task directory where it is now. A directory that was moved or copied along with the
     /// session file comes before the stored one, so that a copy does not join the original.
-    pub fn located_from(&self, session_file: Option<&Path>) -> Result<Self> {
-        let Some(session_file) = session_file else { return Ok(self.clone()) };
-        for task_dir in location::possible_directories(&self.task.task_dir, session_file) {
-            if task_dir == self.task.task_dir && self.task.has_registry() {
-                break;
-            }
-            let task = Task { run_id: self.task.run_id.clone(), task_dir };
-            if Registry::file_of_session(&task, &self.session).is_some() {
-                Registry::supply_former_directory(&task, &self.task.task_dir)?;
-                return Ok(Self { task, ..self.clone() });
-            }
-        }
-        Ok(self.clone())
+    pub fn located_from(&self, session_file: Option<&Path>) -> Self {
+        let within_folder = location::relative(&self.task.task_dir, &self.task.task_dir);
+        let folders = session_file.into_iter().flat_map(Path::ancestors);
+        let mut tasks = folders.map(|folder| Task { task_dir: folder.join(within_folder), ..self.task.clone() });
+        let task = tasks.find(|task| Registry::file_of_session(task, &self.session).is_some());
+        Self { task: task.unwrap_or(self.task.clone()), ..self.clone() }
     }
 
     /// Fails if the task knows this session under another file that still exists. Joining would take that file's place.
@@ -172,7 +165,7 @@ fn ensure_registered(task: &Task, parent: &Agent) -> Result<()> {
 
 /// The task of the session in `file`: the one that it has stored, or else its own.
 fn task_of_session(file: &Path) -> Result<Task> {
-    let session_id = location::session_id_of(file)?;
+    let session_id = location::session_id_of(file)?.context("it has no header")?;
     let mut own_member = None;
     read_lines(file, 0, |line, _| {
         if line.contains(stored::MEMBER)
@@ -185,7 +178,7 @@ fn task_of_session(file: &Path) -> Result<Task> {
         own_member.is_none()
     })?;
     let Some(member) = own_member else { return Ok(Task::of_root(&session_id, Some(file))) };
-    let member = member.located_from(Some(file))?;
+    let member = member.located_from(Some(file));
     member.refuse_copy(file)?;
     // A parent whose task is gone has become the root of its own.
     if !member.task.has_registry() {

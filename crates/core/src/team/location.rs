@@ -1,13 +1,11 @@
-//! Where a task's files lie, and how to find them again after their folder has been moved or copied.
-//!
-//! Stored paths are absolute, so they say where a file was. Nothing here opens a registry.
+//! Where a task's files lie.
 
-use std::path::{Component, Path, PathBuf};
-
-use anyhow::{Context, Result};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
 
 use crate::json;
-use crate::pi::{TreeLink, read_lines};
+use crate::pi::TreeLink;
 use crate::stored::Task;
 use crate::text;
 
@@ -38,59 +36,27 @@ impl Task {
         let mut file = self.task_dir.parent()?.as_os_str().to_owned();
         file.push(".jsonl");
         let file = PathBuf::from(file);
-        if directory_beside(&file) != self.task_dir || session_id_of(&file).ok()? != self.run_id {
+        if directory_beside(&file) != self.task_dir || session_id_of(&file).ok()?? != self.run_id {
             return None;
         }
         Some(file)
     }
 }
 
-/// The id in a session file's header.
-pub fn session_id_of(file: &Path) -> Result<String> {
-    let mut header = None;
-    read_lines(file, 0, |line, _| {
-        header = json::parse::<TreeLink>(line).ok();
-        false
-    })?;
-    Ok(header.context("it has no header")?.id.into())
+/// The id in a session file's header. `None` if it has none.
+pub fn session_id_of(file: &Path) -> io::Result<Option<String>> {
+    let mut header = Vec::new();
+    BufReader::new(File::open(file)?).read_until(b'\n', &mut header)?;
+    let header = json::parse::<TreeLink>(&String::from_utf8_lossy(&header)).ok();
+    Ok(header.map(|header| header.id.into()))
 }
 
-/// The places where a task directory may be now, if it has travelled with a session file. The nearest come first.
-///
-/// Any folder above the file may be the one that was moved, so each is joined with every ending of the former path.
-pub fn possible_directories(former_directory: &Path, session_file: &Path) -> Vec<PathBuf> {
-    let names: Vec<_> = former_directory.components().filter(|part| matches!(part, Component::Normal(_))).collect();
-    let mut directories = Vec::new();
-    for folder in session_file.ancestors().skip(1) {
-        for first in 0..names.len() {
-            let ending: PathBuf = names[first..].iter().collect();
-            directories.push(folder.join(ending));
-        }
-    }
-    directories
+/// The folder that a task directory moves with. For a root's own task, that is the folder of the sessions.
+pub fn folder_of(task_dir: &Path) -> &Path {
+    task_dir.ancestors().nth(2).unwrap_or(task_dir)
 }
 
-/// The move or copy of a folder that has a task directory somewhere below it.
-pub struct FolderMove {
-    from: PathBuf,
-    to: PathBuf,
-}
-
-impl FolderMove {
-    /// Works out the move from a directory's two paths: the names at the end that they share were carried along.
-    pub fn between(mut from: PathBuf, mut to: PathBuf) -> Self {
-        while from.file_name().is_some() && from.file_name() == to.file_name() {
-            from.pop();
-            to.pop();
-        }
-        Self { from, to }
-    }
-
-    /// Where a file is after the move. One that was not carried along keeps its path.
-    pub fn apply(&self, file: &Path) -> PathBuf {
-        let Ok(below) = file.strip_prefix(&self.from) else { return file.to_owned() };
-        let moved = self.to.join(below);
-        let was_left_behind = !moved.exists() && file.exists();
-        if was_left_behind { file.to_owned() } else { moved }
-    }
+/// A path as the task stores it: relative to the task's folder if it lies there, so that it holds after a move.
+pub fn relative<'a>(path: &'a Path, task_dir: &Path) -> &'a Path {
+    path.strip_prefix(folder_of(task_dir)).unwrap_or(path)
 }

@@ -3,31 +3,37 @@
 //!
 //! Earlier sessions that the person recalls are read in the same way.
 
-mod catalog;
+mod inherited;
 mod join;
 mod journal;
 mod location;
 mod peer;
 mod recalled;
 mod registry;
+mod session_file;
+mod source;
 mod system;
 mod temporary;
+#[cfg(test)]
+mod tests;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
 
-use catalog::Catalog;
-pub use catalog::{ListedSession, SessionFolder, SessionHeader};
+pub use inherited::{inherit_forgotten, leave_forgotten};
 pub use join::{SessionInfo, TaskOptions};
 use journal::Journal;
 use peer::Peer;
-pub use peer::PeerHistory;
 use registry::{QueuedWrite, RegisteredAgent, Registry};
+#[cfg(test)]
+pub use session_file::outlined;
+pub use source::Source;
 use temporary::Lease;
 pub use temporary::remove_abandoned as remove_abandoned_tasks;
 
+use crate::history::{Archive, History, Lendable, Pending, ready};
 use crate::ids::Agent;
 use crate::notes::Notes;
 use crate::pi::Host;
@@ -52,7 +58,11 @@ pub struct Team {
     peers: FxHashMap<Agent, Peer>,
     /// The recalled sessions that have been read, by their files.
     recalled: FxHashMap<PathBuf, Peer>,
-    pub catalog: Catalog,
+    /// The text of this agent's own history.
+    archive: Lendable<Archive>,
+    /// How many of the items that the session knows to be forgotten the registry has too, and how many rows it has.
+    forgotten_sent: usize,
+    forgotten_read: i64,
     /// Only a temporary task has one. It is declared after the registry so that it is dropped after it: Windows does
     /// not remove a database that is open.
     lease: Option<Lease>,
@@ -142,13 +152,53 @@ impl Team {
         bail!("There is no agent {name} in this task. Use one of: {}.", names.join(", "))
     }
 
+    /// Every history that this agent can read, its own first.
+    pub fn sources(&mut self, own: &Session) -> Result<Vec<Source>> {
+        let teammates = self.agents()?.into_iter().filter(|agent| agent != self.me()).map(Source::Teammate);
+        let recalled = own.recalls.iter().cloned().map(Source::Recalled);
+        Ok([Source::Own].into_iter().chain(teammates).chain(recalled).collect())
+    }
+
+    /// A history as of its last stored entry. `own` and `host` are this agent's.
+    pub fn open<'a>(
+        &'a mut self,
+        source: &Source,
+        own: &'a Session,
+        host: &'a dyn Host,
+    ) -> Result<Pending<History<'a>>> {
+        let history = match source {
+            Source::Own => History::new(own, host, &mut self.archive),
+            Source::Teammate(name) => {
+                let (peer, _) = self.peer(name)?;
+                ready!(peer.refresh(own.forgotten.iter().cloned())?);
+                peer.history()
+            }
+            Source::Recalled(recall) => {
+                let history = ready!(self.open_earlier(&recalled::locate(recall, &self.file)?, own)?);
+                recalled::ensure_whole(recall, &history)?;
+                history
+            }
+        };
+        Ok(Pending::Ready(history))
+    }
+
+    /// The history in an earlier session's file. A fork shares entries with its origin, so those that were edited in
+    /// `own` are left out too.
+    pub fn open_earlier(&mut self, file: &Path, own: &Session) -> Result<Pending<History<'_>>> {
+        let peer = self.recalled.entry(file.to_owned()).or_insert_with(|| Peer::new(file.to_owned()));
+        let edited = own.branch.last_edits().map(|(position, _)| own.branch.id(position).into());
+        ready!(peer.refresh(edited.chain(own.forgotten.iter().cloned()))?);
+        Ok(Pending::Ready(peer.history()))
+    }
+
     /// Brings the notes of `name` up to date for [`Self::notes`].
-    pub fn refresh(&mut self, name: &Agent) -> Result<()> {
-        if name == self.me() {
-            return Ok(());
+    pub fn refresh(&mut self, name: &Agent, own: &Session) -> Result<Pending<()>> {
+        if name != self.me() {
+            let (peer, registry) = self.peer(name)?;
+            ready!(peer.refresh(own.forgotten.iter().cloned())?);
+            peer.read_queue(name, registry)?;
         }
-        let (peer, registry) = self.peer(name)?;
-        peer.refresh(name, registry)
+        Ok(Pending::Ready(()))
     }
 
     /// The notes of `name` as of the last [`Self::refresh`], or `own` if that is this agent.
@@ -159,18 +209,46 @@ impl Team {
         }
     }
 
-    /// Queues a write to another agent's note, and returns the note's new size.
-    pub fn send(&mut self, owner: &Agent, mut write: NoteWrite, max_bytes: usize) -> Result<usize> {
-        write.by = Some(self.me().to_string());
-        let (peer, registry) = self.peer(owner)?;
+    /// Stores a write to a note of this agent's, or queues it for another `owner`. Returns the note's new size.
+    pub fn write_note(
+        &mut self,
+        owner: &Agent,
+        mut write: NoteWrite,
+        max_bytes: usize,
+        own: &mut Session,
+        host: &dyn Host,
+    ) -> Result<Pending<usize>> {
+        if owner == self.me() {
+            let bytes = own.notes.admit(&write, max_bytes)?;
+            let stored = own.append(host, stored::NOTE, write);
+            stored.context("Nothing was saved. Try again, and tell the user if it fails again")?;
+            return Ok(Pending::Ready(bytes));
+        }
+        write.by.get_or_insert(self.me().to_string());
         // The long read comes before the lock, which then covers only what was added since.
-        peer.refresh(owner, registry)?;
+        ready!(self.refresh(owner, own)?);
+        let (peer, registry) = self.peer(owner)?;
         registry.exclusively(|| {
-            peer.refresh(owner, registry)?;
+            peer.read_queue(owner, registry)?;
             let bytes = peer.notes().admit(&write, max_bytes)?;
             registry.enqueue(owner, &write).context("Nothing was saved")?;
-            Ok(bytes)
+            Ok(Pending::Ready(bytes))
         })
+    }
+
+    /// Tells the task which items this agent knows to be forgotten, and learns those that the others know.
+    pub fn share_forgotten(&mut self, own: &mut Session) -> Result<()> {
+        self.discover_registry()?;
+        let Some(registry) = &self.registry else { return Ok(()) };
+        for item in &own.forgotten[self.forgotten_sent..] {
+            registry.add_forgotten(item)?;
+        }
+        for (row, item) in registry.forgotten(self.forgotten_read)? {
+            own.forgotten.insert(item.into());
+            self.forgotten_read = row;
+        }
+        self.forgotten_sent = own.forgotten.len();
+        Ok(())
     }
 
     /// Moves what others wrote to this agent's notes into its session. Tickets make a repeat after a crash harmless.

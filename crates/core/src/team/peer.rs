@@ -1,47 +1,45 @@
-//! Another agent of the task, as its session file and the queue show it.
+//! Another session, as its file shows it: an agent of the task, or one that was recalled.
 
-use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
-use std::sync::MutexGuard;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use super::registry::{QueuedWrite, Registry};
-use crate::history::{Archive, Pending, SharedArchive, ready};
+use super::session_file::SessionFile;
+use crate::history::{Archive, History, Lendable, Pending, ready};
 use crate::ids::{Agent, EntryId};
-use crate::json;
 use crate::notes::Notes;
-use crate::pi::{Entry, Log, TreeLink};
-use crate::stored::{self, NoteWrite};
+use crate::session::Session;
 
 #[derive(Default)]
 pub struct Peer {
     pub file: PathBuf,
-    archive: SharedArchive,
-    /// The entries of the file, each with the note write that it holds, if any.
-    log: Log<Option<Box<NoteWrite>>>,
-    /// The notes of the owner's branch up to `folded_leaf`, and on top of it the queue up to `folded_sequence`.
+    folded: Lendable<Folded>,
+    archive: Lendable<Archive>,
+    queued: Option<WithQueue>,
+}
+
+/// A session file, and what its branch folds to.
+#[derive(Default)]
+struct Folded {
+    file: SessionFile,
+    session: Session,
+}
+
+/// An agent's stored notes, and on top of them the writes that are queued for it.
+#[derive(Default)]
+struct WithQueue {
     notes: Notes,
-    folded_leaf: Option<usize>,
-    folded_sequence: i64,
-    /// The tickets of the writes in `notes` that the owner has not stored yet, in order.
-    pending_tickets: VecDeque<Option<String>>,
+    /// The [`Session::version`] of the stored notes.
+    version: (u32, usize, usize),
+    last_sequence: i64,
 }
 
-/// A peer's history, ready to be read.
-pub struct PeerHistory<'a> {
-    pub file: &'a Path,
-    pub shared: &'a SharedArchive,
-    pub archive: MutexGuard<'a, Archive>,
-}
-
-/// Reads a line's place in the tree, and its note write if it is one. Most lines are not, and are not parsed in full.
-fn parse_line(line: &str, _offset: u64) -> Option<(TreeLink, Option<Box<NoteWrite>>)> {
-    if !line.contains(stored::NOTE) {
-        return Some((json::parse(line).ok()?, None));
+impl Folded {
+    fn catch_up(&mut self) -> Result<()> {
+        self.file.follow().with_context(|| format!("Cannot read the session file {}", self.file.path.display()))?;
+        self.session.sync(&self.file)
     }
-    let entry = Entry::parse(line)?;
-    Some((entry.link, NoteWrite::of(&entry.body).map(Box::new)))
 }
 
 impl Peer {
@@ -49,71 +47,50 @@ impl Peer {
         Self { file, ..Self::default() }
     }
 
-    /// Its history as of its last stored entry, without the `withheld` entries.
-    pub fn history(&self, withheld: Vec<EntryId>) -> Result<Pending<PeerHistory<'_>>> {
-        let archive = ready!(self.archive.of_peer(&self.file, withheld)?);
-        Ok(Pending::Ready(PeerHistory { file: &self.file, shared: &self.archive, archive }))
+    /// Catches up with its last stored entry. What the reader has `forgotten` is forgotten here too.
+    pub fn refresh(&mut self, forgotten: impl IntoIterator<Item = EntryId>) -> Result<Pending<()>> {
+        ready!(self.folded.take_back());
+        if self.folded.value.file.path != self.file || self.folded.value.file.backlog().is_none() {
+            *self = Self::new(self.file.clone());
+            self.folded.value.file = SessionFile::new(self.file.clone());
+        }
+        ready!(self.folded.work(self.folded.value.file.backlog().unwrap_or_default(), Folded::catch_up)?);
+        let Folded { file, session } = &mut self.folded.value;
+        session.forgotten.extend(forgotten);
+        session.apply_overlooked(file)?;
+        Ok(Pending::Ready(()))
     }
 
-    /// Brings [`Self::notes`] up to the owner's last stored entry and the end of the queue.
-    pub fn refresh(&mut self, name: &Agent, registry: &Registry) -> Result<()> {
-        loop {
-            // The queue is read first: a write that lands in between is then seen twice, which its ticket mends.
-            let queued = registry.queued(name, self.folded_sequence)?;
-            let was_replaced = self.log.backlog(&self.file).is_none();
-            if was_replaced {
-                *self = Self::new(self.file.clone());
-                continue;
-            }
-            let known_entries = self.log.len();
-            self.log.follow(&self.file, parse_line).with_context(|| format!("Cannot read the session of {name}"))?;
-            if !self.fold_stored(self.log.len() - known_entries) {
-                self.forget_notes();
-                continue;
-            }
-            for QueuedWrite { sequence, write } in queued {
-                if !self.notes.has_landed(&write) {
-                    self.notes.apply(&write, "");
-                    self.pending_tickets.push_back(write.ticket);
-                }
-                self.folded_sequence = sequence;
-            }
-            return Ok(());
-        }
+    /// Its history as of the last [`Self::refresh`].
+    pub fn history(&mut self) -> History<'_> {
+        let Folded { file, session } = &self.folded.value;
+        History::new(session, file, &mut self.archive)
     }
 
-    fn forget_notes(&mut self) {
-        self.notes = Notes::default();
-        self.folded_leaf = None;
-        self.folded_sequence = 0;
-        self.pending_tickets.clear();
-    }
-
-    /// Takes in the entries that were just read. Returns false if they do not continue what has been folded: the owner has
-    /// changed branch, or has stored a write of its own ahead of a pending one.
-    fn fold_stored(&mut self, new_entries: usize) -> bool {
-        let (path, extends_branch) = self.log.path_after(self.folded_leaf);
-        // A pending write may have landed on a branch that the owner has left since.
-        let some_are_off_branch = path.len() < new_entries;
-        if !extends_branch || (some_are_off_branch && !self.pending_tickets.is_empty()) {
-            return false;
-        }
-        for &index in &path {
-            let (id, Some(write)) = self.log.get(index) else { continue };
-            if let Some(expected_ticket) = self.pending_tickets.pop_front()
-                && expected_ticket != write.ticket
-            {
-                return false;
+    /// Brings [`Self::notes`] up to the end of the queue, after a [`Self::refresh`].
+    pub fn read_queue(&mut self, name: &Agent, registry: &Registry) -> Result<()> {
+        let folded = &mut self.folded.value;
+        let known = self.queued.take();
+        // The queue is read before the file: a write that lands in between is seen twice, which its ticket mends.
+        let mut writes = registry.queued(name, known.as_ref().map_or(0, |known| known.last_sequence))?;
+        folded.catch_up()?;
+        let mut queued = match known {
+            Some(known) if known.version == folded.session.version() => known,
+            _ => {
+                writes = registry.queued(name, 0)?;
+                folded.catch_up()?;
+                WithQueue { notes: folded.session.notes.clone(), version: folded.session.version(), last_sequence: 0 }
             }
-            self.notes.apply(write, id);
+        };
+        for QueuedWrite { sequence, write } in writes {
+            queued.notes.apply(&write, folded.session.branch.len());
+            queued.last_sequence = sequence;
         }
-        if let Some(&leaf) = path.last() {
-            self.folded_leaf = Some(leaf);
-        }
-        true
+        self.queued = Some(queued);
+        Ok(())
     }
 
     pub fn notes(&self) -> &Notes {
-        &self.notes
+        self.queued.as_ref().map_or(&self.folded.value.session.notes, |queued| &queued.notes)
     }
 }

@@ -1,4 +1,5 @@
-//! What the processes of a task share, in SQLite: who the agents are, and the note writes that have not landed yet.
+//! What the processes of a task share, in SQLite: who the agents are, the note writes that have not landed yet, and the
+//! ids of forgotten items.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -6,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params};
 
-use super::location::{self, FolderMove};
+use super::location;
 use super::system;
 use crate::ids::Agent;
 use crate::stored::{NoteWrite, Task, VERSION};
@@ -15,9 +16,8 @@ const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS task (run_id TEXT NOT NULL);
     CREATE TABLE IF NOT EXISTS agents (name TEXT PRIMARY KEY, session TEXT NOT NULL UNIQUE, file TEXT NOT NULL);
     CREATE TABLE IF NOT EXISTS queue (seq INTEGER PRIMARY KEY AUTOINCREMENT, agent TEXT NOT NULL, write TEXT NOT NULL);
-    CREATE INDEX IF NOT EXISTS queue_by_agent ON queue (agent, seq);";
-/// One row: where the task directory was when the paths in `agents` were written. A registry may lack this table.
-const LOCATION_SCHEMA: &str = "CREATE TABLE IF NOT EXISTS location (directory TEXT NOT NULL)";
+    CREATE INDEX IF NOT EXISTS queue_by_agent ON queue (agent, seq);
+    CREATE TABLE IF NOT EXISTS forgotten (item TEXT NOT NULL UNIQUE);";
 
 /// The pause before asking for a lock again. SQLite's own handler backs off to 100 ms, which starves one writer
 /// among many.
@@ -27,6 +27,7 @@ const MAX_WAL_RETRIES: i32 = 50;
 
 pub struct Registry {
     connection: Connection,
+    task_dir: PathBuf,
 }
 
 pub struct RegisteredAgent {
@@ -48,7 +49,7 @@ fn pause_before_retry(retries: i32) -> bool {
 }
 
 impl Registry {
-    /// Opens the registry, or creates it, and brings its paths up to date if it has been moved or copied.
+    /// Opens the registry, or creates it.
     pub fn open(task: &Task) -> Result<Self> {
         let registry = Self::create_or_open(task)
             .with_context(|| format!("Cannot open the task in {}", task.task_dir.display()))?;
@@ -66,7 +67,7 @@ impl Registry {
         registry.connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")?;
         registry.exclusively(|| {
             registry.create_or_check_schema(task)?;
-            registry.follow_move(task)
+            registry.make_paths_relative(task)
         })?;
         Ok(registry)
     }
@@ -74,7 +75,7 @@ impl Registry {
     fn connect(task: &Task, flags: OpenFlags) -> Result<Self> {
         let connection = Connection::open_with_flags(task.registry_file(), flags)?;
         connection.busy_handler(Some(pause_before_retry))?;
-        Ok(Self { connection })
+        Ok(Self { connection, task_dir: task.task_dir.clone() })
     }
 
     /// Turns on the write-ahead log. If two processes do that at once, SQLite refuses one without the busy handler.
@@ -89,8 +90,9 @@ impl Registry {
     }
 
     fn create_or_check_schema(&self, task: &Task) -> Result<()> {
-        if self.checked_version()? == 0 {
-            self.connection.execute_batch(SCHEMA)?;
+        let version = self.checked_version()?;
+        self.connection.execute_batch(SCHEMA)?;
+        if version == 0 {
             self.connection.execute("INSERT INTO task VALUES (?)", [&task.run_id])?;
             self.connection.pragma_update(None, "user_version", VERSION)?;
         }
@@ -106,45 +108,21 @@ impl Registry {
         Ok(version)
     }
 
-    /// Rewrites the agents' paths if the task directory is not where it was, and records where it is.
-    fn follow_move(&self, task: &Task) -> Result<()> {
-        if self.recorded_directory()?.as_ref() == Some(&task.task_dir) {
-            return Ok(());
+    /// Where the task directory was when absolute paths were written, as versions up to 0.2.0 do.
+    fn former_directory(&self, task: &Task) -> Result<PathBuf> {
+        if self.connection.table_exists(None, "location")? {
+            let directory: String =
+                self.connection.query_row("SELECT directory FROM location", [], |row| row.get(0))?;
+            return Ok(directory.into());
         }
-        let folder_move = self.pending_move(task)?;
-        for RegisteredAgent { name, file } in self.agents()? {
-            let file = folder_move.apply(&file);
-            let row = params![file.to_string_lossy(), name.as_str()];
-            self.connection.execute("UPDATE agents SET file = ? WHERE name = ?", row)?;
-        }
-        self.record_directory(&task.task_dir)
+        let root_file = self.stored_file(&task.run_id)?.filter(|file| file.is_absolute() && task.root_file().is_some());
+        Ok(root_file.map_or(task.task_dir.clone(), |file| location::directory_beside(&file)))
     }
 
-    /// How the task directory has moved since the agents' paths were written. That may be not at all.
-    fn pending_move(&self, task: &Task) -> Result<FolderMove> {
-        let mut former_directory = self.recorded_directory()?;
-        if former_directory.is_none()
-            && task.root_file().is_some()
-            && let Some(former_root_file) = self.stored_file(&task.run_id)?
-        {
-            former_directory = Some(location::directory_beside(&former_root_file));
-        }
-        Ok(FolderMove::between(former_directory.unwrap_or_else(|| task.task_dir.clone()), task.task_dir.clone()))
-    }
-
-    /// `None` for a registry that version 0.1.0 wrote.
-    fn recorded_directory(&self) -> Result<Option<PathBuf>> {
-        if !self.connection.table_exists(None, "location")? {
-            return Ok(None);
-        }
-        let directory: String = self.connection.query_row("SELECT directory FROM location", [], |row| row.get(0))?;
-        Ok(Some(directory.into()))
-    }
-
-    fn record_directory(&self, directory: &Path) -> Result<()> {
-        self.connection.execute_batch(LOCATION_SCHEMA)?;
-        self.connection.execute("DELETE FROM location", [])?;
-        self.connection.execute("INSERT INTO location VALUES (?)", [directory.to_string_lossy()])?;
+    fn make_paths_relative(&self, task: &Task) -> Result<()> {
+        let folder = location::folder_of(&self.former_directory(task)?).join("");
+        let sql = "UPDATE agents SET file = substr(file, length(?1) + 1) WHERE instr(file, ?1) = 1";
+        self.connection.execute(sql, [folder.to_string_lossy()])?;
         Ok(())
     }
 
@@ -154,32 +132,13 @@ impl Registry {
         Ok(file.map(PathBuf::from))
     }
 
-    fn open_existing(task: &Task) -> Result<Self> {
-        let registry = Self::connect(task, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
-        registry.checked_version()?;
-        Ok(registry)
-    }
-
     /// The file under which the task knows a session. This changes nothing, so it may look into any task.
     /// A registry that is missing or cannot be read knows no session.
     pub fn file_of_session(task: &Task, session_id: &str) -> Option<PathBuf> {
-        if !task.has_registry() {
-            return None;
-        }
-        let registry = Self::open_existing(task).ok()?;
+        let registry = Self::connect(task, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE).ok()?;
         let file = registry.stored_file(session_id).ok()??;
-        Some(registry.pending_move(task).ok()?.apply(&file))
-    }
-
-    /// Tells a registry that has no record of its directory where it used to be.
-    pub fn supply_former_directory(task: &Task, former_directory: &Path) -> Result<()> {
-        let registry = Self::open_existing(task)?;
-        registry.exclusively(|| {
-            if registry.recorded_directory()?.is_none() {
-                registry.record_directory(former_directory)?;
-            }
-            Ok(())
-        })
+        let file = location::relative(&file, &registry.former_directory(task).ok()?);
+        Some(location::folder_of(&task.task_dir).join(file))
     }
 
     /// Runs `work` while no other process writes. The system frees the lock of a process that dies.
@@ -203,7 +162,10 @@ impl Registry {
                 None => {}
             }
             let sql = "INSERT INTO agents VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET file = excluded.file";
-            self.connection.execute(sql, params![name.as_str(), session_id, file.to_string_lossy()])?;
+            self.connection.execute(
+                sql,
+                params![name.as_str(), session_id, location::relative(file, &self.task_dir).to_string_lossy()],
+            )?;
             Ok(())
         })
     }
@@ -214,7 +176,10 @@ impl Registry {
         let read_row = |row: &rusqlite::Row| {
             let name: String = row.get(0)?;
             let file: String = row.get(1)?;
-            Ok(RegisteredAgent { name: Agent::parse(&name, &Agent::root())?, file: file.into() })
+            Ok(RegisteredAgent {
+                name: Agent::parse(&name, &Agent::root())?,
+                file: location::folder_of(&self.task_dir).join(file),
+            })
         };
         query.query_and_then([], read_row)?.collect()
     }
@@ -235,6 +200,18 @@ impl Registry {
             Ok(QueuedWrite { sequence: row.get(0)?, write: serde_json::from_str(&write)? })
         };
         query.query_and_then(params![owner.as_str(), after_sequence], read_row)?.collect()
+    }
+
+    pub fn add_forgotten(&self, item: &str) -> Result<()> {
+        self.connection.prepare_cached("INSERT OR IGNORE INTO forgotten VALUES (?)")?.execute([item])?;
+        Ok(())
+    }
+
+    /// The ids of the forgotten items after a row, each with its row. Rows count from 1.
+    pub fn forgotten(&self, after_row: i64) -> Result<Vec<(i64, String)>> {
+        let sql = "SELECT rowid, item FROM forgotten WHERE rowid > ? ORDER BY rowid";
+        let mut query = self.connection.prepare_cached(sql)?;
+        query.query_and_then([after_row], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
     }
 
     /// Forgets writes that are in the owner's file, and the copies of them in the write-ahead log.

@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::location::{JOURNAL_PREFIX, REGISTRY_FILE};
-use super::system::{self, LockKind};
+use super::system;
 
 const LOCK_FILE: &str = "lock";
 /// How the entry files begin that `extension/subagents.ts` writes for pi-subagents. They hold no conversation.
@@ -46,6 +46,10 @@ pub fn is_temporary(directory: &Path) -> bool {
     is_random && directory.parent().is_some_and(|folder| folder.ends_with(system::user_folder_name()))
 }
 
+fn open_lock(directory: &Path) -> io::Result<File> {
+    File::options().read(true).append(true).create(true).open(directory.join(LOCK_FILE))
+}
+
 /// An agent's use of a temporary task. Dropping the last one, in any process, removes the conversation.
 pub struct Lease {
     directory: PathBuf,
@@ -72,7 +76,8 @@ impl Lease {
     }
 
     fn take(directory: &Path) -> io::Result<Self> {
-        let lock = system::try_lock(&directory.join(LOCK_FILE), LockKind::Shared)?;
+        let lock = open_lock(directory)?;
+        lock.try_lock_shared()?;
         Ok(Self { directory: directory.to_owned(), lock: Some(lock) })
     }
 
@@ -122,7 +127,8 @@ fn is_expired(directory: &Path) -> bool {
 
 /// Removes the journals and the registry, unless an agent holds the lock. Files that are not ours stay.
 fn remove_if_unused(directory: &Path) -> io::Result<()> {
-    let lock = system::try_lock(&directory.join(LOCK_FILE), LockKind::Exclusive)?;
+    let lock = open_lock(directory)?;
+    lock.try_lock()?;
     remove_files_starting_with(directory, JOURNAL_PREFIX)?;
     // SQLite's write-ahead log and its index.
     remove_files_starting_with(directory, &format!("{REGISTRY_FILE}-"))?;

@@ -1,5 +1,7 @@
 //! An engine on a session in memory, driven through the calls that the adapter makes.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -17,6 +19,25 @@ impl TestEngine {
     /// `settings` is the key `tokenBudget`.
     pub fn new(settings: Value) -> Self {
         Self::start(TestSession::default(), settings, json!({}))
+    }
+
+    /// An engine on a new session whose file lies in `folder`.
+    pub fn stored(folder: &Path, id: &str) -> Self {
+        Self::start(TestSession::stored(&folder.join(format!("{id}.jsonl")), id), json!({}), json!({}))
+    }
+
+    /// A subagent of this one, with a session file beside its own.
+    pub fn launch(&mut self, name: &str) -> Self {
+        let file = self.pi.file.as_ref().unwrap().with_file_name(format!("{name}.jsonl"));
+        self.launch_on(TestSession::stored(&file, name), name)
+    }
+
+    pub fn launch_on(&mut self, pi: TestSession, name: &str) -> Self {
+        let own = self.ask("task", json!(true));
+        let mut task = own["context"].clone();
+        task["parentAgentName"] = own["agentName"].clone();
+        task["agentName"] = name.into();
+        Self::start(pi, json!({}), json!({ "task": task }))
     }
 
     /// An engine on `pi`. `start` is laid over the input of the call `start`, as for a subagent.

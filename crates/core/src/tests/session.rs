@@ -6,26 +6,26 @@ use std::cell::{Cell, RefCell};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use crate::pi::{Host, HostRequest};
+use crate::pi::{Entry, Host, HostRequest, Outlined};
 use crate::session::Session;
 use crate::stored::{self, NoteWrite};
+use crate::team::outlined;
 
 /// The time of the first entry, in milliseconds. Each later one is a second newer.
 const START_MILLIS: u64 = 1_800_000_000_000;
 
-/// A tree of entries, whose ids are `e0`, `e1` and so on.
+/// A tree of entries, whose ids end in `e0`, `e1` and so on.
 #[derive(Default)]
 pub struct TestSession {
-    entries: RefCell<Vec<Value>>,
+    entries: RefCell<IndexMap<String, Value>>,
+    /// What its ids start with, so that no other session has the same.
+    prefix: String,
     leaf: Cell<Option<usize>>,
     /// Where each entry is also written, as Pi does.
     pub file: Option<PathBuf>,
-}
-
-fn index_of(id: &str) -> usize {
-    id.strip_prefix('e').and_then(|number| number.parse().ok()).expect("an id that this session gave out")
 }
 
 impl TestSession {
@@ -34,7 +34,20 @@ impl TestSession {
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();
         let header = json!({ "type": "session", "id": id, "timestamp": "2027-01-15T08:00:00.000Z", "cwd": "/project" });
         std::fs::write(file, format!("{header}\n")).unwrap();
-        Self { file: Some(file.to_owned()), ..Self::default() }
+        Self { file: Some(file.to_owned()), prefix: format!("{id}-"), ..Self::default() }
+    }
+
+    /// A new session with the entries of this branch.
+    pub fn fork(&self, file: &Path, id: &str) -> Self {
+        let fork = Self::stored(file, id);
+        for entry in self.branch() {
+            fork.store(entry);
+        }
+        fork
+    }
+
+    fn index_of(&self, id: &str) -> usize {
+        self.entries.borrow().get_index_of(id).expect("an id that this session gave out")
     }
 
     /// The state that the branch folds to.
@@ -46,13 +59,13 @@ impl TestSession {
 
     /// Makes `id` the leaf, as `/tree` does.
     pub fn go_to(&self, id: &str) {
-        self.leaf.set(Some(index_of(id)));
+        self.leaf.set(Some(self.index_of(id)));
     }
 
     /// The entries from the root to the leaf.
     pub fn branch(&self) -> Vec<Value> {
         let entries = self.entries.borrow();
-        let parent = |&index: &usize| entries[index]["parentId"].as_str().map(index_of);
+        let parent = |&index: &usize| entries[index]["parentId"].as_str().map(|id| self.index_of(id));
         let mut branch: Vec<_> =
             std::iter::successors(self.leaf.get(), parent).map(|index| entries[index].clone()).collect();
         branch.reverse();
@@ -60,7 +73,7 @@ impl TestSession {
     }
 
     pub fn entry(&self, id: &str) -> Value {
-        self.entries.borrow()[index_of(id)].clone()
+        self.entries.borrow()[id].clone()
     }
 
     fn now(&self) -> u64 {
@@ -70,16 +83,20 @@ impl TestSession {
     /// Any entry. It gets its id and its parent, and a time unless it has one.
     pub fn push(&self, mut entry: Value) -> String {
         let index = self.entries.borrow().len();
-        let id = format!("e{index}");
-        entry["id"] = id.clone().into();
-        entry["parentId"] = self.leaf.replace(Some(index)).map(|parent| format!("e{parent}")).into();
+        entry["id"] = format!("{}e{index}", self.prefix).into();
+        entry["parentId"] = self.leaf.get().map(|leaf| self.entries.borrow()[leaf]["id"].clone()).into();
         if entry.get("timestamp").is_none() {
             entry["timestamp"] = humantime::format_rfc3339_millis(stored::time_at(self.now())).to_string().into();
         }
+        self.store(entry)
+    }
+
+    fn store(&self, entry: Value) -> String {
         if let Some(file) = &self.file {
             writeln!(std::fs::OpenOptions::new().append(true).open(file).unwrap(), "{entry}").unwrap();
         }
-        self.entries.borrow_mut().push(entry);
+        let id = entry["id"].as_str().unwrap().to_owned();
+        self.leaf.set(Some(self.entries.borrow_mut().insert_full(id.clone(), entry).0));
         id
     }
 
@@ -156,26 +173,8 @@ impl TestSession {
     }
 }
 
-/// What `extension/core.ts` makes of an entry.
-fn outlined(entry: &Value) -> Value {
-    let name = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let message = &entry["message"];
-    match (entry["type"].as_str().unwrap_or_default(), message["role"].as_str().unwrap_or_default()) {
-        ("custom", _) => json!({ "custom": name(&entry["customType"]) }),
-        ("custom_message", _) => json!({ "custom_message": name(&entry["customType"]) }),
-        ("context_edit", _) => json!({ "edit": name(&entry["targetId"]) }),
-        ("branch_summary", _) => json!("branch_summary"),
-        ("compaction", _) if entry["details"].get("piRollover").is_some() => json!("rollover"),
-        ("compaction", _) => json!("compaction"),
-        ("message", "user") => json!("user"),
-        ("message", "toolResult") => json!({ "result": name(&message["toolName"]) }),
-        ("message", "assistant") => {
-            let has_calls =
-                message["content"].as_array().into_iter().flatten().any(|block| block["type"] == "toolCall");
-            json!({ "response": [name(&message["stopReason"]), has_calls] })
-        }
-        _ => json!("other"),
-    }
+fn outline_of(entry: &Value) -> Outlined {
+    Entry::parse(&entry.to_string()).map_or(Outlined::Other, |entry| outlined(&entry.body))
 }
 
 impl Host for TestSession {
@@ -186,13 +185,25 @@ impl Host for TestSession {
                 let mut rows = Vec::new();
                 let mut at = self.leaf.get();
                 while let Some(entry) = at.map(|index| &entries[index]).filter(|entry| entry["id"].as_str() != *after) {
-                    rows.push(json!([entry["id"], outlined(entry)]));
-                    at = entry["parentId"].as_str().map(index_of);
+                    rows.push(json!([entry["id"], outline_of(entry)]));
+                    at = entry["parentId"].as_str().map(|id| self.index_of(id));
                 }
                 rows.reverse();
                 json!({ "fromRoot": at.is_none(), "rows": rows }).to_string()
             }
             HostRequest::Entries { ids } => ids.iter().map(|id| format!("{}\n", self.entry(id))).collect(),
+            HostRequest::Ids { custom_type } => {
+                let entries = self.entries.borrow();
+                let wanted =
+                    entries.iter().filter(|(_, entry)| custom_type.is_none_or(|kind| entry["customType"] == kind));
+                json!(wanted.map(|(id, _)| id).collect::<Vec<_>>()).to_string()
+            }
+            HostRequest::Edit { target_id, content } => {
+                self.push(
+                    json!({ "type": "context_edit", "targetId": target_id, "replacement": { "content": content } }),
+                );
+                String::new()
+            }
             HostRequest::Append { custom_type, data } => {
                 self.push(json!({ "type": "custom", "customType": custom_type, "data": data }));
                 String::new()

@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::ToolContext;
 use super::args::{ListFiles, Order, OrderBy, ReadFile, SearchFiles};
 use super::page::{Candidates, Count, text_page};
 use super::results::{FileList, FileMatches, FileRow, LineMatch, More, Saved, TextPage, to_json};
-use crate::history::{Literal, excerpt};
+use crate::history::{Literal, Pending, excerpt, ready};
 use crate::ids::{Agent, NotePath, Tool, absolute_prefix};
 use crate::notes::{Note, WORKING_NOTES};
-use crate::stored::{self, NoteWrite};
+use crate::stored::NoteWrite;
 use crate::text;
 
 const FILES_LISTED: Count = Count { name: "max_results", default: 100, max: 500 };
@@ -79,29 +79,18 @@ impl FoundFile<'_> {
             matches.push(LineMatch { line: line.number, text: shown.to_owned() });
         }
         let remaining = self.lines.len() - matches.len();
-        let more = (remaining > 0).then_some(More {
-            remaining,
-            remaining_is_minimum: false,
-            next_cursor: self.cursor + matches.len(),
-        });
+        let more = (remaining > 0).then_some(More { remaining, next_cursor: self.cursor + matches.len() });
         FileMatches { path: self.path.to_owned(), matches, more }
     }
 }
 
 impl ToolContext<'_> {
-    pub(super) fn write(&mut self, path: &str, text: String, append: bool) -> Result<Saved> {
+    pub(super) fn write(&mut self, path: &str, text: String, append: bool) -> Result<Pending<Saved>> {
         let path = NotePath::parse(path, self.team.me())?;
         let write = NoteWrite::now(path.name.clone(), text, append);
         let max_bytes = self.settings.max_note_bytes;
-        let bytes = if path.agent == *self.team.me() {
-            let bytes = self.session.notes.admit(&write, max_bytes)?;
-            let stored = self.session.append(self.host, stored::NOTE, write);
-            stored.context("Nothing was saved. Try again, and tell the user if it fails again")?;
-            bytes
-        } else {
-            self.team.send(&path.agent, write, max_bytes)?
-        };
-        Ok(Saved { saved: path.to_string(), bytes })
+        let bytes = ready!(self.team.write_note(&path.agent, write, max_bytes, self.session, self.host)?);
+        Ok(Pending::Ready(Saved { saved: path.to_string(), bytes }))
     }
 
     pub(super) fn read_working_notes(&self) -> Result<TextPage> {
@@ -121,9 +110,9 @@ impl ToolContext<'_> {
         )
     }
 
-    pub(super) fn read_file(&mut self, args: ReadFile) -> Result<TextPage> {
+    pub(super) fn read_file(&mut self, args: ReadFile) -> Result<Pending<TextPage>> {
         let path = NotePath::parse(&args.path, self.team.me())?;
-        self.team.refresh(&path.agent)?;
+        ready!(self.team.refresh(&path.agent, self.session)?);
         let Some(note) = self.team.notes(&path.agent, &self.session.notes).files.get(&path.name) else {
             let list = self.tools.first(&[Tool::NotesListFilesByPrefix]).map(|tool| format!(" with {tool}"));
             bail!(
@@ -132,16 +121,12 @@ impl ToolContext<'_> {
                 list.unwrap_or_default()
             );
         };
-        text_page(
-            line_range(&note.text, args.start_line, args.stop_line)?,
-            args.page,
-            self.rooms.page,
-            &TextPage::default(),
-        )
+        let lines = line_range(&note.text, args.start_line, args.stop_line)?;
+        text_page(lines, args.page, self.rooms.page, &TextPage::default()).map(Pending::Ready)
     }
 
     /// The files whose absolute path starts with `prefix`, by name. A prefix such as `/root/` spans agents.
-    fn files(&mut self, prefix: Option<&str>) -> Result<Vec<(String, &Note)>> {
+    fn files(&mut self, prefix: Option<&str>) -> Result<Pending<Vec<(String, &Note)>>> {
         let prefix = absolute_prefix(prefix.unwrap_or_default(), self.team.me())?;
         let mut agents = match prefix.split_once("/notes/").or(prefix.strip_suffix("/notes").map(|agent| (agent, ""))) {
             Some((agent, _)) => vec![Agent::parse(agent, self.team.me())?],
@@ -153,7 +138,7 @@ impl ToolContext<'_> {
             agents.push(Agent::parse(prefix.trim_end_matches('/'), self.team.me())?);
         }
         for agent in &agents {
-            self.team.refresh(agent)?;
+            ready!(self.team.refresh(agent, self.session)?);
         }
         let mut files = Vec::new();
         for agent in &agents {
@@ -162,15 +147,15 @@ impl ToolContext<'_> {
             files.extend(paths.filter(|(path, _)| path.starts_with(&prefix)));
         }
         files.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(files)
+        Ok(Pending::Ready(files))
     }
 
-    pub(super) fn list_files(&mut self, args: ListFiles) -> Result<FileList<FileRow>> {
+    pub(super) fn list_files(&mut self, args: ListFiles) -> Result<Pending<FileList<FileRow>>> {
         let limit = FILES_LISTED.read(args.max_results)?;
         let warning = self.session.notes.bloat_warning(self.settings.max_note_bytes);
         let warning_chars = warning.as_ref().map_or(0, |warning| r#","warning":"#.len() + to_json(warning).len());
         let room = self.rooms.page.at_most(self.rooms.page.chars.saturating_sub(warning_chars));
-        let mut files = self.files(args.prefix.as_deref())?;
+        let mut files = ready!(self.files(args.prefix.as_deref())?);
         match args.file_order_by {
             None | Some(OrderBy::Name) => {}
             Some(OrderBy::CreatedAt) => files.sort_by_key(|(_, note)| note.created),
@@ -189,16 +174,16 @@ impl ToolContext<'_> {
             },
             |&(cursor, _)| cursor,
         )?;
-        Ok(FileList { files, more, warning })
+        Ok(Pending::Ready(FileList { files, more, warning }))
     }
 
     /// The cursor counts matching lines, so a file with more than a row shows can be continued by its own.
-    pub(super) fn search_files(&mut self, args: SearchFiles) -> Result<FileList<FileMatches>> {
+    pub(super) fn search_files(&mut self, args: SearchFiles) -> Result<Pending<FileList<FileMatches>>> {
         let literal = Literal::new(&args.query, false)?;
         let per_file = MATCHES_PER_FILE.read(args.max_matches_per_file)?;
         let limit = FILES_FOUND.read(args.max_files)?;
         let room = self.rooms.page;
-        let mut files = self.files(args.path_prefix.as_deref())?;
+        let mut files = ready!(self.files(args.path_prefix.as_deref())?);
         files.sort_by_key(|(_, note)| note.created);
         if args.recent_file_first == Some(true) {
             files.reverse();
@@ -217,6 +202,6 @@ impl ToolContext<'_> {
         // A row's width is the characters of all its lines, so a row that is too large loses lines first.
         let candidates = Candidates { all: &found, limit, width: per_file * LINE_CHARS, room };
         let (files, more) = candidates.fill(|file, width| file.row(per_file, width), |file| file.cursor)?;
-        Ok(FileList { files, more, warning: None })
+        Ok(Pending::Ready(FileList { files, more, warning: None }))
     }
 }

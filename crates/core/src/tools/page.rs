@@ -78,14 +78,7 @@ impl<T> Candidates<'_, T> {
         }
         ensure!(!rows.is_empty() || self.all.is_empty(), self.room.too_small());
         let left = &self.all[rows.len()..];
-        Ok((
-            rows,
-            left.first().map(|next| More {
-                remaining: left.len(),
-                remaining_is_minimum: false,
-                next_cursor: cursor(next),
-            }),
-        ))
+        Ok((rows, left.first().map(|next| More { remaining: left.len(), next_cursor: cursor(next) })))
     }
 
     /// Up to `limit` rows that share the room, each with as wide a preview as its share allows.

@@ -1,107 +1,38 @@
-//! Reads one history item. The caller's own come straight from Pi, so the cost is the item's alone.
-
-use std::path::Path;
+//! Reads one history item. It comes straight from its session, so the cost is the item's alone.
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Serialize;
 
 use super::args::ReadItem;
 use super::page::text_page;
-use super::results::{TextPage, ToolResult};
-use super::source::{Source, split_window_id};
-use super::{Output, Room, ToolContext};
-use crate::history::{Pending, Record, ready};
+use super::results::{Image, Output, TextPage, ToolResult};
+use super::source::split_window_id;
+use super::{Room, ToolContext};
+use crate::history::{History, Pending, Record, ready};
 use crate::ids::WindowId;
-use crate::pi::{BlockKind, Body, Entry, IMAGE_TOKENS, Message, Role, read_lines};
-use crate::stored::{self, NoteWrite, StoredOpening};
-use crate::team::PeerHistory;
+use crate::pi::{BlockKind, IMAGE_TOKENS};
+use crate::team::Source;
 use crate::text;
 
 const REMOVED: &str = "That item was removed from this history. Go on without it.";
 const OUTDATED_OPENING: &str = "That item is a window's opening, which only repeats other items. Read those instead.";
 
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-pub struct Image {
-    data: String,
-    mime_type: String,
-}
-
-/// A message as it now reads, and the window that it lies in.
-struct Located {
-    message: Message,
-    window: WindowId,
-}
-
-/// What a read shows of an entry. A note's entry reads as its text, which lets the simple set page through a large one.
-fn readable(entry: Entry) -> Option<Message> {
-    if let Some(write) = NoteWrite::of(&entry.body) {
-        return Some(Message::new(Role::Unknown, write.text.into()));
-    }
-    match entry.body {
-        Body::Private => None,
-        body => Some(body.into_message().unwrap_or_default()),
-    }
-}
-
-/// Whether `message` is an opening that may repeat something which has been edited or forgotten.
-fn is_outdated_opening(message: &Message, has_forgotten_note: bool, is_edited: impl Fn(&str) -> bool) -> bool {
-    let Ok(opening) = StoredOpening::read(message) else { return false };
-    (has_forgotten_note && opening.notes().next().is_some()) || opening.entries().any(|id| is_edited(id))
-}
-
-fn read_entry(file: &Path, offset: u64) -> Result<Option<Entry>> {
-    let mut entry = None;
-    read_lines(file, offset, |line, _| {
-        entry = Entry::parse(line);
-        false
-    })?;
-    Ok(entry)
-}
-
 impl ToolContext<'_> {
-    fn locate_own(&self, id: &str) -> Result<Option<Located>> {
-        let branch = &self.session.branch;
-        let Some(position) = branch.position(id) else { return Ok(None) };
-        let Some(message) = readable(self.session.entry(self.host, position)?) else { return Ok(None) };
-        let is_edited = |id: &str| branch.position(id).is_some_and(|position| branch.edit_of(position).is_some());
-        ensure!(!is_outdated_opening(&message, self.session.has_forgotten_note, is_edited), OUTDATED_OPENING);
-        let message = self.session.apply_last_edit(self.host, position, message)?.context(REMOVED)?;
-        Ok(Some(Located { message, window: branch.window_at(position) }))
-    }
-
-    fn locate_other(&mut self, source: &Source, id: &str) -> Result<Pending<Option<Located>>> {
-        let PeerHistory { file, archive, .. } = ready!(self.open_source(source)?);
-        let Some(place) = archive.find(id) else { return Ok(Pending::Ready(None)) };
-        let entry = read_entry(file, place.offset)?.filter(|entry| entry.link.id == id);
-        let Some(mut message) = entry.and_then(readable) else { return Ok(Pending::Ready(None)) };
-        let is_edited = |id: &str| archive.find(id).is_some_and(|place| place.edit_offset.is_some());
-        ensure!(!is_outdated_opening(&message, archive.has_forgotten_note(), is_edited), OUTDATED_OPENING);
-        if let Some(offset) = place.edit_offset {
-            let edit = read_entry(file, offset)?.context(REMOVED)?;
-            message = stored::apply_edit(message, edit.body).context(REMOVED)?;
-        }
-        Ok(Pending::Ready(Some(Located { message, window: place.window })))
-    }
-
     /// `reads_whole`: this is the simple set's read, which pages only when it is told to.
     pub(super) fn read_item(&mut self, args: ReadItem, reads_whole: bool) -> Result<Pending<Output>> {
         let id = text::quoted(text::head(&args.read.item_id, 80));
-        let (address, window_id) = split_window_id(&args.read.window_id);
-        let source = self.source(address.or(args.agent_name.as_deref()))?;
-        let located = match &source {
-            Some(source) => ready!(self.locate_other(source, &args.read.item_id)?),
-            None => self.locate_own(&args.read.item_id)?,
-        };
-        let Some(Located { mut message, window }) = located else {
+        let source = self.source(args.agent_name.as_deref(), Some(&args.read.window_id))?;
+        let window_prefix = self.window_prefix(&source);
+        let History { session, host, .. } = ready!(self.team.open(&source, self.session, self.host)?);
+        let Some(position) = session.branch.position(&args.read.item_id) else {
             let search = self.tools.search().map(|tool| format!(", or find it with {tool}")).unwrap_or_default();
             bail!("There is no item {id} in this history. Copy the id exactly{search}.");
         };
+        ensure!(!session.is_outdated_opening(host, position)?, OUTDATED_OPENING);
+        let mut message = session.item(host, position)?.context(REMOVED)?;
+        let window = session.branch.window_at(position);
         ensure!(
-            WindowId::parse(window_id, window).is_ok_and(|named| named == window),
-            "Item {id} is in window {}{window}. Call again with that window_id.",
-            self.window_prefix(source.as_ref())
+            WindowId::parse(split_window_id(&args.read.window_id).1, window).is_ok_and(|named| named == window),
+            "Item {id} is in window {window_prefix}{window}. Call again with that window_id."
         );
         let thinking = message.content.joined(BlockKind::Thinking);
         let images = message.content.0.extract_if(.., |block| block.kind == BlockKind::Image);
@@ -125,7 +56,7 @@ impl ToolContext<'_> {
         images.truncate(images_shown);
 
         let mut frame = TextPage::default();
-        if let Some(Source::Recalled(recall)) = &source {
+        if let Source::Recalled(recall) = &source {
             frame.agent_name = Some(recall.address());
         }
         if images.len() < image_count {

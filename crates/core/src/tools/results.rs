@@ -5,6 +5,19 @@ use serde::{Deserialize, Serialize};
 use crate::history::Row;
 use crate::ids::{Agent, Tool};
 
+pub struct Output {
+    pub result: ToolResult,
+    pub images: Vec<Image>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Image {
+    pub data: String,
+    pub mime_type: String,
+}
+
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum ToolResult {
@@ -75,9 +88,6 @@ pub struct TextPage {
 #[derive(Clone, Copy, Deserialize, Serialize)]
 pub struct More {
     pub remaining: usize,
-    /// A search stopped counting, so there may be more than that.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub remaining_is_minimum: bool,
     pub next_cursor: usize,
 }
 

@@ -1,30 +1,12 @@
-//! Whose history a call means: the caller's own, a teammate's, or that of a recalled session.
-//!
-//! The simple set has no `agent_name`. There a recalled session's address leads the query, or the window's id.
+//! How a call names another history. The simple set has no `agent_name`: there a recalled session's address leads the
+//! query, or the window's id.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::ToolContext;
-use crate::history::Pending;
-use crate::ids::{Agent, Tool};
+use crate::ids::Tool;
 use crate::stored::Recall;
-use crate::team::PeerHistory;
-use crate::text;
-
-/// A history that is not the caller's own.
-pub enum Source {
-    Teammate(Agent),
-    Recalled(Recall),
-}
-
-impl Source {
-    pub fn agent_name(&self) -> String {
-        match self {
-            Self::Teammate(agent) => agent.to_string(),
-            Self::Recalled(recall) => recall.address(),
-        }
-    }
-}
+use crate::team::Source;
 
 /// Divides a window's id into the address of the recalled session that it names, if it names one, and the rest.
 pub fn split_window_id(window_id: &str) -> (Option<&str>, &str) {
@@ -35,29 +17,9 @@ pub fn split_window_id(window_id: &str) -> (Option<&str>, &str) {
 }
 
 impl ToolContext<'_> {
-    /// The history that `name` means, unless that is the caller's.
-    pub(super) fn source(&self, name: Option<&str>) -> Result<Option<Source>> {
-        let Some(name) = name else { return Ok(None) };
-        if !name.starts_with(Recall::ADDRESS_START) {
-            let agent = Agent::parse(name, self.team.me())?;
-            return Ok(if agent == *self.team.me() { None } else { Some(Source::Teammate(agent)) });
-        }
-        if let Some(recall) = self.session.recalled(name) {
-            return Ok(Some(Source::Recalled(recall.clone())));
-        }
-        let name = text::quoted(text::head(name, 80));
-        let known: Vec<_> = self.session.recalls.iter().map(Recall::address).collect();
-        if known.is_empty() {
-            bail!("There is no recalled session {name}. Only the user can bring one in, with /recall.");
-        }
-        bail!("There is no recalled session {name}. Use one of: {}.", known.join(", "))
-    }
-
-    pub(super) fn open_source(&mut self, source: &Source) -> Result<Pending<PeerHistory<'_>>> {
-        match source {
-            Source::Teammate(agent) => self.team.peer(agent)?.0.history(Vec::new()),
-            Source::Recalled(recall) => self.team.recalled_history(recall, self.session),
-        }
+    pub(super) fn source(&self, agent_name: Option<&str>, window_id: Option<&str>) -> Result<Source> {
+        let address = window_id.and_then(|window_id| split_window_id(window_id).0);
+        Source::named(address.or(agent_name), self.team.me(), self.session)
     }
 
     /// Divides a query into the address of the recalled session that leads it, if one does, and the rest.
@@ -69,9 +31,9 @@ impl ToolContext<'_> {
     }
 
     /// What goes before the ids of the windows of `source`, so that a read with no `agent_name` finds them.
-    pub(super) fn window_prefix(&self, source: Option<&Source>) -> String {
+    pub(super) fn window_prefix(&self, source: &Source) -> String {
         match source {
-            Some(Source::Recalled(recall)) if !self.tools.has(Tool::HistoryReadItem) => recall.address() + "/",
+            Source::Recalled(recall) if !self.tools.has(Tool::HistoryReadItem) => recall.address() + "/",
             _ => String::new(),
         }
     }

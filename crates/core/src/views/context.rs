@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use crate::budget::Limits;
-use crate::history::SharedArchive;
 use crate::ids::ActiveTools;
 use crate::opening::OpeningContext;
 use crate::pi::Host;
@@ -15,7 +14,6 @@ use crate::tools::ModelFacts;
 pub struct ViewContext<'a> {
     pub session: &'a mut Session,
     pub team: &'a mut Team,
-    pub archive: &'a SharedArchive,
     pub session_file: Option<&'a Path>,
     pub host: &'a dyn Host,
     pub settings: &'a Settings,

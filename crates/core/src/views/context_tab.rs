@@ -93,7 +93,10 @@ fn largest(context: &ViewContext, items: &[&Item]) -> Result<Vec<LargeItem>> {
         }
     }
     for item in items.iter().take(LARGEST_ITEMS) {
-        let Some(HistoryItem { origin, preview, .. }) = HistoryItem::at(context, item.position)? else { continue };
+        let Some(HistoryItem { origin, preview, .. }) = HistoryItem::at(context.session, context.host, item.position)?
+        else {
+            continue;
+        };
         let id = Some(context.session.branch.id(item.position).to_owned());
         let preview = call_of(context, item)?.unwrap_or(preview);
         largest.push(LargeItem { id, from: origin, tokens: item.tokens, preview });

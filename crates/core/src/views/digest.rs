@@ -1,7 +1,5 @@
 //! What happened in a window, read from its entries.
 
-use std::ops::Range;
-
 use anyhow::Result;
 use indexmap::IndexSet;
 use serde::Serialize;
@@ -11,7 +9,7 @@ use super::context::ViewContext;
 use super::words;
 use crate::ids::{Tool, WindowId};
 use crate::pi::{self, Body, Entry, Message, OutlineRow, Outlined, Role};
-use crate::session::{Branch, FETCH_BATCH, without_skill};
+use crate::session::{FETCH_BATCH, without_skill};
 use crate::stored::{self, RolloverDetails};
 use crate::text::shorten_line;
 
@@ -44,12 +42,6 @@ pub struct Ending {
     pub error: Option<String>,
 }
 
-/// The positions of a window's entries.
-pub fn positions(branch: &Branch, window: WindowId) -> Range<usize> {
-    let start = window.0.checked_sub(2).map_or(0, |index| branch.boundaries[index]);
-    start..branch.boundaries.get(window.0 - 1).copied().unwrap_or(branch.len())
-}
-
 /// The text of a message as it now reads, without the body of a skill. It is empty if the message is gone.
 pub fn text_at(context: &ViewContext, position: usize) -> Result<String> {
     let text = context.session.message(context.host, position)?.unwrap_or_default().content.text();
@@ -71,7 +63,7 @@ pub fn digests(context: &ViewContext, first: WindowId, last: WindowId) -> Result
     let (session, host) = (&*context.session, context.host);
     let branch = &session.branch;
     // The compaction that ends the last window is the next one's first entry.
-    let range = positions(branch, first).start..branch.len().min(positions(branch, last).end + 1);
+    let range = branch.positions_of(first).start..branch.len().min(branch.positions_of(last).end + 1);
     let outline = host.outline(range.start.checked_sub(1).map(|before| branch.id(before)))?;
     let wanted = range.zip(outline.rows).filter(|(_, OutlineRow(_, entry))| is_worth_reading(entry));
     let wanted: Vec<_> = wanted.map(|(position, _)| position).collect();

@@ -1,7 +1,6 @@
 //! The history tab: the newest items or those that a search finds, of this session or another. `/forget` picks from it.
 
 use std::ops::Range;
-use std::sync::MutexGuard;
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
@@ -13,9 +12,10 @@ use super::screen::{
     ListRow, ListSearch, Screen, ScreenAction, ScreenKey, ScreenList, ScreenPage, Span, Tab, Tone, line,
 };
 use super::words;
-use crate::history::{Archive, Literal, MOST_RELATED, Pending, Scope, SharedArchive, Speaker, ready};
-use crate::ids::Agent;
+use crate::history::{History, Literal, MOST_RELATED, Pending, Scope, Speaker, ready};
 use crate::pi::Entry;
+use crate::session::Branch;
+use crate::team::Source;
 use crate::text::{self, shorten_line};
 
 const ROWS: usize = 50;
@@ -47,22 +47,11 @@ struct Hits {
 }
 
 /// The history of the agent or the recalled session at `address`, or this session's.
-fn open<'a>(
-    context: &'a mut ViewContext,
-    address: Option<&str>,
-) -> Result<Pending<(&'a SharedArchive, MutexGuard<'a, Archive>)>> {
-    let Some(address) = address else {
-        let archive = ready!(context.archive.of_own(context.session_file, context.session, context.host)?);
-        return Ok(Pending::Ready((context.archive, archive)));
-    };
-    let history = match context.session.recalled(address) {
-        Some(recall) => ready!(context.team.recalled_history(recall, context.session)?),
-        None => {
-            let agent = Agent::parse(address, context.team.me())?;
-            ready!(context.team.peer(&agent)?.0.history(Vec::new())?)
-        }
-    };
-    Ok(Pending::Ready((history.shared, history.archive)))
+fn open<'a>(context: &'a mut ViewContext, address: Option<&str>) -> Result<Pending<History<'a>>> {
+    let source = Source::named(address, context.team.me(), context.session)?;
+    let mut history = ready!(context.team.open(&source, context.session, context.host)?);
+    ready!(history.load()?);
+    Ok(Pending::Ready(history))
 }
 
 pub fn screen(context: &mut ViewContext, mut command: CommandLine) -> Result<Pending<Screen>> {
@@ -154,7 +143,7 @@ fn rows(hits: &[Hit], command: &CommandLine) -> Vec<ListRow> {
         if command.name == Name::Forget {
             keys[0] = ScreenKey::new("enter", "forget", ScreenAction::Forget { id: id.clone() });
             keys.push(ScreenKey::new("ctrl+o", "read", ScreenAction::Open { line: reading.line() }));
-        } else if command.option("--agent").is_none() {
+        } else {
             keys.push(ScreenKey::forget(id));
         }
         ListRow { line: vec![place, origin, Span::plain(preview)], keys, ..ListRow::default() }
@@ -167,7 +156,9 @@ fn pins(context: &ViewContext, text: &str) -> Result<Vec<Hit>> {
     let branch = &context.session.branch;
     let mut pins = Vec::new();
     for &position in branch.pins.iter().rev() {
-        let Some(HistoryItem { origin, preview, text: whole, .. }) = HistoryItem::at(context, position)? else {
+        let Some(HistoryItem { origin, preview, text: whole, .. }) =
+            HistoryItem::at(context.session, context.host, position)?
+        else {
             continue;
         };
         if whole.to_lowercase().contains(&text.to_lowercase()) {
@@ -182,43 +173,42 @@ fn pins(context: &ViewContext, text: &str) -> Result<Vec<Hit>> {
     Ok(pins)
 }
 
-fn position_of(archive: &Archive, id: &str) -> Result<usize> {
-    let position = (0..archive.len()).rfind(|&position| archive.at(position).id == id);
+fn position_of(branch: &Branch, id: &str) -> Result<usize> {
+    let position = branch.position(id);
     position.with_context(|| format!("There is no item {} here. Type /history to list the newest.", words::typed(id)))
 }
 
 /// The positions that `--window` and `--before` leave.
-fn positions(archive: &Archive, command: &CommandLine) -> Result<Range<usize>> {
+fn positions(branch: &Branch, command: &CommandLine) -> Result<Range<usize>> {
     let all = match command.option("--window") {
-        Some(name) => archive.window(words::window(name, archive.last_window(), "/history --window")?),
-        None => 0..archive.len(),
+        Some(name) => branch.positions_of(words::window(name, branch.window(), "/history --window")?),
+        None => 0..branch.len(),
     };
-    let before = command.option("--before").map_or(Ok(all.end), |id| position_of(archive, id))?;
+    let before = command.option("--before").map_or(Ok(all.end), |id| position_of(branch, id))?;
     Ok(all.start..before.clamp(all.start, all.end))
 }
 
 fn find(context: &mut ViewContext, command: &CommandLine, speaker: Option<Speaker>) -> Result<Pending<Hits>> {
-    let (shared, mut archive) = ready!(open(context, command.option("--agent"))?);
-    let scope = Scope { positions: positions(&archive, command)?, speaker, ..Scope::default() };
+    let mut history = ready!(open(context, command.option("--agent"))?);
+    let scope = Scope { positions: positions(&history.session.branch, command)?, speaker, ..Scope::default() };
     let literal = if command.text.is_empty() { None } else { Some(Literal::new(&command.text, true)?) };
     let exact = match &literal {
-        Some(literal) => scope.search(&archive, literal, true, ROWS).positions,
-        None => scope.list(&archive).into_iter().rev().collect(),
+        Some(literal) => scope.search(&history, literal, true),
+        None => scope.list(&history).into_iter().rev().collect(),
     };
     let mut hits = Hits { has_more: exact.len() > ROWS, ..Hits::default() };
     // Each with the start of its match, where the ranking has found that.
     let mut found: Vec<_> = exact.iter().take(ROWS).map(|&position| (position, None)).collect();
     if found.is_empty() && literal.is_some() {
-        ready!(shared.update_index(&mut archive));
-        let related = scope.related(&archive, &command.text, MOST_RELATED);
+        ready!(history.index()?);
+        let related = scope.related(&history, &command.text, MOST_RELATED);
         found = related.iter().map(|hit| (hit.position, hit.matches.first().map(|word| word.start))).collect();
         hits.are_related = !found.is_empty();
     }
 
-    let mut texts = archive.texts.reader();
     for (position, start) in found {
-        let place = archive.at(position);
-        let text = texts.text(place.slot);
+        let place = history.at(position);
+        let text = place.text;
         let first_match = || Some(literal.as_ref()?.matches(place.record, text, &scope.tools).next()?.start);
         let start = start.or_else(first_match).unwrap_or_default();
         // The calls of our own tools are no part of what is listed or searched.
@@ -245,19 +235,12 @@ fn preview(text: &str, start: usize) -> String {
 
 /// An item whole, opened at the text that was searched for.
 fn item_screen(context: &mut ViewContext, command: &CommandLine, id: &str) -> Result<Pending<Screen>> {
-    let address = command.option("--agent");
-    let mut own = None;
-    if address.is_none() {
-        let item = HistoryItem::named(context, id, "Type /history to list the items with their ids.")?;
-        own = Some((Entry::billing(&context.session.lines(context.host, &[item.position])?).at, item));
-    }
-    let (_, archive) = ready!(open(context, address)?);
-    let position = position_of(&archive, id)?;
-    let place = archive.at(position);
-    let (at, origin, text) = match own {
-        Some((at, item)) => (at, item.origin, item.text),
-        None => (None, item::origin(place.record), archive.texts.reader().text(place.slot).to_owned()),
-    };
+    let history = ready!(open(context, command.option("--agent"))?);
+    let History { session, host, .. } = history;
+    let HistoryItem { position, origin, text, .. } =
+        HistoryItem::named(session, host, id, "Type /history to list the items with their ids.")?;
+    let at = Entry::billing(&session.lines(host, &[position])?).at;
+    let place = history.at(position);
     let mut lines = vec![line(Tone::Plain, &text)];
     if place.record.images > 0 {
         lines.push(line(Tone::Dim, format!("({}, not shown)", text::count(place.record.images.into(), "image"))));
@@ -267,14 +250,14 @@ fn item_screen(context: &mut ViewContext, command: &CommandLine, id: &str) -> Re
     let page = ScreenPage { lines, find: command.text.clone(), is_document: false };
     let mut screen = Screen::page(Tab::History, title, page, data);
 
-    let list = |positions| Scope { positions, ..Scope::default() }.list(&archive);
-    let line_for = |&position: &usize| command.clone().with("--item", Some(archive.at(position).id)).without_text();
+    let list = |positions| Scope { positions, ..Scope::default() }.list(&history);
+    let line_for = |&position: &usize| command.clone().with("--item", Some(history.at(position).id)).without_text();
     let (earlier, later) =
-        (list(0..position).last().map(line_for), list(position + 1..archive.len()).first().map(line_for));
+        (list(0..position).last().map(line_for), list(position + 1..session.branch.len()).first().map(line_for));
     for (name, line) in [("earlier", &earlier), ("later", &later)] {
         screen.hints.extend(line.iter().map(|line| text::printable(&format!("One {name}: {line}"))));
     }
     screen.step_to(earlier, later);
-    screen.keys.extend(address.is_none().then(|| ScreenKey::forget(id)));
+    screen.keys.push(ScreenKey::forget(id));
     Ok(Pending::Ready(screen))
 }

@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::context::ViewContext;
 use super::words;
 use crate::history::{Record, Speaker, ToolFilter};
-use crate::pi::{Entry, Message, Role};
+use crate::pi::{Host, Message, Role};
+use crate::session::Session;
 use crate::stored::{self, NoteWrite};
 use crate::text::{self, one_line};
 
@@ -36,18 +36,12 @@ pub fn origin(record: &Record) -> String {
 
 impl HistoryItem {
     /// `None` for an entry that is no item, and for one that has been removed or forgotten.
-    pub fn read(context: &ViewContext, position: usize, entry: Entry) -> Result<Option<Self>> {
-        let (record, text) = if let Some(write) = NoteWrite::of(&entry.body) {
-            if context.session.branch.is_forgotten(position) {
-                return Ok(None);
-            }
-            (Record::of_note(&write.path, &write.text), write.text)
-        } else {
-            let Some(message) = entry.body.into_message().filter(is_item) else { return Ok(None) };
-            let Some(message) = context.session.apply_last_edit(context.host, position, message)? else {
-                return Ok(None);
-            };
-            Record::new(message, &mut Vec::new())
+    pub fn at(session: &Session, host: &dyn Host, position: usize) -> Result<Option<Self>> {
+        let Some(message) = session.item(host, position)? else { return Ok(None) };
+        let (record, text) = match NoteWrite::of(&session.entry(host, position)?.body) {
+            Some(write) => (Record::of_note(&write.path, &write.text), write.text),
+            None if is_item(&message) => Record::new(message, &mut Vec::new()),
+            None => return Ok(None),
         };
         let unfiltered = ToolFilter::default();
         let visible = record.spans(&text, &unfiltered).next().unwrap_or(0..text.len());
@@ -58,16 +52,12 @@ impl HistoryItem {
         Ok(Some(Self { position, origin: origin(&record), preview, text }))
     }
 
-    pub fn at(context: &ViewContext, position: usize) -> Result<Option<Self>> {
-        Self::read(context, position, context.session.entry(context.host, position)?)
-    }
-
     /// The item with an id that the person typed. An error ends with `advice`.
-    pub fn named(context: &ViewContext, id: &str, advice: &str) -> Result<Self> {
-        let branch = &context.session.branch;
+    pub fn named(session: &Session, host: &dyn Host, id: &str, advice: &str) -> Result<Self> {
+        let branch = &session.branch;
         let typed = words::typed(id);
         let position = branch.position(id).with_context(|| format!("There is no item {typed} here. {advice}"))?;
-        match Self::at(context, position)? {
+        match Self::at(session, host, position)? {
             Some(item) => Ok(item),
             None if branch.edit_of(position).is_some() => bail!("Item {typed} has been forgotten or removed already."),
             None => bail!("{typed} is not a message or a tool's result. {advice}"),

@@ -36,9 +36,9 @@ use command_line::{CommandLine, Name};
 pub use command_line::{Completion, Invocation, completions, invocation};
 pub use context::ViewContext;
 pub use gauge::{Gauge, gauge};
-pub use item::HistoryItem;
+pub use item::origin;
 pub use note_watch::NoteWatch;
-pub use notes::{own_note, pin_row};
+pub use notes::pin_row;
 pub use receipt::{ReceiptRow, last_reply, last_rollover, receipt, receipt_row, unasked_loss};
 pub use screen::{Line, Screen};
 use status::Installation;
@@ -67,8 +67,8 @@ pub fn screen(context: &mut ViewContext, request: ScreenRequest) -> Result<Pendi
         Name::Opening => opening::screen(context, &command.text)?,
         Name::History | Name::Forget => return history::screen(context, command),
         Name::Agents => agents::screen(context)?,
-        Name::Notes if !command.text.is_empty() => notes::note_screen(context, &command.text)?,
-        Name::Notes | Name::Pin => notes::screen(context, command.name == Name::Pin)?,
+        Name::Notes if !command.text.is_empty() => return notes::note_screen(context, &command.text),
+        Name::Notes | Name::Pin => return notes::screen(context, command.name == Name::Pin),
         Name::Status => status::screen(context, &request.installation)?,
         Name::Recall | Name::Rollover => bail!("That command has no screen."),
     };

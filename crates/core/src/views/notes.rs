@@ -1,30 +1,17 @@
 //! The notes tab: the pins, this session's notes, and those of the task's other agents.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
 use super::context::ViewContext;
 use super::screen::{Line, ListRow, Screen, ScreenAction, ScreenKey, ScreenList, ScreenPage, Span, Tab, Tone, line};
+use crate::history::{Pending, ready};
 use crate::ids::NotePath;
-use crate::notes::Note;
-use crate::stored;
 use crate::text::{self, count, one_line, printable, shorten_line};
 
 const PREVIEW_CHARS: usize = 200;
 const PREVIEW_LINES: usize = 3;
 const PATH_COLUMNS: usize = 24;
-
-/// The name of the note at `path`, which must be this agent's.
-pub fn own_note(context: &ViewContext, path: &str) -> Result<String> {
-    let path = NotePath::parse(path, context.team.me())?;
-    ensure!(path.agent == *context.team.me(), "That note is {}'s, and can only be read here.", path.agent);
-    Ok(path.name)
-}
-
-/// In milliseconds since 1970.
-fn updated_at(note: &Note) -> f64 {
-    humantime::parse_rfc3339(&note.updated.to_string()).map_or(0.0, |time| stored::millis(time) as f64)
-}
 
 /// A pin's row in the transcript.
 pub fn pin_row(text: &str) -> Line {
@@ -35,7 +22,7 @@ pub fn pin_row(text: &str) -> Line {
     ]
 }
 
-pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Screen> {
+pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Pending<Screen>> {
     let branch = &context.session.branch;
     let mut rows = Vec::new();
     let mut pins = Vec::new();
@@ -50,11 +37,11 @@ pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Screen> {
     let mut agents = if only_pins { Vec::new() } else { context.team.agents()? };
     agents.sort_by_key(|agent| agent != context.team.me());
     for agent in agents {
-        context.team.refresh(&agent)?;
+        ready!(context.team.refresh(&agent, context.session)?);
         let directory = if agent == *context.team.me() { String::new() } else { agent.notes_directory() };
         for (name, note) in context.team.notes(&agent, &context.session.notes).newest_first() {
             let path = format!("{directory}{name}");
-            let updated = updated_at(note);
+            let updated = note.updated.millis as f64;
             let size = Span::muted(format!("{:>12}  ", count(note.text.len(), "byte")));
             let start = note.text.lines().filter(|text| !text.trim().is_empty()).take(PREVIEW_LINES);
             rows.push(ListRow {
@@ -81,28 +68,30 @@ pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Screen> {
     let mut screen = Screen::list(Tab::Notes, title, ScreenList { rows, when_empty, ..ScreenList::default() }, data);
     screen.keys.push(ScreenKey::pin(""));
     screen.hint("/windows notes <path> shows a note, and /windows forget <id> removes a pin.");
-    Ok(screen)
+    Ok(Pending::Ready(screen))
 }
 
 /// One note, which need not exist yet.
-pub fn note_screen(context: &mut ViewContext, path: &str) -> Result<Screen> {
+pub fn note_screen(context: &mut ViewContext, path: &str) -> Result<Pending<Screen>> {
     let NotePath { agent, name } = NotePath::parse(path, context.team.me())?;
-    context.team.refresh(&agent)?;
+    ready!(context.team.refresh(&agent, context.session)?);
     let note = context.team.notes(&agent, &context.session.notes).files.get(&name);
     let text = note.map_or("", |note| &note.text);
     let label = one_line(path);
     let mut title = line(Tone::Bold, &label);
     match note {
-        Some(note) => title
-            .extend([Span::muted(format!(" · {} · ", count(text.len(), "byte"))), Span::time(Some(updated_at(note)))]),
+        Some(note) => title.extend([
+            Span::muted(format!(" · {} · ", count(text.len(), "byte"))),
+            Span::time(Some(note.updated.millis as f64)),
+        ]),
         None => title.push(Span::muted(" · there is no such note yet")),
     }
     let page = ScreenPage { is_document: !text.is_empty(), ..ScreenPage::of(vec![line(Tone::Plain, text)]) };
     let mut screen = Screen::page(Tab::Notes, title, page, json!({ "path": path, "text": note.map(|_| text) }));
     // An editor would not give back the escapes that it was given.
-    if agent == *context.team.me() && text::is_printable(text) {
-        let edit = ScreenAction::Edit { path: name, label, text: printable(text) };
+    if text::is_printable(text) {
+        let edit = ScreenAction::Edit { path: path.into(), label, text: printable(text) };
         screen.keys.push(ScreenKey::new("enter", "edit", edit));
     }
-    Ok(screen)
+    Ok(Pending::Ready(screen))
 }

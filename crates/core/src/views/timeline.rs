@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::context::ViewContext;
-use super::digest::{Digest, positions, text_at};
+use super::digest::{Digest, text_at};
 use super::screen::{Line, ListRow, ScreenKey, Span, Tone, fact};
 use super::words;
 use crate::ids::WindowId;
@@ -26,7 +26,7 @@ struct Requests {
 
 impl Requests {
     fn of(branch: &Branch, window: WindowId) -> Self {
-        let range = positions(branch, window);
+        let range = branch.positions_of(window);
         let count_before = |position| branch.user_messages.partition_point(|message| message.position < position);
         let (earlier, own) = branch.user_messages[..count_before(range.end)].split_at(count_before(range.start));
         let still_open = earlier.iter().rfind(|message| !message.is_steer).filter(|message| {
@@ -89,7 +89,7 @@ pub fn rows(context: &ViewContext, windows: &[Digest]) -> Result<(Vec<ListRow>, 
 /// The window's last request, the last thing that the model said in it since then, and how it ended.
 fn details(context: &ViewContext, window: &Digest, id: WindowId, requests: &Requests) -> Result<Vec<Line>> {
     let request = requests.positions.last().copied();
-    let since = request.unwrap_or(positions(&context.session.branch, id).start);
+    let since = request.unwrap_or(context.session.branch.positions_of(id).start);
     let last_words = window.utterances.last().map(|&(position, _)| position).filter(|&position| position > since);
     let mut lines = Vec::new();
     for (name, position) in [("You", request), ("Model", last_words)] {

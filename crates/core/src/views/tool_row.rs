@@ -93,7 +93,6 @@ fn describe(result: ToolResult) -> Described {
 
 fn describe_list<T>(noun: &str, rows: &[T], more: Option<More>, line: impl Fn(&T) -> String) -> Described {
     let more = match more {
-        Some(more) if more.remaining_is_minimum => format!(", at least {} more", more.remaining),
         Some(more) => format!(", {} more", more.remaining),
         None => String::new(),
     };

@@ -9,10 +9,6 @@ use super::digest::{self, text_at};
 use super::screen::{Line, Screen, ScreenKey, ScreenPage, Span, Tab, Tone, fact, line};
 use super::words;
 use crate::ids::WindowId;
-use crate::notes::Notes;
-use crate::pi::Outlined;
-use crate::session::FETCH_BATCH;
-use crate::stored::{self, NoteWrite};
 use crate::text::{self, one_line};
 
 /// The rest of a longer message of the person's is left to the history.
@@ -88,21 +84,8 @@ pub fn screen(context: &ViewContext, name: &str) -> Result<Screen> {
 /// The path of each note that was written in `window`, newest first, and its text at that window's end.
 fn notes_written_in(context: &ViewContext, window: WindowId) -> Result<IndexMap<String, String>> {
     let session = &*context.session;
-    let range = digest::positions(&session.branch, window);
-    let outline = context.host.outline(None)?;
-    let is_write = |&position: &usize| {
-        matches!(&outline.rows[position].1, Outlined::Custom(kind) if kind == stored::NOTE)
-            && !session.branch.is_forgotten(position)
-    };
-    let mut notes = Notes::default();
-    let mut written = Vec::new();
-    for batch in Vec::from_iter((0..range.end).filter(is_write)).chunks(FETCH_BATCH) {
-        for (position, entry) in session.fetch(context.host, batch)? {
-            let Some(write) = NoteWrite::of(&entry.body) else { continue };
-            notes.apply(&write, &entry.link.id);
-            written.extend(range.contains(&position).then_some(write.path));
-        }
-    }
-    let notes = notes.newest_first().into_iter().filter(|(path, _)| written.contains(path));
+    let range = session.branch.positions_of(window);
+    let notes = session.notes_at(context.host, range.end)?;
+    let notes = notes.newest_first().into_iter().filter(|(_, note)| note.is_written_since(range.start));
     Ok(notes.map(|(path, note)| (path.clone(), note.text.clone())).collect())
 }
