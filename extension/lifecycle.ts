@@ -12,6 +12,7 @@ import type {
 import type { SessionBridge } from "./bridge.ts";
 import { compactionIsOver, dispatch, find } from "./effects.ts";
 import type { Event, TurnReport } from "./generated/core.ts";
+import { registerProvider } from "./provider.ts";
 
 type Message = MessageEndEvent["message"];
 
@@ -116,6 +117,7 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 		});
 		if (wouldAct !== false) turnEnd.on();
 	});
+	registerProvider(bridge);
 	pi.on("tool_call", async ({ toolName: name, input, parentToolCallId }, ctx) => {
 		const path = "path" in input && typeof input.path === "string" ? input.path : null;
 		const event: Event = { event: "tool_called", name, path, nested: parentToolCallId !== undefined };

@@ -14,6 +14,8 @@ export interface Calls {
   start: { input: Start, output: Started };
   event: { input: Occurrence, output: Array<Effect> };
   would_act: { input: Occurrence, output: boolean };
+  response: { input: ResponseReport, output: string | null };
+  output_limit: { input: null, output: number | null };
   before_request: { input: RequestAhead, output: OpeningSources | null };
   request: { input: Array<MessageKey>, output: RequestPlan | null };
   opening_content: { input: Array<Filtered>, output: Array<OpeningBlock> };
@@ -395,6 +397,19 @@ opening: string | null,
  * provider's last count, true or not, and on characters.
  */
 tokens: number | null, };
+
+/**
+ * A response that Pi is about to store.
+ */
+export type ResponseReport = { error: string | null,
+/**
+ * Pi takes it to mean that the request was too large.
+ */
+tooLarge: boolean,
+/**
+ * The provider's count of the request, or 0.
+ */
+inputTokens: number | null, };
 
 export type Screen = {
 /**

@@ -52,6 +52,17 @@ describe("a server", () => {
 		expect(new Set(pi.rollovers().map(({ details }) => details.cause))).toEqual(new Set(["checkpoint"]));
 	});
 
+	test("that cuts requests in silence is named once, with the setting to correct", async () => {
+		const work = worker({ steps: 30, tokens: 2000 });
+		const model = (request, step = work(request)) => ({
+			...(step.name ? { calls: [step] } : { text: step }),
+			usage: request.tokens > 32_768 ? 16_384 : request.tokens,
+		});
+		const pi = await start128k({ model });
+		await pi.prompt("Goal.");
+		expect(pi.notices).toEqual([expect.stringMatching(/seems to cut requests.*contextWindow/)]);
+	});
+
 	test("that refuses a small request once does not shred the opening", async () => {
 		const pi = await start128k();
 		const [task, plan] = [filler(1000, "task"), filler(1000, "plan")];
@@ -108,6 +119,13 @@ describe("a model", () => {
 		await pi.prompt("Port all 40 files.", "Noted.");
 		await pi.prompt("continue", write("a", "b"), "Done.");
 		expect(text(pi.request)).toContain("perhaps unfinished]\nPort all 40 files.");
+	});
+
+	test("that sends content for text has saved its checkpoint", async () => {
+		const pi = await start128k();
+		await pi.prompt("Goal.", atFence, call("notes_write_file", { path: "a", content: "half done" }), "Done.");
+		expect(windowOf(pi.request)).toBe(2);
+		expect(text(pi.request)).toContain("half done\n</note");
 	});
 
 	test("that appends nothing has saved no checkpoint", async () => {

@@ -10,9 +10,9 @@ const EARLIEST_TOKENS: usize = 100_000;
 const EARLIEST_BEFORE_TIER_TOKENS: usize = 64_000;
 /// It comes at this share of the way to a dearer tier, which leaves the model time to reach a pause.
 const BEFORE_TIER_PERCENT: usize = 90;
-/// It comes again once the window has grown by this much, and by half.
+/// It comes again once the window has grown by this much, and by half, or nears a dearer tier.
 const REPEAT_AFTER_TOKENS: usize = 100_000;
-/// It is left out if the ordinary reminder, which says that room is short, would follow within so many tokens.
+/// It keeps this far from the last one, and from the ordinary reminder, which says that room is short.
 pub const GAP_TO_REMINDER_TOKENS: usize = 30_000;
 /// What a rollover is taken to need: notes written, and files read again.
 const NOTES_WRITTEN_TOKENS: f64 = 2000.0;
@@ -93,7 +93,8 @@ impl ListedPrices {
             .map(|tier| tier.input_tokens_above as u32 as usize)
             .filter(|&tokens| tokens > EARLIEST_BEFORE_TIER_TOKENS)
             .min();
-        self.are_usable().then_some(Prices { base: self.base, dearer_above })
+        let before_tier = dearer_above.map(|tier| (tier * BEFORE_TIER_PERCENT / 100).max(EARLIEST_BEFORE_TIER_TOKENS));
+        self.are_usable().then_some(Prices { base: self.base, before_tier })
     }
 
     /// The dollars that a request of this size costs when the cache holds none of it.
@@ -109,8 +110,8 @@ impl ListedPrices {
 #[derive(Clone, Copy, Debug)]
 pub struct Prices {
     base: Rates,
-    /// The size above which every token of a request costs more.
-    dearer_above: Option<usize>,
+    /// A size just under that above which every token of a request costs more.
+    before_tier: Option<usize>,
 }
 
 impl Prices {
@@ -122,15 +123,14 @@ impl Prices {
         let to_drop = rollover_cost / (self.base.repeated() * (PAYBACK_REQUESTS - 1.0));
         let pays_back_at = restart + to_drop as u32 as usize;
         let with_flat_prices = EARLIEST_TOKENS.max(pays_back_at).max(restart * SHRINK_FACTOR);
-        let before_tier =
-            self.dearer_above.map(|tier| (tier * BEFORE_TIER_PERCENT / 100).max(EARLIEST_BEFORE_TIER_TOKENS));
-        before_tier.map_or(with_flat_prices, |point| point.max(restart * SHRINK_FACTOR).min(with_flat_prices))
+        self.before_tier.map_or(with_flat_prices, |point| point.max(restart * SHRINK_FACTOR).min(with_flat_prices))
     }
-}
 
-/// Whether a window that had `then` tokens at its last cost reminder has grown enough for another.
-pub fn is_time_to_repeat(then: usize, now: usize) -> bool {
-    now >= then + REPEAT_AFTER_TOKENS.max(then / 2)
+    /// Whether a window that had `then` tokens at its last cost reminder has grown enough for another.
+    pub fn is_time_to_repeat(&self, then: usize, now: usize) -> bool {
+        let nears_tier = self.before_tier.is_some_and(|point| then + GAP_TO_REMINDER_TOKENS <= point && now >= point);
+        nears_tier || now >= then + REPEAT_AFTER_TOKENS.max(then / 2)
+    }
 }
 
 #[cfg(test)]
@@ -166,6 +166,15 @@ mod tests {
         assert_eq!(point(with_tier(32_000.0, 6.0), 10_000), Some(100_000));
         assert_eq!(point(with_tier(100_000.0, 1.0), 10_000), Some(100_000), "a cheaper tier");
         assert_eq!(point(with_tier(128_000.0, 6.0), 60_000), Some(160_000), "a window that would reopen near the tier");
+    }
+
+    #[test]
+    fn the_reminder_repeats_after_much_growth_or_just_before_a_dearer_tier() {
+        let prices = ListedPrices::read(&with_tier(200_000.0, 6.0), false, false).for_budget().unwrap();
+        assert!(!prices.is_time_to_repeat(100_000, 179_000));
+        assert!(prices.is_time_to_repeat(100_000, 180_000));
+        assert!(!prices.is_time_to_repeat(170_000, 260_000));
+        assert!(prices.is_time_to_repeat(170_000, 270_000));
     }
 
     #[test]

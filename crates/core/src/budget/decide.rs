@@ -135,7 +135,10 @@ impl Budget {
         if used >= limits.reminder() {
             return if self.reminded { Step::Nothing } else { Step::Remind };
         }
-        let is_due = self.cost_reminded_at.is_none_or(|then| cost::is_time_to_repeat(then, self.usage.estimate()));
+        let is_due = self.cost_reminded_at.zip(limits.prices).is_none_or(|(then, prices)| {
+            let growth = self.usage.to_counted(self.usage.estimate().saturating_sub(then), &limits);
+            prices.is_time_to_repeat(used.saturating_sub(growth), used)
+        });
         let has_room = used + cost::GAP_TO_REMINDER_TOKENS <= limits.reminder();
         if is_due && has_room && self.cost_reminder_point(&limits).is_some_and(|point| used >= point) {
             Step::RemindOfCost

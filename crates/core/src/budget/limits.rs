@@ -127,7 +127,7 @@ impl Limits {
 
     /// How much the model may write in answer to a request of `used` tokens.
     pub fn output_room(&self, used: usize) -> usize {
-        let room = pi::output_room(self.declared_window, used).min(self.window.saturating_sub(used));
+        let room = pi::output_room(self.window, used);
         self.max_output.map_or(room, |most| room.min(most))
     }
 

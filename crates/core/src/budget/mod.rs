@@ -20,7 +20,7 @@ pub use cost::{ListedPrices, Prices};
 pub use decide::{Halt, Moment, Step};
 pub use exchange::{Exchange, LastResponse, Work};
 pub use fence::{Blocked, FENCED_TURNS, Fence};
-pub use lesson::WindowLesson;
+pub use lesson::{CutWatch, WindowLesson};
 pub use limits::{Capacity, Limits};
 pub use loop_guard::LoopGuard;
 pub use refusal::Refusal;

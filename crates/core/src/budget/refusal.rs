@@ -7,13 +7,19 @@ use regex::Regex;
 /// No model has a window under this, so a smaller figure in an error is something else.
 const LEAST_WINDOW_TOKENS: usize = 2048;
 
-const RATE_WORDS: [&str; 6] = ["per minute", "tpm", "rate limit", "rate_limit", "quota", "throttl"];
-const TOO_MANY_WORDS: [&str; 7] =
-    ["too many", "too much", "at most", "up to", "more than", "number of images", "images per"];
-const BYTE_WORDS: [&str; 4] = ["bytes", "request_too_large", "payload too large", "entity too large"];
-const TOKEN_WORDS: [&str; 5] = ["token", "context", "too long", "length", "prompt"];
+static STATUS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[^0-9,])([45][0-9]{2})(?:$|[^0-9])"));
+static RATE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"per (?:min|hour|day)|(?-u:\btpm\b)|rate.limit|quota|please wait"));
+static TOO_MANY: LazyLock<Regex> =
+    LazyLock::new(|| pattern("too many|too much|at most|up to|more than|number of images|images per"));
+static TOKENS: LazyLock<Regex> = LazyLock::new(|| pattern("token|context|prompt|input|length of"));
+/// A limit that stands before its word, as in "200000 maximum", or after it. One that follows "by" is an excess.
+static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
+    let words = r"maximum|limit|context (?:length|size|window)|n_ctx|\[1,";
+    pattern(&format!(r#"([0-9][0-9,]{{3,}}) maximum|(?:{words})[a-z :('"]{{0,40}}?(?:by [0-9]|([0-9][0-9,]{{3,}}))"#))
+});
 
-/// A refusal that another request could avoid. An outage or a wrong key is none.
+/// A refusal that a smaller or a later request could avoid. An outage, a wrong key or a damaged image is none.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Refusal {
     /// The request has too many tokens. `limit` is the figure in the error.
@@ -22,109 +28,143 @@ pub enum Refusal {
     },
     Bytes,
     Images,
-    /// A limit on tokens over time, which Pi takes for an overflow and so does not wait out.
+    /// A limit on tokens over time.
     Rate,
-    /// Something in the request is not accepted, such as a damaged image.
-    Content,
 }
 
 impl Refusal {
     /// `too_large` is whether Pi takes the error for an overflow.
-    pub fn read(error: &str, too_large: bool) -> Option<Self> {
-        let error = error.to_lowercase();
-        let has = |words: &[&str]| words.iter().any(|word| error.contains(word));
-        let status = first_capture(&STATUS, &error);
-        if status == Some(429) || has(&RATE_WORDS) {
-            return if too_large { Some(Self::Rate) } else { None };
+    pub fn read(error: Option<&str>, too_large: bool) -> Option<Self> {
+        // Some servers give no error: they cut the input, and leave no room for any output.
+        let Some(error) = error.map(str::to_lowercase) else {
+            return too_large.then_some(Self::Tokens { limit: None });
+        };
+        let status = first_figure(&STATUS, &error);
+        // HTTP 413 for a limit per minute says that this one request is over it, so no wait would help.
+        if status == Some(429) || (RATE.is_match(&error) && status != Some(413)) {
+            (too_large || error.contains("token")).then_some(Self::Rate)
+        } else if error.contains("image") && TOO_MANY.is_match(&error) && !error.contains("tokens") {
+            Some(Self::Images)
+        } else if too_large && TOKENS.is_match(&error) && !error.contains("bytes") {
+            Some(Self::Tokens { limit: first_figure(&LIMIT, &error).filter(|&limit| limit >= LEAST_WINDOW_TOKENS) })
+        } else {
+            too_large.then_some(Self::Bytes)
         }
-        if error.contains("image") && has(&TOO_MANY_WORDS) && !error.contains("tokens") {
-            return Some(Self::Images);
-        }
-        if too_large && has(&TOKEN_WORDS) && !has(&BYTE_WORDS) {
-            let limit = LIMITS.iter().find_map(|pattern| first_capture(pattern, &error));
-            return Some(Self::Tokens { limit: limit.filter(|&limit| limit >= LEAST_WINDOW_TOKENS) });
-        }
-        if too_large {
-            return Some(Self::Bytes);
-        }
-        if matches!(status, Some(400 | 422)) { Some(Self::Content) } else { None }
-    }
-
-    /// As [`Self::read`], for an error on the branch, which does not say what Pi took it for.
-    pub fn read_stored(error: &str) -> Option<Self> {
-        let lowered = error.to_lowercase();
-        let names_a_size = BYTE_WORDS.iter().chain(&TOKEN_WORDS).any(|word| lowered.contains(word));
-        let status = first_capture(&STATUS, &lowered);
-        Self::read(error, status == Some(413) || (status == Some(400) && names_a_size))
     }
 }
-
-static STATUS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[^0-9,])([45][0-9]{2})(?:$|[^0-9])"));
-/// The limit before its word, as in "200000 maximum", and after it, as in "maximum context length is 200000".
-static LIMITS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    [
-        pattern(r"([0-9][0-9,]{3,}) maximum"),
-        pattern(r"(?:maximum|limit|context (?:length|size|window))[a-z :(']{0,40}([0-9][0-9,]{3,})"),
-    ]
-});
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
 }
 
-fn first_capture(pattern: &Regex, text: &str) -> Option<usize> {
-    pattern.captures(text)?[1].replace(',', "").parse().ok()
+/// The number that the first match captures.
+fn first_figure(pattern: &Regex, text: &str) -> Option<usize> {
+    let figure = pattern.captures(text)?.iter().skip(1).flatten().next()?;
+    figure.as_str().replace(',', "").parse().ok()
 }
 
 #[cfg(test)]
 mod tests {
     use super::Refusal::{self, *};
+    use super::pattern;
+
+    const PI_SOURCE: &str =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../node_modules/@earendil-works/pi-ai/dist/utils/overflow.js");
+    /// What stands in for the X and the Y of Pi's examples.
+    const X: usize = 111_111;
+    const Y: usize = 222_222;
+    const NO_FIGURE: Refusal = Tokens { limit: None };
+
+    fn limit(tokens: usize) -> Refusal {
+        Tokens { limit: Some(tokens) }
+    }
+
+    /// Pi gives an example of each overflow error in the comment that opens its list of patterns.
+    #[test]
+    fn every_overflow_error_that_pi_knows_is_read_rightly() {
+        let source = std::fs::read_to_string(PI_SOURCE).expect("Pi is installed: run npm ci");
+        let (comment, _) = source.split_once("const OVERFLOW_PATTERNS").expect("Pi's list of patterns");
+        let example = pattern(r"(?m)^ \* - (.+?): (.+)$");
+        let read: Vec<_> = example
+            .captures_iter(comment)
+            .map(|found| {
+                let (_, [provider, error]) = found.extract();
+                let error = pattern(r"(?-u:\bX\b)").replace_all(error, X.to_string());
+                let error = pattern(r"(?-u:\bY\b)").replace_all(&error, Y.to_string());
+                (provider, Refusal::read(Some(&error), true).expect("a refusal"))
+            })
+            .collect();
+        let expected = [
+            ("Anthropic", limit(200_000)),
+            ("Anthropic", Bytes),
+            ("OpenAI", NO_FIGURE),
+            ("OpenAI/LiteLLM", limit(131_072)),
+            ("LiteLLM pre-call check", NO_FIGURE),
+            ("OpenAI-compatible", limit(262_144)),
+            ("Google", limit(1_048_575)),
+            ("xAI", limit(131_072)),
+            ("Groq", NO_FIGURE),
+            ("OpenRouter", limit(X)),
+            ("OpenRouter/Poolside", limit(Y)),
+            ("Together AI", limit(Y)),
+            ("llama.cpp", NO_FIGURE),
+            ("LM Studio", NO_FIGURE),
+            ("GitHub Copilot", limit(Y)),
+            ("GitHub Copilot", Bytes),
+            ("MiniMax", NO_FIGURE),
+            ("Kimi For Coding", limit(X)),
+            ("DS4", limit(Y)),
+            // It does not say what was too large, so it teaches nothing.
+            ("Cerebras", Bytes),
+            ("OpenCode Go", Bytes),
+            ("Mistral", limit(Y)),
+            ("z.ai", NO_FIGURE),
+            ("Xiaomi MiMo", NO_FIGURE),
+            ("DashScope/Qwen", limit(X)),
+            ("Ollama", NO_FIGURE),
+        ];
+        assert_eq!(read, expected);
+    }
 
     #[test]
-    fn a_token_limit_is_read_in_each_provider_s_words() {
-        for error in [
-            "400 prompt is too long: 213462 tokens > 131072 maximum",
-            "400 This model's maximum context length is 131072 tokens. However, you requested 140000 tokens",
-            "The input token count (1196265) exceeds the maximum number of tokens allowed (131072)",
-            "The input (150000 tokens) is longer than the model's context length (131072 tokens).",
-            "request (140000 tokens) exceeds the available context size (131072 tokens), try increasing it",
-            "prompt token count of 140000 exceeds the limit of 131072",
-            "Prompt contains 140000 tokens, too large for model with 131072 maximum context length",
-            "413 Your request exceeded model token limit: 131,072 (requested: 140,000)",
+    fn a_figure_counts_only_where_it_is_the_limit() {
+        for (error, expected) in [
+            ("413 Your request exceeded model token limit: 131,072 (requested: 140,000)", limit(131_072)),
+            ("400 tokens to keep is greater than the context length (n_keep: 9000 >= n_ctx: 4096)", limit(4096)),
+            (
+                r#"400 {"message":"exceeds the available context size","n_prompt_tokens":9000,"n_ctx":8192}"#,
+                limit(8192),
+            ),
+            ("413 Request too large on tokens per minute (TPM): Limit 30000, Requested 41000", limit(30_000)),
+            (r#"400 {"message":"prompt is too long: 70429 tokens > 64000 maximum","id":"req_1tpm"}"#, limit(64_000)),
+            ("400 prompt too long; exceeded max context length by 13461 tokens", NO_FIGURE),
+            ("400 invalid params, context window exceeds limit (2013)", NO_FIGURE),
         ] {
-            assert_eq!(Refusal::read(error, true), Some(Tokens { limit: Some(131_072) }), "{error}");
+            assert_eq!(Refusal::read(Some(error), true), Some(expected), "{error}");
         }
-        assert_eq!(
-            Refusal::read("400 invalid params, context window exceeds limit (2013)", true),
-            Some(Tokens { limit: None })
-        );
     }
 
     #[test]
     fn other_limits_are_no_token_limits() {
-        assert_eq!(Refusal::read("413 request_too_large: Request exceeds the maximum size", true), Some(Bytes));
-        assert_eq!(Refusal::read("413 status code (no body)", true), Some(Bytes));
-        assert_eq!(Refusal::read("400 decoded body exceeds 4000000 bytes", true), Some(Bytes));
-        assert_eq!(Refusal::read("400 At most 8 image(s) may be provided in one request.", false), Some(Images));
-        assert_eq!(Refusal::read("429 Too many tokens, please wait before trying again.", true), Some(Rate));
-        assert_eq!(Refusal::read("413 Request too large on tokens per minute (TPM): Limit 6000", true), Some(Rate));
-        assert_eq!(Refusal::read("400 Could not process image", false), Some(Content));
+        assert_eq!(Refusal::read(Some("400 At most 8 image(s) may be provided in one request."), false), Some(Images));
+        assert_eq!(Refusal::read(Some("429 Token limit exceeded"), true), Some(Rate));
+        assert_eq!(Refusal::read(Some("Too many tokens, please wait before trying again."), true), Some(Rate));
+        assert_eq!(
+            Refusal::read(Some("Tokens per minute limit exceeded - too many tokens processed"), true),
+            Some(Rate)
+        );
     }
 
     #[test]
-    fn a_stored_error_is_read_by_its_words_alone() {
-        assert_eq!(Refusal::read_stored("413 status code (no body)"), Some(Bytes));
-        assert_eq!(Refusal::read_stored("400 prompt is too long"), Some(Tokens { limit: None }));
-        assert_eq!(Refusal::read_stored("400 Could not process image"), Some(Content));
-        assert_eq!(Refusal::read_stored("401 Invalid token"), None);
-    }
-
-    #[test]
-    fn an_outage_or_a_wrong_key_is_no_refusal() {
-        for error in
-            ["429 Rate limit reached", "500 Internal error", "529 Overloaded", "401 Invalid key", "fetch failed"]
-        {
-            assert_eq!(Refusal::read(error, false), None, "{error}");
+    fn any_other_error_is_no_refusal() {
+        for error in [
+            "429 Rate limit reached",
+            "529 Overloaded",
+            "401 Invalid token",
+            "400 Could not process image",
+            "fetch failed",
+        ] {
+            assert_eq!(Refusal::read(Some(error), false), None, "{error}");
         }
     }
 }

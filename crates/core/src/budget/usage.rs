@@ -79,7 +79,7 @@ impl Usage {
 
     /// Takes a provider's count, and returns false if it is too low to be true.
     pub fn count(&mut self, ReportedTokens { total: reported, output }: ReportedTokens) -> bool {
-        if reported < self.estimate.saturating_sub(self.uncertain) / TOO_LOW_DIVISOR {
+        if reported < self.certain_estimate() / TOO_LOW_DIVISOR {
             self.last_count = None;
             return false;
         }
@@ -121,9 +121,19 @@ impl Usage {
         if self.is_count_impossible(limits) { None } else { self.last_count }
     }
 
-    /// The last count, if it is near enough to our estimate to prove anything.
-    pub fn last_plausible_count(&self, limits: &Limits) -> Option<usize> {
-        self.believed_count(limits).filter(|count| !count.is_inflated(limits)).map(|count| count.reported)
+    /// The least that the request now sent can have, by the provider's `count` of it, or with none by our estimate.
+    pub fn surely_sent(&self, count: usize, limits: &Limits) -> usize {
+        let estimate = limits.fixed + self.certain_estimate();
+        if (1..estimate * MOST_SCALE_PERCENT / 100).contains(&count) {
+            count.min(self.used_at_most(limits))
+        } else {
+            estimate * (100 - ESTIMATE_ERROR_PERCENT) / 100
+        }
+    }
+
+    /// Our estimate of the messages, without their thinking and images.
+    pub fn certain_estimate(&self) -> usize {
+        self.estimate.saturating_sub(self.uncertain)
     }
 
     /// How many tokens the provider counts for a hundred of our estimate.

@@ -8,6 +8,7 @@ use super::config::Config;
 use super::effects::Effect;
 use super::events::Occurrence;
 use super::notices::ShownNotice;
+use super::provider::ResponseReport;
 use super::start::{Start, Started, TaskView};
 use super::tool::{ToolCall, ToolReply};
 use crate::commands::{self, NoteEdit, NoteEdited};
@@ -104,6 +105,8 @@ calls! {
         start(Start) -> Started;
         event(Occurrence) -> Vec<Effect>;
         would_act(Occurrence) -> bool;
+        response(ResponseReport) -> Option<String>;
+        output_limit(()) -> Option<usize>;
         before_request(request::RequestAhead) -> Option<OpeningSources>;
         request(Vec<MessageKey>) -> Option<RequestPlan>;
         opening_content(Vec<Filtered>) -> Vec<OpeningBlock>;

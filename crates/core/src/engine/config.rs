@@ -4,8 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::Engine;
-use super::notices::Level;
-use crate::budget::{Capacity, Limits, ListedPrices, Refusal, WindowLesson};
+use crate::budget::{Capacity, CutWatch, Limits, ListedPrices, WindowLesson};
 use crate::ids::{ActiveTools, Tool};
 use crate::json::{self, Json};
 use crate::opening::ImageLimits;
@@ -60,6 +59,7 @@ pub struct Model {
 pub struct CurrentModel {
     pub facts: ModelFacts,
     pub lesson: WindowLesson,
+    pub cut_watch: CutWatch,
     declared_window: Option<usize>,
     max_output: Option<usize>,
     compaction: CompactionSettings,
@@ -83,8 +83,10 @@ impl Engine {
         let limit = |pointer: &str| positive(model.input_limits.0.pointer(pointer).and_then(|value| value.as_f64()));
         let image_counts = [limit("/images/maxPerMessage"), limit("/images/maxPerRequest")];
         let has_long_cache = config.env.get("PI_CACHE_RETENTION").is_some_and(|retention| retention == "long");
+        if self.model.facts.key != model.key {
+            self.model = CurrentModel::default();
+        }
         self.model = CurrentModel {
-            lesson: if self.model.facts.key == model.key { self.model.lesson } else { WindowLesson::default() },
             declared_window: positive(model.context_window),
             max_output: positive(model.max_tokens),
             compaction: CompactionSettings::read(&config.compaction.0, &selected),
@@ -97,6 +99,7 @@ impl Engine {
                 sees_images: model.images,
                 key: model.key,
             },
+            ..self.model
         };
 
         let guidance = prompts::guidance(&self.tools);
@@ -147,30 +150,5 @@ impl Engine {
             ..model.compaction
         };
         Limits::new(capacity, self.limits.fixed, &self.settings.per_model, &compaction)
-    }
-
-    /// Only a limit on tokens teaches a smaller window.
-    pub(super) fn learn_from_refusal(&mut self, refusal: Refusal) {
-        let used = self.used();
-        if self.session.budget.inherited.overflows > 0 && refusal != Refusal::Images {
-            self.model.lesson.fresh_window_refused(used);
-        }
-        if let Refusal::Tokens { limit } = refusal
-            && let Some(real_window) = self.model.lesson.refused_for_tokens(limit, used, self.limits.declared_window)
-        {
-            self.update_limits();
-            let model = &self.model.facts.key;
-            let text =
-                format!("{model} refuses requests within its declared window. Treating it as {real_window} tokens.");
-            self.notices.tell_once(text.clone(), Level::Warning, &text);
-        }
-    }
-
-    /// Drops a lesson that the provider's own count of an accepted request disproves.
-    pub(super) fn check_lesson(&mut self) {
-        if let Some(counted) = self.session.budget.usage.last_plausible_count(&self.limits) {
-            self.model.lesson.accepted(counted);
-            self.update_limits();
-        }
     }
 }

@@ -110,10 +110,6 @@ impl Engine {
                 self.announce_rollover(host, from, under_claim)?;
                 return Ok(Vec::new());
             }
-            Action::LearnFromRefusal(refusal) => {
-                self.learn_from_refusal(refusal);
-                return Ok(Vec::new());
-            }
             Action::Tell(notice) => {
                 self.tell(notice);
                 return Ok(Vec::new());

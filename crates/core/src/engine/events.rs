@@ -6,7 +6,6 @@ use serde_json::value::RawValue;
 
 use super::Engine;
 use super::effects::Effect;
-use crate::budget::Refusal;
 use crate::excerpt::spare_tokens;
 use crate::ids::Tool;
 use crate::pi::{Host, Message, Role};
@@ -28,9 +27,6 @@ impl Engine {
         let is_frequent = matches!(event, Event::TurnStarted { .. } | Event::ToolCalled { .. });
         if self.is_on() && !is_frequent {
             self.apply_external_changes(host);
-        }
-        if matches!(event, Event::TurnStarted { .. }) {
-            self.check_lesson();
         }
         // Companions hear of the phase that the branch has reached, before the event changes it.
         self.publish();
@@ -78,7 +74,7 @@ impl Engine {
             user_messages: session.branch.user_messages.len(),
             has_open_request: session.branch.has_open_request(),
             is_mid_work: session.branch.is_mid_work(),
-            last_refusal: window.last_error.as_deref().and_then(Refusal::read_stored),
+            last_request_got_error: window.last_request_got_error,
             response_is_omitted: last_response.is_none_or(|item| item.state == ItemState::Dropped),
             batch: Batch {
                 calls: window.batch.len(),

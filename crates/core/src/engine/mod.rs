@@ -7,6 +7,7 @@ mod events;
 mod external;
 mod notices;
 mod person;
+mod provider;
 mod rollover;
 mod start;
 #[cfg(test)]

@@ -9,6 +9,7 @@ use crate::run::UserAlert;
 use crate::text;
 
 const ERROR_CHARS: usize = 300;
+const WAY_OUT: &str = "If the error lasts, /rollover --now starts a fresh one with no model call and no images.";
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -100,13 +101,18 @@ impl Engine {
                 "The model saved no checkpoint, so the window stays. It will be asked again with your next message."
                     .into(),
             ),
-            UserAlert::CheckpointFailed(why) => (
-                Level::Warning,
-                format!(
-                    "The window rolls over without a checkpoint, because the request for one failed: {}",
-                    text::shorten_line(&why, ERROR_CHARS)
-                ),
-            ),
+            UserAlert::CheckpointFailed(why) => {
+                let why = text::shorten_line(&why, ERROR_CHARS);
+                (Level::Warning, format!("The window stays, as the request for a checkpoint failed ({why}). {WAY_OUT}"))
+            }
+            UserAlert::RequestFailed => {
+                let text = format!("The window stays as it is. {WAY_OUT}");
+                return self.notices.tell_once(
+                    format!("error in {}", self.session.branch.window()),
+                    Level::Info,
+                    &text,
+                );
+            }
             UserAlert::CheckpointWasCut => (
                 Level::Warning,
                 "The window rolls over without a checkpoint, because the output limit cut it off.".into(),

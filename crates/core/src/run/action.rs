@@ -2,7 +2,7 @@
 
 use super::alert::UserAlert;
 use super::event::CompactionReason;
-use crate::budget::{Blocked, Refusal};
+use crate::budget::Blocked;
 use crate::ids::WindowId;
 use crate::opening::RolloverPlan;
 use crate::stored::CheckpointRequest;
@@ -55,8 +55,6 @@ pub enum Action {
         from: WindowId,
         under_claim: bool,
     },
-    /// The provider refused a request of the present size.
-    LearnFromRefusal(Refusal),
 
     Tell(UserAlert),
 }

@@ -15,6 +15,8 @@ pub enum UserAlert {
     SaveWasBlocked,
     CheckpointWasCut,
     CheckpointFailed(String),
+    /// A run has ended with an error that costs no window.
+    RequestFailed,
     InstructionsTooLong {
         most_chars: usize,
     },

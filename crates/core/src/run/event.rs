@@ -98,12 +98,7 @@ pub struct TurnReport {
 
 impl TurnReport {
     pub fn refusal(&self) -> Option<Refusal> {
-        match &self.error {
-            Some(error) => Refusal::read(error, self.too_large),
-            // Some servers cut the input, and leave no room for any output.
-            None if self.too_large => Some(Refusal::Tokens { limit: None }),
-            None => None,
-        }
+        Refusal::read(self.error.as_deref(), self.too_large)
     }
 }
 

@@ -12,7 +12,7 @@ use super::phase::{AbortedBy, Afterwards, CheckpointRun, Origin, Phase, Rollover
 use super::{Action, ManualRequest, Transition, TurnReport, UserAlert};
 use crate::budget::{CHECKPOINT_REQUEST_TOKENS, FENCED_TURNS, LastResponse, Step};
 use crate::opening::{Next, RolloverPlan};
-use crate::stored::Cause;
+use crate::stored::{Cause, ImageChoice};
 use crate::{text, tokens};
 
 const MAX_INSTRUCTION_CHARS: usize = 4000;
@@ -96,13 +96,10 @@ impl Transition<'_> {
         }
     }
 
-    /// The plan of a rollover that asks the model nothing. It is also the way out of a lasting refusal.
+    /// The plan of a rollover that asks the model nothing. It is the way out of a lasting error, which an image may cause.
     pub(super) fn plan_without_turn(&self, next: Next, instructions: Option<String>) -> RolloverPlan {
-        RolloverPlan {
-            instructions,
-            images: self.images_after(self.facts.last_refusal),
-            ..RolloverPlan::new(Cause::Manual, next)
-        }
+        let images = if self.facts.last_request_got_error { ImageChoice::None } else { ImageChoice::Newest };
+        RolloverPlan { instructions, images, ..RolloverPlan::new(Cause::Manual, next) }
     }
 
     fn has_unfinished_work(&self) -> bool {
@@ -140,7 +137,8 @@ impl Transition<'_> {
     /// The rollover itself waits until the run is over.
     pub(super) fn checkpoint_turn_ended(&mut self, step: Step, turn: &TurnReport) {
         let Phase::Checkpointing(mut run) = self.machine.phase.clone() else { return };
-        run.turns = run.turns.saturating_add(1);
+        // Pi counts its own retries, but not those that a queued message causes.
+        run.turns = run.turns.saturating_add(u8::from(turn.error.is_none() || turn.queued));
         run.error = turn.error.clone();
         let cause = match step {
             // The person asked for a checkpoint, so a mere reply keeps the window.
@@ -152,7 +150,7 @@ impl Transition<'_> {
         if let Some(cause) = cause
             && run.outcome.is_none()
         {
-            self.report_failure(cause, turn);
+            self.report_lost_checkpoint(cause, turn);
             run.outcome = Some(self.plan_after(cause, turn));
         }
         if cause == Some(Cause::Overflow) {
@@ -211,11 +209,7 @@ impl Transition<'_> {
         let plan = match (self.facts.budget.due_rollover(), run.outcome, error.or(run.error)) {
             (None, Some(plan), _) | (Some(Cause::NoCheckpoint), Some(plan), _) => RolloverPlan { next, ..plan },
             (Some(cause), ..) => RolloverPlan::new(cause, next),
-            // No lasting error may trap a session.
-            (_, _, Some(error)) => {
-                self.act(Action::Tell(UserAlert::CheckpointFailed(error.clone())));
-                RolloverPlan { error: Some(error), ..RolloverPlan::new(Cause::NoCheckpoint, next) }
-            }
+            (_, _, Some(error)) => return self.act(Action::Tell(UserAlert::CheckpointFailed(error))),
             _ => return self.act(Action::Tell(UserAlert::NothingSaved)),
         };
         if run.aborted_by == Some(AbortedBy::Ourselves) && run.origin == Origin::Compact {

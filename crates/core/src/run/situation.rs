@@ -1,6 +1,6 @@
 //! What the machine knows when it hears of an event.
 
-use crate::budget::{Budget, Exchange, LastResponse, Limits, Moment, Refusal, Step};
+use crate::budget::{Budget, Exchange, LastResponse, Limits, Moment, Step};
 use crate::ids::{Agent, WindowId};
 
 /// The facts of the session at the time of an event.
@@ -21,8 +21,7 @@ pub struct Situation<'a> {
     pub has_open_request: bool,
     /// The branch ends between the model's calls, as it does after a crash or a `/tree` to such a point.
     pub is_mid_work: bool,
-    /// Why the window's last request was refused, if it was.
-    pub last_refusal: Option<Refusal>,
+    pub last_request_got_error: bool,
     /// Pi has left the last response out of requests, as it does with one that it means to try again.
     pub response_is_omitted: bool,
     pub batch: Batch,

@@ -185,40 +185,35 @@ fn a_cut_save_gets_one_more_try() {
 }
 
 #[test]
-fn only_a_refusal_of_the_request_itself_ends_a_window() {
+fn only_a_request_that_is_too_large_ends_a_window() {
     check(
         "prompt
-        error 500 overloaded
-        turn ends
-        too large 429 too many tokens
-        turn ends               -> learn Rate, ask Pi to compact
-        hook                    -> answer hook: Overflow Continue
-        compaction ends         -> retry, announce w1
-        call bash
-        turn ends
         too large 429 too many tokens
         turn ends               -> omit last turn, retry
+        too large 429 too many tokens
+        turn ends
+        error 500 overloaded
+        turn ends
         call bash
         turn ends
-        error 400 bad image
-        turn ends
         too large 413 request_too_large
-        turn ends               -> learn Bytes, ask Pi to compact
+        turn ends               -> ask Pi to compact
         hook                    -> answer hook: Overflow Continue CurrentRequest",
     );
 }
 
 #[test]
-fn a_refused_checkpoint_request_rolls_over_without_images() {
+fn an_error_at_the_fence_keeps_the_window_and_rollover_now_leaves_the_images() {
     check(
         "prompt
         call bash
         used 108000
         turn ends               -> ask for checkpoint
         error 400 bad image
-        turn ends               -> tell CheckpointFailed, ask Pi to compact
-        hook                    -> answer hook: NoCheckpoint Continue None
-        compaction ends         -> retry, announce w1",
+        turn ends
+        settles                 -> tell RequestFailed
+        /rollover --now         -> ask Pi to compact
+        hook                    -> answer hook: Manual Wait None",
     );
 }
 
@@ -349,24 +344,21 @@ fn a_second_compact_joins_the_first() {
 }
 
 #[test]
-fn compact_gets_out_when_its_turn_fails_or_never_starts() {
+fn compact_keeps_the_window_when_its_turn_fails_or_never_starts() {
     check(
         "prompt
         answer
         settles
         /compact
         manual hook             -> run checkpoint
-        checkpoint run fails    -> tell CheckpointFailed, answer hook: NoCheckpoint Wait
-        /compact returns        -> announce w1
-        prompt
-        answer
-        settles
+        checkpoint run fails    -> tell CheckpointFailed
+        /compact returns
         /rollover               -> run checkpoint
         checkpoint run starts
         error 503 unavailable
         turn ends
         settles
-        checkpoint run ends     -> tell CheckpointFailed, ask Pi to compact",
+        checkpoint run ends     -> tell CheckpointFailed",
     );
 }
 

@@ -68,9 +68,8 @@ impl Transition<'_> {
         if turn.aborted || is_taken_over {
             return;
         }
-        let is_checkpoint_run = matches!(self.machine.phase, Phase::Checkpointing(_));
-        // Pi does not wait out a rate limit that it takes for an overflow. Only one that lasts is worth a window.
-        if turn.refusal() == Some(Refusal::Rate) && self.facts.budget.broken_responses == 1 && !is_checkpoint_run {
+        // Pi waits out a rate limit. With its retries off, it would still have compacted and tried once more.
+        if turn.refusal() == Some(Refusal::Rate) && self.facts.budget.broken_responses == 1 {
             self.act(Action::OmitLastTurn);
             return self.act(Action::Retry);
         }
@@ -98,8 +97,7 @@ impl Transition<'_> {
         let had_no_room =
             turn.cut_early && pi::leaves_no_output(self.facts.limits.window, self.facts.used() + ESTIMATE_SLACK_TOKENS);
         match turn.refusal() {
-            Some(Refusal::Tokens { .. } | Refusal::Bytes | Refusal::Images | Refusal::Rate) => Moment::Overflow,
-            Some(Refusal::Content) if is_fenced => Moment::CheckpointFailed,
+            Some(Refusal::Tokens { .. } | Refusal::Bytes | Refusal::Images) => Moment::Overflow,
             _ if is_fenced && (turn.cut || self.machine.calls.unrun_writes > 0) => Moment::CheckpointFailed,
             _ if had_no_room => Moment::Overflow,
             // A checkpoint run may shorten any of the window's results, and an ordinary one only the last batch.
@@ -138,7 +136,11 @@ impl Transition<'_> {
         } else {
             Next::Prompt
         };
-        let images = self.images_after(turn.refusal());
+        let images = match turn.refusal() {
+            Some(Refusal::Images | Refusal::Bytes) if facts.budget.inherited.overflows > 0 => ImageChoice::None,
+            Some(Refusal::Images | Refusal::Bytes) => ImageChoice::CurrentRequest,
+            _ => ImageChoice::Newest,
+        };
         RolloverPlan { error: turn.error.clone(), images, ..RolloverPlan::new(cause, next) }
     }
 
@@ -148,19 +150,8 @@ impl Transition<'_> {
         is_checkpoint_turn && self.facts.budget.fence.is_some_and(|fence| fence.request.prompt_waits)
     }
 
-    /// Which images the next window can risk, after the last request met `refusal`.
-    pub(super) fn images_after(&self, refusal: Option<Refusal>) -> ImageChoice {
-        match refusal {
-            Some(Refusal::Images | Refusal::Bytes) if self.facts.budget.inherited.overflows == 0 => {
-                ImageChoice::CurrentRequest
-            }
-            Some(Refusal::Images | Refusal::Bytes | Refusal::Content) => ImageChoice::None,
-            Some(Refusal::Tokens { .. } | Refusal::Rate) | None => ImageChoice::Newest,
-        }
-    }
-
     fn roll_over_at_turn_end(&mut self, plan: RolloverPlan, turn: &TurnReport) {
-        self.report_failure(plan.cause, turn);
+        self.report_lost_checkpoint(plan.cause, turn);
         let if_stored = if plan.next == Next::Wait || self.is_for_companion(plan.next) {
             self.abort_if_needed()
         } else if self.facts.request_failed() {
@@ -174,13 +165,9 @@ impl Transition<'_> {
         self.roll_over(plan, Origin::Run, afterwards);
     }
 
-    /// Learns from the refusal that ends a window, and tells the person of a checkpoint that was lost.
-    pub(super) fn report_failure(&mut self, cause: Cause, turn: &TurnReport) {
-        match (cause, turn.refusal(), &turn.error) {
-            (Cause::Overflow, Some(refusal), _) => self.act(Action::LearnFromRefusal(refusal)),
-            (Cause::NoCheckpoint, _, Some(error)) => self.act(Action::Tell(UserAlert::CheckpointFailed(error.clone()))),
-            (Cause::NoCheckpoint, ..) if turn.cut => self.act(Action::Tell(UserAlert::CheckpointWasCut)),
-            _ => {}
+    pub(super) fn report_lost_checkpoint(&mut self, cause: Cause, turn: &TurnReport) {
+        if cause == Cause::NoCheckpoint && turn.cut {
+            self.act(Action::Tell(UserAlert::CheckpointWasCut));
         }
     }
 
@@ -261,6 +248,10 @@ impl Transition<'_> {
                 // The request of a `/rollover` that was steered into this run got a reply, and no save.
                 if self.facts.budget.awaits_manual_save() && !aborted && self.facts.has_replied_in_text() {
                     self.act(Action::Tell(UserAlert::NothingSaved));
+                }
+                let could_roll_over = matches!(self.facts.decide(Moment::Overflow), Step::Rollover(_));
+                if self.facts.last_request_got_error && !aborted && could_roll_over {
+                    self.act(Action::Tell(UserAlert::RequestFailed));
                 }
                 self.enter(Phase::Idle);
             }

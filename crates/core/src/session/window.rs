@@ -31,8 +31,8 @@ pub struct Window {
     pub batch: Vec<CallSummary>,
     /// The index of the last response. The items after it have been in no accepted request.
     pub last_response: usize,
-    /// The provider's error, if the last request failed.
-    pub last_error: Option<String>,
+    /// The provider answered the last request with an error. An abort is none.
+    pub last_request_got_error: bool,
     /// The instructions of the last `/compact` or `/rollover`.
     pub instructions: Option<String>,
     /// Paths, least recent first.
@@ -153,7 +153,7 @@ impl Window {
     pub fn push(&mut self, id: EntryId, position: usize, message: &Message) {
         let call = (message.role == Role::ToolResult).then(|| self.call_of(message));
         if message.role == Role::Assistant {
-            self.last_error = message.error_message.clone();
+            self.last_request_got_error = message.stop_reason == crate::pi::StopReason::Error;
         }
         if message.role == Role::Assistant && !message.is_broken() {
             self.last_response = self.items.len();
