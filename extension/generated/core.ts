@@ -7,6 +7,7 @@ export interface Calls {
   tidy: { input: ToolCall, output: Json };
   tool_row: { input: ToolRowRequest, output: ToolRow };
   pin_row: { input: string, output: Array<Span> };
+  check_settings: { input: Surroundings, output: null };
   invocation: { input: string, output: Invocation };
   claim: { input: Json, output: ClaimResult | null };
   release: { input: Json, output: null };
@@ -30,7 +31,6 @@ export interface Calls {
   receipt_row: { input: Receipt, output: ReceiptRow };
   last_reply: { input: null, output: string | null };
   completions: { input: string, output: Array<Completion> };
-  session_picker: { input: Array<SessionChoice>, output: Screen };
   pin: { input: string, output: ControlMessage };
   screen: { input: ScreenRequest, output: Answer<Screen> };
   edit_note: { input: NoteEdit, output: Answer<NoteEdited> };
@@ -78,8 +78,6 @@ joins?: string, };
 export type ClaimRefusal = "disabled" | "session_mismatch" | "already_claimed";
 
 export type ClaimResult = { sessionId: string, ownerId: string, accepted: boolean, reason?: ClaimRefusal, };
-
-export type CommandJob = { "kind": "show" } | { "kind": "help", text: string, } | { "kind": "refuse", text: string, } | { "kind": "pin", text: string, } | { "kind": "forget", id: string, } | { "kind": "recall", id: string, } | { "kind": "rollover", instructions: string, now: boolean, };
 
 /**
  * One compaction entry that retains nothing.
@@ -199,7 +197,7 @@ export type Invocation = {
 /**
  * The answer is to be one line of JSON.
  */
-json: boolean, job: CommandJob, };
+json: boolean, action: ScreenAction, };
 
 /**
  * Any JSON value, which TypeScript knows as `unknown`.
@@ -316,7 +314,7 @@ export type OutlineRow = [string, Outlined];
  */
 export type Outlined = "user" | { "response": [string, boolean] } | { "custom_message": string } | { "custom": string } | { "edit": string } | { "result": string } | "rollover" | "compaction" | "branch_summary" | "other";
 
-export type RecallOutcome = { "outcome": "listed", title: string, sessions: Array<SessionRow>, usage: string, } | { "outcome": "answered", text: string, message: ControlMessage | null, };
+export type RecallOutcome = { "outcome": "listed", screen: Screen, } | { "outcome": "answered", text: string, message: ControlMessage | null, };
 
 export type RecallRequest = {
 /**
@@ -433,7 +431,10 @@ hints: Array<string>,
  */
 data: unknown, };
 
-export type ScreenAction = { "kind": "open", line: string, } | { "kind": "go", line: string, } | { "kind": "forget", id: string, } | { "kind": "pin", text: string, } | { "kind": "edit", path: string, label: string, text: string, } | { "kind": "copy" } | { "kind": "recall", id: string, };
+/**
+ * What a key or a command line asks the host to do.
+ */
+export type ScreenAction = { "kind": "open", line: string, } | { "kind": "go", line: string, } | { "kind": "say", text: string, } | { "kind": "refuse", text: string, } | { "kind": "forget", id: string, question: string | null, } | { "kind": "pin", text: string, isDraft: boolean, } | { "kind": "edit", path: string, label: string, text: string, } | { "kind": "copy", line: string, } | { "kind": "recall", id: string, } | { "kind": "rollover", instructions: string, now: boolean, };
 
 export type ScreenContent = { "kind": "list" } & ScreenList | { "kind": "page" } & ScreenPage;
 
@@ -473,34 +474,7 @@ line: string,
  */
 isWorking: boolean, installation: Installation, };
 
-/**
- * An earlier session that can be recalled.
- */
-export type SessionChoice = {
-/**
- * As typed after `/recall`. Unlike `label`, it is not for display.
- */
-id: string, label: string,
-/**
- * Milliseconds since 1970.
- */
-started: number,
-/**
- * Its name, or else its first message.
- */
-about: string, };
-
 export type SessionInfo = { id: string, file?: string, directory: string, parentFile?: string, hasTui: boolean, };
-
-export type SessionRow = {
-/**
- * As typed after `/recall`. Unlike `label`, it is not for display.
- */
-id: string, label: string,
-/**
- * Milliseconds since 1970, for the host to show as local time.
- */
-started: number, about: string, };
 
 export type ShownNotice = { level: Level, text: string, };
 
@@ -525,6 +499,19 @@ activeTools: Array<string> | null,
  * Why the place that a launcher gave could not be taken.
  */
 error: string | null, };
+
+/**
+ * What lies around our settings in Pi.
+ */
+export type Surroundings = {
+/**
+ * The keys at the top of Pi's settings.
+ */
+keys: Array<string>,
+/**
+ * `provider/id` of every model that Pi knows. The host may leave them out if the settings have no patterns.
+ */
+models: Array<string>, };
 
 /**
  * `/windows <name>` opens a tab.

@@ -11,15 +11,15 @@ export function pin(bridge: SessionBridge, ctx: Context, text: string): string {
 	return ctx.mode === "tui" ? "" : "Pinned. The model has it in every window, until you /forget it.";
 }
 
-export function forget(bridge: SessionBridge, _ctx: Context, id: string): Promise<string> {
-	return bridge.ask("forget", id);
-}
-
-/** Resolves to undefined if the person keeps the item, which is the choice that Enter takes. */
-export async function askToForget(bridge: SessionBridge, ctx: Context, id: string): Promise<string | undefined> {
+/** Resolves to undefined if the person answers `question` with No, which is the choice that Enter takes. */
+export async function forget(
+	bridge: SessionBridge,
+	ctx: Context,
+	{ id, question }: Extract<ScreenAction, { kind: "forget" }>,
+): Promise<string | undefined> {
 	const yes = "Yes, forget it";
-	const choice = await ctx.ui.select(`Forget item ${id}?\nNo model will see it again.`, ["No, keep it", yes]);
-	return choice === yes ? forget(bridge, ctx, id) : undefined;
+	if (question && (await ctx.ui.select(question, ["No, keep it", yes])) !== yes) return undefined;
+	return bridge.ask("forget", id);
 }
 
 /**

@@ -26,7 +26,7 @@ export function registerInterface(bridge: SessionBridge): void {
 	let commands: Promise<typeof import("./commands.ts")> | undefined;
 
 	async function run(line: string, ctx: ExtensionContext): Promise<void> {
-		registerShortCommands();
+		lookAround(ctx);
 		commands ??= import("./commands.ts");
 		await (await commands).runCommand(bridge, ctx, line, takenNames ?? []);
 		updateStatus(ctx);
@@ -43,9 +43,18 @@ export function registerInterface(bridge: SessionBridge): void {
 		});
 	}
 
-	/** Pi renames both of two commands with one name, so ours wait until the others are known. Returns the new names. */
-	function registerShortCommands(): string[] {
+	/**
+	 * Does once what must wait for the other extensions' commands and models: checks the settings, and registers the
+	 * short commands that are free, since Pi would rename both of two that have one name. Returns their names.
+	 */
+	function lookAround(ctx: ExtensionContext): string[] {
 		if (takenNames) return [];
+		bridge.guard(ctx, () => {
+			const settings: { tokenBudget?: { models?: unknown } } = Object(pi.getSettings());
+			const models = settings.tokenBudget?.models ? ctx.modelRegistry.getAll() : [];
+			const keys = Object.keys(settings);
+			bridge.call("check_settings", { keys, models: models.map(({ provider, id }) => `${provider}/${id}`) });
+		});
 		const others = pi.getCommands().map(({ name }) => name.replace(/:\d+$/, ""));
 		takenNames = Object.keys(SHORT_COMMANDS).filter((name) => others.includes(name));
 		const free = Object.entries(SHORT_COMMANDS).filter(([name]) => !others.includes(name));
@@ -55,10 +64,10 @@ export function registerInterface(bridge: SessionBridge): void {
 
 	register("windows", "How the work went, what fills the context, its history, the notes, and the status");
 	// This follows every extension's `session_start`, in which some register their commands.
-	pi.on("resources_discover", () => void registerShortCommands());
+	pi.on("resources_discover", (_event, ctx) => void lookAround(ctx));
 	// An SDK host may fire neither. Its first input comes here, after Pi has found no command for it.
 	pi.on("input", async ({ text }, ctx) => {
-		if (!registerShortCommands().some((name) => `${text} `.startsWith(`/${name} `))) return { action: "continue" };
+		if (!lookAround(ctx).some((name) => `${text} `.startsWith(`/${name} `))) return { action: "continue" };
 		await run(text, ctx);
 		return { action: "handled" };
 	});

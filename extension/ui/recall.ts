@@ -15,7 +15,7 @@ export async function recall(bridge: SessionBridge, ctx: ExtensionContext, id: s
 		return { id: String(id), path, created: created.toJSON(), name, firstMessage, messageCount };
 	});
 	const result = await bridge.ask("recall", { id, sessions, ownId: sessionManager.getSessionId() });
-	if (result.outcome === "listed") return bridge.call("session_picker", result.sessions);
+	if (result.outcome === "listed") return result.screen;
 	if (result.message) bridge.pi.sendMessage(result.message, { triggerTurn: false });
 	return result.text;
 }

@@ -24,9 +24,6 @@ export interface OpenScreen {
 	body: ListBody | PageBody;
 }
 
-/** The actions that move between screens are carried out here. Any other ends the dialog. */
-export type Change = Exclude<ScreenAction, { kind: "open" | "go" }>;
-
 export function opened(screen: Screen, searching?: ListBody): OpenScreen {
 	const { content } = screen;
 	return { screen, body: content.kind === "list" ? new ListBody(content, searching?.input) : new PageBody(content) };
@@ -36,13 +33,13 @@ const keysOf = ({ screen, body }: OpenScreen): ScreenKey[] => [...body.keys, ...
 
 /**
  * Shows the last screen of `trail` and follows the person's keys. Esc goes back along the trail, which outlasts the
- * dialog, so that it can reopen in the same place. Resolves to a change that was asked for, or to undefined at the end.
+ * dialog, so that it can reopen in the same place. Resolves to an action that leads to no screen, or to undefined at the end.
  */
 export function browse(
 	ctx: ExtensionContext,
 	trail: OpenScreen[],
 	load: (line: string) => Promise<Screen>,
-): Promise<Change | undefined> {
+): Promise<ScreenAction | undefined> {
 	return ctx.ui.custom((tui, theme, bindings, done): Component & Focusable => {
 		const current = (): OpenScreen => trail.at(-1) as OpenScreen;
 		/** Keys that are pressed while a screen loads are meant for that screen, so they wait their turn. */

@@ -11,7 +11,7 @@ use crate::prompts::{self, ControlMessage};
 use crate::session::{Session, skill_block};
 use crate::stored::{self, NoteWrite, Recall};
 use crate::text::{self, count, one_line, quoted};
-use crate::views::ViewContext;
+use crate::views::{Screen, SessionChoice, ViewContext, session_picker};
 
 /// Pi's ids start with the time, so it is their ends that differ.
 const SHORT_ID_CHARS: usize = 8;
@@ -68,23 +68,14 @@ impl ListedSession {
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "outcome", rename_all = "snake_case")]
 pub enum RecallOutcome {
-    /// `usage` follows a list that is given as plain text.
-    Listed { title: String, sessions: Vec<SessionRow>, usage: String },
+    Listed {
+        screen: Screen,
+    },
     /// `text` is for the person, and `message` for the model, if anything has changed.
-    Answered { text: String, message: Option<ControlMessage> },
-}
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-pub struct SessionRow {
-    /// As typed after `/recall`. Unlike `label`, it is not for display.
-    id: String,
-    label: String,
-    /// Milliseconds since 1970, for the host to show as local time.
-    #[cfg_attr(test, ts(type = "number"))]
-    started: u64,
-    about: String,
+    Answered {
+        text: String,
+        message: Option<ControlMessage>,
+    },
 }
 
 /// What became of a recalled session's notes.
@@ -158,18 +149,14 @@ fn list(session: &Session, earlier: &[&ListedSession]) -> RecallOutcome {
     }
     let row = |listed: &ListedSession| {
         let is_recalled = session.recalls.iter().any(|recall| recall.session == listed.id);
-        SessionRow {
+        SessionChoice {
             id: listed.id.clone(),
             label: label(listed, earlier),
-            started: listed.started(),
+            started: listed.started() as f64,
             about: if is_recalled { format!("(recalled) {}", listed.about()) } else { listed.about() },
         }
     };
-    RecallOutcome::Listed {
-        title: "Recall a session: the model gets its notes and can search its history".into(),
-        sessions: earlier.iter().copied().map(row).collect(),
-        usage: "Type /recall <id> to bring one in.".into(),
-    }
+    RecallOutcome::Listed { screen: session_picker(&Vec::from_iter(earlier.iter().copied().map(row))) }
 }
 
 /// The name that a session already has here, or else a free one that is safe in an address and in a note's path.

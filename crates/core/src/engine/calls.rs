@@ -96,6 +96,7 @@ calls! {
         tidy(ToolCall) -> Json;
         tool_row(ToolRowRequest) -> ToolRow;
         pin_row(String) -> views::Line;
+        check_settings(crate::settings::Surroundings) -> ();
         invocation(String) -> views::Invocation;
         claim(Json) -> Option<ClaimResult>;
         release(Json) -> ();
@@ -123,7 +124,6 @@ calls! {
     }
     views {
         views::completions(String) -> Vec<views::Completion>;
-        views::session_picker(Vec<views::SessionChoice>) -> Screen;
         commands::pin(String) -> ControlMessage;
     }
     history_views {

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Engine;
 use crate::pi::Host;
+use crate::settings::Surroundings;
 use crate::stored::Receipt;
 use crate::views::{self, CacheQuestion, CacheState, Gauge, ReceiptRow, ToolRow, ToolRowRequest};
 
@@ -14,6 +15,13 @@ impl Engine {
 
     pub(super) fn pin_row(&mut self, text: String) -> Result<views::Line> {
         Ok(views::pin_row(&text))
+    }
+
+    pub(super) fn check_settings(&mut self, surroundings: Surroundings) -> Result<()> {
+        for warning in self.settings.unread(&surroundings) {
+            self.notices.warn_once(warning);
+        }
+        Ok(())
     }
 
     pub(super) fn invocation(&mut self, line: String) -> Result<views::Invocation> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::context::ViewContext;
@@ -86,8 +86,7 @@ pub fn screen(context: &mut ViewContext) -> Result<Screen> {
 }
 
 /// An earlier session that can be recalled.
-#[derive(Deserialize, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
+#[derive(Serialize)]
 pub struct SessionChoice {
     /// As typed after `/recall`. Unlike `label`, it is not for display.
     pub id: String,
@@ -98,7 +97,7 @@ pub struct SessionChoice {
     pub about: String,
 }
 
-pub fn session_picker(_: &mut ViewContext, sessions: Vec<SessionChoice>) -> Result<Screen> {
+pub fn session_picker(sessions: &[SessionChoice]) -> Screen {
     let row = |SessionChoice { id, label, started, about }: &SessionChoice| ListRow {
         line: vec![Span::time(Some(*started)), Span::new(Tone::Dim, format!("  {label}  ")), Span::plain(about)],
         keys: vec![ScreenKey::new("enter", "recall", ScreenAction::Recall { id: id.clone() })],
@@ -109,5 +108,5 @@ pub fn session_picker(_: &mut ViewContext, sessions: Vec<SessionChoice>) -> Resu
     let mut screen = Screen::list(Tab::History, title, list, json!({ "sessions": sessions }));
     screen.tab = None;
     screen.hint("Type /recall <id> to bring one in.");
-    Ok(screen)
+    screen
 }

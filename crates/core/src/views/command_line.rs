@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::context::ViewContext;
+use super::screen::ScreenAction;
 use super::words::{first_word, typed};
 use crate::text::{self, count};
 
@@ -62,20 +63,7 @@ pub struct CommandLine {
 pub struct Invocation {
     /// The answer is to be one line of JSON.
     json: bool,
-    job: CommandJob,
-}
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "kind", rename_all = "lowercase")]
-enum CommandJob {
-    Show,
-    Help { text: String },
-    Refuse { text: String },
-    Pin { text: String },
-    Forget { id: String },
-    Recall { id: String },
-    Rollover { instructions: String, now: bool },
+    action: ScreenAction,
 }
 
 #[derive(Serialize)]
@@ -189,20 +177,20 @@ pub fn invocation(line: &str) -> Invocation {
         Ok(command) => command,
         Err(error) => {
             let json = line.split_whitespace().any(|word| word == "--json");
-            return Invocation { json, job: CommandJob::Refuse { text: error.to_string() } };
+            return Invocation { json, action: ScreenAction::Refuse { text: error.to_string() } };
         }
     };
     let has = |option| command.option(option).is_some();
     let text = command.text.clone();
-    let job = match command.name {
-        name if has("--help") || has("-h") => CommandJob::Help { text: name.usage() },
-        Name::Pin if !text.is_empty() => CommandJob::Pin { text },
-        Name::Forget if !text.is_empty() => CommandJob::Forget { id: text },
-        Name::Recall => CommandJob::Recall { id: text },
-        Name::Rollover => CommandJob::Rollover { instructions: text, now: has("--now") },
-        _ => CommandJob::Show,
+    let action = match command.name {
+        name if has("--help") || has("-h") => ScreenAction::Say { text: name.usage() },
+        Name::Pin if !text.is_empty() => ScreenAction::Pin { text, is_draft: false },
+        Name::Forget if !text.is_empty() => ScreenAction::Forget { id: text, question: None },
+        Name::Recall => ScreenAction::Recall { id: text },
+        Name::Rollover => ScreenAction::Rollover { instructions: text, now: has("--now") },
+        _ => ScreenAction::Open { line: line.to_owned() },
     };
-    Invocation { json: has("--json"), job }
+    Invocation { json: has("--json"), action }
 }
 
 /// What may complete the argument of `line`: a word after `/windows`, or the path of a note.

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::context::ViewContext;
-use super::item::HistoryItem;
+use super::item::{self, ListedItem};
 use super::opening::{self, Section};
 use super::screen::{ListRow, Screen, ScreenKey, ScreenList, Span, Tab, Tone, line};
 use super::words;
@@ -59,8 +59,8 @@ pub fn screen(context: &mut ViewContext) -> Result<Screen> {
     let row = |LargeItem { id, from, tokens, preview }: &LargeItem| {
         let columns =
             format!("{:>6}  {:8} {from:ORIGIN_COLUMNS$} ", words::tokens(*tokens), id.as_deref().unwrap_or(""));
-        let keys = id.as_deref().map(ScreenKey::read_and_forget).unwrap_or_default();
-        ListRow { line: vec![Span::muted(columns), Span::plain(preview)], keys, ..ListRow::default() }
+        let keys = id.as_deref().map(|id| ScreenKey::read_and_forget(id, preview)).unwrap_or_default();
+        ListRow::new(vec![Span::muted(columns), Span::plain(preview)], keys)
     };
     let rows = largest.iter().map(row).collect();
 
@@ -93,13 +93,15 @@ fn largest(context: &ViewContext, items: &[&Item]) -> Result<Vec<LargeItem>> {
         }
     }
     for item in items.iter().take(LARGEST_ITEMS) {
-        let Some(HistoryItem { origin, preview, .. }) = HistoryItem::at(context.session, context.host, item.position)?
-        else {
-            continue;
-        };
-        let id = Some(context.session.branch.id(item.position).to_owned());
-        let preview = call_of(context, item)?.unwrap_or(preview);
-        largest.push(LargeItem { id, from: origin, tokens: item.tokens, preview });
+        let Some((record, text)) = item::read(context.session, context.host, item.position)? else { continue };
+        let ListedItem { id, from, preview, .. } =
+            ListedItem::new(&context.session.branch, item.position, &record, &text, 0);
+        largest.push(LargeItem {
+            id: Some(id),
+            from,
+            tokens: item.tokens,
+            preview: call_of(context, item)?.unwrap_or(preview),
+        });
     }
     largest.sort_by_key(|item| std::cmp::Reverse(item.tokens));
     largest.truncate(LARGEST_ITEMS);

@@ -1,22 +1,27 @@
-//! One item of the history as the person knows it: who it is from, and what it says.
+//! One item of a history as the person knows it: its row in a list, and the page that shows it whole.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde_json::json;
 
+use super::command_line::CommandLine;
+use super::screen::{Screen, ScreenKey, ScreenPage, Span, Tab, Tone, line};
 use super::words;
-use crate::history::{Record, Speaker, ToolFilter};
-use crate::pi::{Host, Message, Role};
-use crate::session::Session;
+use crate::history::{History, Record, Scope, Speaker, ToolFilter};
+use crate::pi::{Entry, Host};
+use crate::session::{Branch, Session};
 use crate::stored::{self, NoteWrite};
-use crate::text::{self, one_line};
+use crate::text::{self, count, one_line};
 
-const PREVIEW_CHARS: usize = 200;
+/// How much of a preview comes before its match, which a narrow screen must still show.
+const LEAD_CHARS: usize = 16;
 
-pub struct HistoryItem {
-    pub position: usize,
-    /// Who it is from, in a word or two.
-    pub origin: String,
-    pub text: String,
-    /// The start of the text, without the calls of our own tools.
+/// An item as a list shows it. Its keys are those of `--json`.
+#[derive(Serialize)]
+pub struct ListedItem {
+    pub window: String,
+    pub id: String,
+    pub from: String,
     pub preview: String,
 }
 
@@ -34,42 +39,70 @@ pub fn origin(record: &Record) -> String {
     }
 }
 
-impl HistoryItem {
-    /// `None` for an entry that is no item, and for one that has been removed or forgotten.
-    pub fn at(session: &Session, host: &dyn Host, position: usize) -> Result<Option<Self>> {
-        let Some(message) = session.item(host, position)? else { return Ok(None) };
-        let (record, text) = match NoteWrite::of(&session.entry(host, position)?.body) {
-            Some(write) => (Record::of_note(&write.path, &write.text), write.text),
-            None if is_item(&message) => Record::new(message, &mut Vec::new()),
-            None => return Ok(None),
-        };
-        let unfiltered = ToolFilter::default();
-        let visible = record.spans(&text, &unfiltered).next().unwrap_or(0..text.len());
-        let mut preview = text::shorten_line(text[visible].trim_start(), PREVIEW_CHARS);
-        if preview.is_empty() && record.images > 0 {
-            preview = format!("({})", text::count(record.images.into(), "image"));
-        }
-        Ok(Some(Self { position, origin: origin(&record), preview, text }))
+/// The record and the text of an entry as it now reads. `None` if it has been removed or forgotten; and for an opening,
+/// which only repeats other items, and our control messages.
+pub fn read(session: &Session, host: &dyn Host, position: usize) -> Result<Option<(Record, String)>> {
+    let Some(message) = session.item(host, position)? else { return Ok(None) };
+    if let Some(write) = NoteWrite::of(&session.entry(host, position)?.body) {
+        return Ok(Some((Record::of_note(&write.path, &write.text), write.text)));
     }
+    let (record, text) = Record::new(message, &mut Vec::new());
+    Ok((record.is_searchable || session.branch.pins.contains(&position)).then_some((record, text)))
+}
 
-    /// The item with an id that the person typed. An error ends with `advice`.
-    pub fn named(session: &Session, host: &dyn Host, id: &str, advice: &str) -> Result<Self> {
-        let branch = &session.branch;
-        let typed = words::typed(id);
-        let position = branch.position(id).with_context(|| format!("There is no item {typed} here. {advice}"))?;
-        match Self::at(session, host, position)? {
-            Some(item) => Ok(item),
-            None if branch.edit_of(position).is_some() => bail!("Item {typed} has been forgotten or removed already."),
-            None => bail!("{typed} is not a message or a tool's result. {advice}"),
+/// The position of the item with an id that the person typed.
+pub fn position_of(branch: &Branch, id: &str) -> Result<usize> {
+    let advice = "Type /history to list the items with their ids.";
+    branch.position(id).with_context(|| format!("There is no item {} here. {advice}", words::typed(id)))
+}
+
+impl ListedItem {
+    /// Its preview starts a word or two before the byte at `start`, and leaves out the calls of our own tools.
+    pub fn new(branch: &Branch, position: usize, record: &Record, text: &str, start: usize) -> Self {
+        let span = record.spans(text, &ToolFilter::default()).find(|span| span.end > start).unwrap_or(0..text.len());
+        let before = &text[span.start..start.max(span.start)];
+        let lead = text::tail(before, LEAD_CHARS);
+        let preview = if lead.len() < before.len() {
+            let whole_words = lead.split_once(char::is_whitespace).map_or(lead, |(_, words)| words);
+            format!("…{}", words::preview(&text[start - whole_words.len()..span.end]))
+        } else if text.is_empty() && record.images > 0 {
+            format!("({})", count(record.images.into(), "image"))
+        } else {
+            words::preview(&text[span])
+        };
+        Self {
+            window: branch.window_at(position).to_string(),
+            id: branch.id(position).into(),
+            from: origin(record),
+            preview,
         }
     }
 }
 
-/// Openings only repeat other items, and control messages are ours.
-fn is_item(message: &Message) -> bool {
-    match message.role {
-        Role::System | Role::Unknown => false,
-        Role::Custom => message.custom_type == stored::PIN || !stored::is_control(&message.custom_type),
-        _ => !stored::is_opening(message),
+/// The item `id` whole, opened at the text that `command` searches for.
+pub fn screen(history: &History, command: &CommandLine, id: &str) -> Result<Screen> {
+    let History { session, host, .. } = *history;
+    let position = position_of(&session.branch, id)?;
+    let (record, text) = read(session, host, position)?
+        .with_context(|| format!("Item {id} is no message or result, or has been forgotten or removed."))?;
+    let ListedItem { window, from, preview, .. } = ListedItem::new(&session.branch, position, &record, &text, 0);
+    let at = Entry::billing(&session.lines(host, &[position])?).at;
+    let mut lines = vec![line(Tone::Plain, &text)];
+    if record.images > 0 {
+        lines.push(line(Tone::Dim, format!("({}, not shown)", count(record.images.into(), "image"))));
     }
+    let title = vec![Span::new(Tone::Bold, format!("{window} {id} · {from} · ")), Span::time(at)];
+    let data = json!({ "window": window, "id": id, "from": from, "at": at, "text": text });
+    let page = ScreenPage { lines, find: command.text.clone(), is_document: false };
+    let mut screen = Screen::page(Tab::History, title, page, data);
+
+    let list = |positions| Scope { positions, ..Scope::default() }.list(history);
+    let line_for = |&position: &usize| command.clone().with("--item", Some(history.at(position).id)).without_text();
+    let earlier = list(0..position).last().map(line_for);
+    let later = list(position + 1..session.branch.len()).first().map(line_for);
+    screen.hints.extend(earlier.iter().map(|line| one_line(&format!("One earlier: {line}"))));
+    screen.hints.extend(later.iter().map(|line| one_line(&format!("One later: {line}"))));
+    screen.step_to(earlier, later);
+    screen.keys.push(ScreenKey::forget(id, &preview));
+    Ok(screen)
 }

@@ -65,7 +65,7 @@ pub fn screen(context: &mut ViewContext, request: ScreenRequest) -> Result<Pendi
         Name::Summary => report::summary(context, request.is_working)?,
         Name::Context => context_tab::screen(context)?,
         Name::Opening => opening::screen(context, &command.text)?,
-        Name::History | Name::Forget => return history::screen(context, command),
+        Name::History | Name::Forget => return history::screen(context, &command),
         Name::Agents => agents::screen(context)?,
         Name::Notes if !command.text.is_empty() => return notes::note_screen(context, &command.text),
         Name::Notes | Name::Pin => return notes::screen(context, command.name == Name::Pin),

@@ -5,11 +5,11 @@ use serde_json::json;
 
 use super::context::ViewContext;
 use super::screen::{Line, ListRow, Screen, ScreenAction, ScreenKey, ScreenList, ScreenPage, Span, Tab, Tone, line};
+use super::words;
 use crate::history::{Pending, ready};
 use crate::ids::NotePath;
-use crate::text::{self, count, one_line, printable, shorten_line};
+use crate::text::{self, count, one_line, printable};
 
-const PREVIEW_CHARS: usize = 200;
 const PREVIEW_LINES: usize = 3;
 const PATH_COLUMNS: usize = 24;
 
@@ -28,9 +28,10 @@ pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Pending<Scre
     let mut pins = Vec::new();
     for (position, pin) in context.session.messages(context.host, &branch.pins)?.into_iter().rev() {
         let (id, text) = (branch.id(position), pin.content.text());
-        let line = vec![Span::muted(format!("pin {id}  ")), Span::plain(shorten_line(&text, PREVIEW_CHARS))];
+        let preview = words::preview(&text);
+        let line = vec![Span::muted(format!("pin {id}  ")), Span::plain(&preview)];
         pins.push(json!({ "id": id, "text": text }));
-        rows.push(ListRow { line, whole_text: text, keys: ScreenKey::read_and_forget(id), ..ListRow::default() });
+        rows.push(ListRow { whole_text: text, ..ListRow::new(line, ScreenKey::read_and_forget(id, &preview)) });
     }
 
     let mut notes = Vec::new();
@@ -46,7 +47,7 @@ pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Pending<Scre
             let start = note.text.lines().filter(|text| !text.trim().is_empty()).take(PREVIEW_LINES);
             rows.push(ListRow {
                 line: vec![Span::plain(format!("{:PATH_COLUMNS$} ", one_line(&path))), size, Span::time(Some(updated))],
-                details: start.map(|text| line(Tone::Muted, shorten_line(text, PREVIEW_CHARS))).collect(),
+                details: start.map(|text| line(Tone::Muted, words::preview(text))).collect(),
                 whole_text: note.text.clone(),
                 keys: vec![ScreenKey::enter("read", format!("/windows notes -- {path}"))],
             });

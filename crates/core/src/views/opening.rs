@@ -10,9 +10,8 @@ use super::words;
 use crate::opening::{self, Next, RolloverPlan};
 use crate::pi::{BlockKind, IMAGE_TOKENS};
 use crate::stored::{Cause, Part, Rollover, Source, StoredOpening};
-use crate::text::{self, count, shorten_line};
+use crate::text::count;
 
-const PREVIEW_CHARS: usize = 200;
 /// A longer message is not offered as the text of a pin.
 const PINNED_CHARS: usize = 2000;
 
@@ -89,7 +88,7 @@ fn section_screen(sections: &[Section], argument: &str) -> Result<Screen> {
 impl Section {
     fn keys(&self) -> Vec<ScreenKey> {
         let pin = self.pin.as_deref().map(ScreenKey::pin);
-        pin.into_iter().chain(self.item.as_deref().map(ScreenKey::forget)).collect()
+        pin.into_iter().chain(self.item.as_deref().map(|id| ScreenKey::forget(id, &self.preview))).collect()
     }
 }
 
@@ -114,7 +113,7 @@ pub fn sections(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<Se
         };
         let text = format!("{}{}{}", part.label, part.body, part.end);
         let preview: &str = match part.source.note() {
-            Some(path) => &format!("{path}: {}", text::head(&part.body, PREVIEW_CHARS)),
+            Some(path) => &format!("{path}: {}", part.body),
             None if part.body.is_empty() => &text,
             // Such a line is the result's id, and then the call.
             None if matches!(part.source, Source::Log(_)) => text.split_once(": ").unwrap_or_default().1,
@@ -127,8 +126,8 @@ pub fn sections(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<Se
             item: part.source.entry().map(|id| id.to_string()),
             tokens: part.tokens() + images * IMAGE_TOKENS,
             preview: match images {
-                0 => shorten_line(preview, PREVIEW_CHARS),
-                images => format!("({}) {}", count(images, "image"), shorten_line(preview, PREVIEW_CHARS)),
+                0 => words::preview(preview),
+                images => format!("({}) {}", count(images, "image"), words::preview(preview)),
             },
             pin: is_pinnable.then(|| part.body.clone()),
             text,

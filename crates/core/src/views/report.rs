@@ -15,8 +15,6 @@ use super::{timeline, words};
 use crate::ids::WindowId;
 use crate::text::{count, one_line, shorten_line};
 
-/// About two rows of a narrow terminal.
-const DETAIL_CHARS: usize = 200;
 const LIST_CHARS: usize = 400;
 
 /// Its keys are those of `--json`.
@@ -85,7 +83,7 @@ pub fn screen(context: &mut ViewContext, command: &CommandLine, is_working: bool
     }
 
     let list = ScreenList { rows, selected: last.0 - 1, ..ScreenList::default() };
-    let mut screen = Screen::list(Tab::Report, outcome.line(&shorten_line(&outcome.detail, DETAIL_CHARS)), list, data);
+    let mut screen = Screen::list(Tab::Report, outcome.line(&words::preview(&outcome.detail)), list, data);
     screen.facts.push(report.figures(context));
     for (name, members) in report.lists() {
         screen.facts.push(fact(&name, shorten_line(&members.join(", "), LIST_CHARS)));

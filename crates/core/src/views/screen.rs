@@ -149,14 +149,15 @@ pub struct ListRow {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ScreenKey {
     /// As Pi names keys. Never a bare letter, since those are typed into the filter.
-    key: &'static str,
+    pub key: &'static str,
     label: &'static str,
     action: ScreenAction,
 }
 
+/// What a key or a command line asks the host to do.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "kind", rename_all = "lowercase")]
+#[serde(tag = "kind", rename_all = "lowercase", rename_all_fields = "camelCase")]
 pub enum ScreenAction {
     /// Shows the screen of a command line, and comes back when that is closed.
     Open {
@@ -166,13 +167,22 @@ pub enum ScreenAction {
     Go {
         line: String,
     },
-    /// Asks whether to forget an item.
+    /// Gives an answer, or an error.
+    Say {
+        text: String,
+    },
+    Refuse {
+        text: String,
+    },
+    /// `question` is asked first, where a key and not an id has picked the item.
     Forget {
         id: String,
+        question: Option<String>,
     },
-    /// Opens an editor for a new pin.
+    /// A draft goes to an editor first.
     Pin {
         text: String,
+        is_draft: bool,
     },
     /// Opens an editor for a note. `label` is its path for display.
     Edit {
@@ -180,10 +190,23 @@ pub enum ScreenAction {
         label: String,
         text: String,
     },
-    Copy,
+    /// Puts the screen of a command line on the clipboard.
+    Copy {
+        line: String,
+    },
     Recall {
         id: String,
     },
+    Rollover {
+        instructions: String,
+        now: bool,
+    },
+}
+
+impl ListRow {
+    pub fn new(line: Line, keys: Vec<ScreenKey>) -> Self {
+        Self { line, keys, ..Self::default() }
+    }
 }
 
 impl ScreenKey {
@@ -199,17 +222,18 @@ impl ScreenKey {
         Self::new(key, label, ScreenAction::Go { line })
     }
 
-    pub fn forget(id: &str) -> Self {
-        Self::new("ctrl+d", "forget", ScreenAction::Forget { id: id.to_owned() })
+    pub fn forget(id: &str, preview: &str) -> Self {
+        let question = Some(printable(&format!("Forget item {id}? No model will see it again.\n{preview}")));
+        Self::new("ctrl+d", "forget", ScreenAction::Forget { id: id.to_owned(), question })
     }
 
     pub fn pin(text: &str) -> Self {
-        Self::new("ctrl+p", "pin", ScreenAction::Pin { text: printable(text) })
+        Self::new("ctrl+p", "pin", ScreenAction::Pin { text: printable(text), is_draft: true })
     }
 
     /// The keys of a row that stands for an item of this session.
-    pub fn read_and_forget(id: &str) -> Vec<Self> {
-        vec![Self::enter("read", format!("/windows history --item {id}")), Self::forget(id)]
+    pub fn read_and_forget(id: &str, preview: &str) -> Vec<Self> {
+        vec![Self::enter("read", format!("/windows history --item {id}")), Self::forget(id, preview)]
     }
 }
 

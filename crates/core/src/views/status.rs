@@ -64,7 +64,7 @@ pub fn screen(context: &mut ViewContext, installation: &Installation) -> Result<
     let mut title = line(Tone::Bold, concat!("pi-rollover ", env!("CARGO_PKG_VERSION")));
     title.push(Span::muted(format!(" · Pi {pi_version} · {platform}")));
     let mut screen = Screen::page(Tab::Status, title, ScreenPage::of(lines), data);
-    screen.keys.push(ScreenKey::new("enter", "copy", ScreenAction::Copy));
+    screen.keys.push(ScreenKey::new("enter", "copy", ScreenAction::Copy { line: "/windows status".into() }));
     Ok(screen)
 }
 

@@ -38,8 +38,8 @@ fn column<'a>(rows: &'a Value, key: &str) -> Vec<&'a str> {
     rows.as_array().unwrap().iter().map(|row| row[key].as_str().unwrap()).collect()
 }
 
-fn job(line: &str) -> Value {
-    engine().ask("invocation", line.into())["job"].take()
+fn action(line: &str) -> Value {
+    engine().ask("invocation", line.into())["action"].take()
 }
 
 fn ended_by(pi: &TestSession, stop_reason: &str, error: &str) -> String {
@@ -57,32 +57,32 @@ fn at_work() -> TestEngine {
 #[test]
 fn help_and_unknown_options_change_nothing() {
     for command in ["/windows", "/history", "/notes", "/opening", "/pin", "/forget", "/recall", "/windows rollover"] {
-        assert_eq!(job(&format!("{command} --help"))["kind"], "help", "{command}");
-        assert_eq!(job(&format!("{command} -h"))["kind"], "help", "{command}");
-        assert!(job(&format!("{command} --bogus"))["text"].as_str().unwrap().contains("Usage:"), "{command}");
+        assert_eq!(action(&format!("{command} --help"))["kind"], "say", "{command}");
+        assert_eq!(action(&format!("{command} -h"))["kind"], "say", "{command}");
+        assert!(action(&format!("{command} --bogus"))["text"].as_str().unwrap().contains("Usage:"), "{command}");
     }
     for line in
         ["/rollover -now", "/rollover —now", "/rollover --now --force", "/forget e1 --dry-run", "/windows status x"]
     {
-        assert_eq!(job(line)["kind"], "refuse", "{line}");
+        assert_eq!(action(line)["kind"], "refuse", "{line}");
     }
-    assert_eq!(job("/rollover --now --help")["kind"], "help");
+    assert_eq!(action("/rollover --now --help")["kind"], "say");
 }
 
 #[test]
 fn the_text_of_a_command_is_taken_as_typed() {
     assert_eq!(
-        job("/pin Never  use --force.\n- ever"),
-        json!({ "kind": "pin", "text": "Never  use --force.\n- ever" })
+        action("/pin Never  use --force.\n- ever"),
+        json!({ "kind": "pin", "text": "Never  use --force.\n- ever", "isDraft": false })
     );
-    assert_eq!(job("/pin - tabs")["text"], "- tabs");
-    assert_eq!(job("/pin -- --json is banned")["text"], "--json is banned");
-    assert_eq!(job("/pin status first")["text"], "status first");
+    assert_eq!(action("/pin - tabs")["text"], "- tabs");
+    assert_eq!(action("/pin -- --json is banned")["text"], "--json is banned");
+    assert_eq!(action("/pin status first")["text"], "status first");
     assert_eq!(
-        job("/windows rollover --now be brief"),
+        action("/windows rollover --now be brief"),
         json!({ "kind": "rollover", "instructions": "be brief", "now": true })
     );
-    assert_eq!(job("/windows --json forget e1"), json!({ "kind": "forget", "id": "e1" }));
+    assert_eq!(action("/windows --json forget e1"), json!({ "kind": "forget", "id": "e1", "question": null }));
 }
 
 #[test]

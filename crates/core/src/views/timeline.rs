@@ -11,7 +11,6 @@ use crate::session::{Branch, RequestStatus};
 use crate::text::{one_line, shorten_line};
 
 const BAR_CELLS: usize = 5;
-const LINE_CHARS: usize = 200;
 /// How many of a window's requests its row has.
 const MOST_REQUESTS: usize = 5;
 /// A request that goes on from the row above is cut to this, where the window's files say more.
@@ -51,7 +50,7 @@ pub fn rows(context: &ViewContext, windows: &[Digest]) -> Result<(Vec<ListRow>, 
         let requests = Requests::of(&context.session.branch, WindowId(number));
         let mut asked = Vec::new();
         for &position in requests.positions.iter().take(MOST_REQUESTS) {
-            asked.push(shorten_line(&text_at(context, position)?, LINE_CHARS));
+            asked.push(words::preview(&text_at(context, position)?));
         }
         asked.retain(|text| !text.is_empty());
 
@@ -95,7 +94,7 @@ fn details(context: &ViewContext, window: &Digest, id: WindowId, requests: &Requ
     for (name, position) in [("You", request), ("Model", last_words)] {
         let text = position.map(|position| text_at(context, position)).transpose()?.unwrap_or_default();
         if !text.is_empty() {
-            lines.push(fact(name, shorten_line(&text, LINE_CHARS)));
+            lines.push(fact(name, words::preview(&text)));
         }
     }
     if window.ending.is_some() {

@@ -8,6 +8,8 @@ use crate::text;
 use crate::tools::ModelFacts;
 
 const TYPED_CHARS: usize = 40;
+/// More than a row of a wide terminal holds.
+const PREVIEW_CHARS: usize = 200;
 
 /// "950", "12.3k", "1M".
 pub fn tokens(count: usize) -> String {
@@ -63,6 +65,11 @@ pub fn had_checkpoint(rollover: &RolloverDetails) -> bool {
 /// Whether the window ended although neither the person nor the model was ready for it.
 pub fn was_forced(cause: Cause) -> bool {
     matches!(cause, Cause::NoCheckpoint | Cause::NoRoom | Cause::Overflow)
+}
+
+/// The start of a text, on one line.
+pub fn preview(whole: &str) -> String {
+    text::shorten_line(whole.trim_start(), PREVIEW_CHARS)
 }
 
 /// What the person typed, as an error repeats it.
