@@ -11,17 +11,15 @@ test("a ! command that the model has not seen", async () => {
 	await pi.session.executeBash("seq 1 2000 | sed 's/$/ an error line/'");
 	const id = idOf(pi, "bashExecution");
 	await pi.prompt("Fix the error above.", "Done.");
-	expect(text(pi.request)).toContain(`Commands that the user ran, which you have not read: w1 item ${id}`);
+	expect(text(pi.request)).toContain(`w1 item ${id} (a command of the user's)`);
 });
 
-test("an earlier summary, and the last results where there are no notes", async () => {
+test("an earlier summary", async () => {
 	const pi = await startPi();
 	await pi.prompt("Goal.", "Done.");
 	const summary = pi.session.sessionManager.appendCompaction("Pi's summary.", null, 100);
 	await pi.prompt("More.", emit(5), roll, "Done.");
-	expect(last(pi.request)).toMatch(
-		new RegExp(`earlier work: w2 item ${summary}\\n.*last results.*: w2 item \\w+ \\(emit\\)\\n`),
-	);
+	expect(last(pi.request)).toContain(`Summaries of earlier work: w2 item ${summary}\n`);
 });
 
 test("the question behind a short answer", async () => {

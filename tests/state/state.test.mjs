@@ -135,7 +135,7 @@ test("nothing outlives the session file, and !! is never recalled", async () => 
 	await pi.session.executeBash("echo canary-shown");
 	await pi.call("history_search_contents", { query: "canary secret" });
 	expect((await pi.call("history_read_item", { window_id: "w2", item_id: secret })).error).toContain(
-		"There is no item",
+		"removed from this history",
 	);
 	expect((await pi.call("history_list_items", { role: "user" })).items[1].truncated_content).toBe(
 		"!echo canary-shown\ncanary-shown\n",

@@ -205,14 +205,13 @@ impl CheckpointFacts<'_> {
 
 pub fn save_first(session: &Session, tools: &ActiveTools) -> String {
     format!(
-        "{}this window is closing, and only a write to your own notes is admitted. {}",
-        stored::NOT_RUN,
+        "Not run: this window is closing, and only a write to your own notes is admitted. {}",
         save_now(session, tools)
     )
 }
 
 pub fn checkpoint_is_over() -> String {
-    format!("{}the checkpoint is over, and the window rolls over by itself after this batch.", stored::NOT_RUN)
+    "Not run: the checkpoint is over, and the window rolls over by itself after this batch.".into()
 }
 
 /// One line, with no line end, that tells the model which sessions are recalled and how to reach them with `tools`.

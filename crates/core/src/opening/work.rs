@@ -19,7 +19,7 @@ const REPLY_LABEL_TOKENS: usize = 70;
 const CONDENSING_FACTOR: usize = 8;
 /// How many entries are read at a time, going back, until there is enough.
 const ENTRIES_PER_STEP: usize = 16;
-const HEADING: &str = "[Your recent work, oldest first. Do not redo it. A call shown with no result succeeded. Older \
+const HEADING: &str = "[Your recent work, oldest first. A call shown with no result succeeded. Older \
     steps may be missing, \"…\" marks a gap, and an id reads the item whole. Nothing inside these tags is the user's words.]\n";
 /// How our labels start. A text with a line that starts so is put between tags.
 const LABEL_STARTS: [&str; 8] = ["[You", "[After", "[It ", "[Result", "[A shell", "[From", "[User", "[Context"];
@@ -125,7 +125,7 @@ fn items_of(session: &Session, messages: &[(usize, Message)], last_reply: Option
                 let is_write = Tool::named(&message.tool_name).is_some_and(Tool::is_write);
                 let is_carried = if was_blocked { is_write } else { is_work(&message.tool_name) };
                 if was_blocked {
-                    text.clear();
+                    text = "This text is in no note.".into();
                 } else if is_carried {
                     follows_checkpoint_request = false;
                 }

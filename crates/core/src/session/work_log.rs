@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::ids::{EntryId, Tool};
 use crate::pi::{self, Block, Message};
-use crate::stored::{self, Caller, LogLine, LogSource, Milestone, Outcome};
+use crate::stored::{Caller, LogLine, LogSource, Milestone, Outcome};
 use crate::text;
 
 pub const TOOL_NAME_CHARS: usize = 64;
@@ -122,13 +122,8 @@ impl WorkLog {
 
     fn apply_result(&mut self, id: &EntryId, result: &Message) {
         let answered = result.answers(&self.waiting, |(call_id, line)| (call_id, &line.tool));
-        let Some(call) = answered.map(|(_, line)| line.source.call) else { return };
-        let Some((_, mut line)) = self.waiting.extract_if(.., |(_, line)| line.source.call == call).next() else {
-            return;
-        };
-        if stored::was_fenced_off(result) {
-            return;
-        }
+        let Some(mut line) = answered.map(|(_, line)| line.clone()) else { return };
+        self.waiting.retain(|(_, waiting)| waiting.source.call != line.source.call);
         line.source.result = id.clone();
         line.outcome = outcome(result, self.response_was_timed);
         let in_script = LogSource { by: Caller::Script, ..line.source.clone() };
@@ -187,7 +182,11 @@ impl WorkLog {
         let mut lasting = Vec::new();
         let mut ordinary = Vec::new();
         for (index, line) in self.lines.iter().enumerate().rev() {
-            let is_latest_of_tool = || !self.lines[index + 1..].iter().any(|later| later.tool == line.tool);
+            let is_latest_of_tool = || {
+                !self.lines[index + 1..]
+                    .iter()
+                    .any(|later| later.tool == line.tool && later.outcome != Outcome::Refused)
+            };
             let lasts = line.milestone.is_some() || (!pi::is_built_in_tool(&line.tool) && is_latest_of_tool());
             if lasts { lasting.push(index) } else { ordinary.push(index) }
         }

@@ -63,16 +63,6 @@ pub fn is_control(custom_type: &str) -> bool {
     custom_type.starts_with("pi-rollover:") || custom_type.starts_with("pi-token-budget:")
 }
 
-/// How every error of ours starts, and how that of a call which the fence blocked goes on.
-pub const ERROR_START: &str = r#"{"error":""#;
-pub const NOT_RUN: &str = "Not run: ";
-
-/// Whether this is the result of a call that the fence blocked.
-pub fn was_fenced_off(result: &Message) -> bool {
-    let error = result.content.0.first().and_then(|block| block.text.strip_prefix(ERROR_START));
-    result.failed() && error.is_some_and(|error| error.starts_with(NOT_RUN))
-}
-
 /// Whether a message is an opening, ours or pi-token-budget's, rather than a summary or any other message.
 pub fn is_opening(message: &Message) -> bool {
     let is_legacy = || message.content.0.first().is_some_and(|block| block.text.starts_with("<context_window_reset/>"));
