@@ -1,12 +1,20 @@
 /** One session's tie between Pi and the core: it starts the engine, keeps it informed, and delivers what it says. */
 
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Core, Input, Output } from "./core.ts";
-import type { Answer, Calls, CoordinationState, ShownNotice, TaskOptions, ToolSet } from "./generated/core.ts";
-import { type Model, PiSession } from "./pi-internals.ts";
+import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
+import type { Core, Input, LentSession, Output } from "./core.ts";
+import type {
+	Answer,
+	Calls,
+	Capability,
+	CoordinationState,
+	ShownNotice,
+	TaskOptions,
+	ToolSet,
+} from "./generated/core.ts";
+import { isVirtual, type Model, PiInternals } from "./internals/index.ts";
 
 export const COORDINATION = "pi-token-budget:coordination:";
-const VARIABLES = /^PI_(TOKEN_BUDGET_.*|(CODING_)?AGENT_DIR)$/;
+const VARIABLES = /^PI_(TOKEN_BUDGET_.*|(CODING_)?AGENT_DIR|CACHE_RETENTION)$/;
 
 /** The calls that may first need history to be loaded, and what each gives in the end. */
 type SlowCall = { [Name in keyof Calls]: Output<Name> extends Answer<unknown> ? Name : never }[keyof Calls];
@@ -29,6 +37,14 @@ export interface EntryPoint {
 
 const keyOf = (model: Model): string => `${model.provider}/${model.id}`;
 
+/** Whether Pi's footer marks this model's dollars as paid by a subscription. */
+function isOnSubscription(model: Model, { modelRegistry }: ExtensionContext): boolean {
+	if (model.provider === "kimi-coding") return true;
+	return (
+		modelRegistry.isUsingOAuth(model) && modelRegistry.getProvider(model.provider)?.auth.oauth?.isSubscription === true
+	);
+}
+
 export function tell(ctx: ExtensionContext | undefined, { level, text }: ShownNotice): void {
 	if (ctx?.hasUI) ctx.ui.notify(text, level);
 	else console.error(text);
@@ -37,8 +53,7 @@ export function tell(ctx: ExtensionContext | undefined, { level, text }: ShownNo
 export class SessionBridge {
 	readonly pi: ExtensionAPI;
 	readonly entryPoints: EntryPoint[];
-	/** Undefined before the session starts, and where it cannot be reached. */
-	piSession: PiSession | undefined;
+	#internals: PiInternals | undefined;
 	readonly #startListeners: (() => void)[] = [];
 	/** Why the task that the host gave could not be joined, until that has been raised. */
 	#joinError: string | null = null;
@@ -64,12 +79,12 @@ export class SessionBridge {
 	}
 
 	get hasVirtualModel(): boolean {
-		return this.#ctx?.model?.api === "pi-virtual";
+		return isVirtual(this.#ctx?.model);
 	}
 
 	/** The model whose limits apply: under a virtual one, the one that it last routed to. */
 	get model(): Model | undefined {
-		const routed = this.hasVirtualModel ? (this.#routed ?? this.piSession?.routedModel) : undefined;
+		const routed = this.hasVirtualModel ? (this.#routed ?? this.#internals?.routedModel) : undefined;
 		return routed ?? this.#ctx?.model;
 	}
 
@@ -107,6 +122,11 @@ export class SessionBridge {
 		return this.#ctx;
 	}
 
+	get internals(): PiInternals {
+		if (!this.#internals) throw new Error("The session has not started.");
+		return this.#internals;
+	}
+
 	/** Calls `listener` each time a session starts, once the settings are known. */
 	onStart(listener: () => void): void {
 		this.#startListeners.push(listener);
@@ -114,7 +134,8 @@ export class SessionBridge {
 
 	/** Throws what the core throws. */
 	call<Name extends keyof Calls>(name: Name, input: Input<Name>): Output<Name> {
-		const { value, notices, states } = this.#core.call(name, input, this.pi, this.#ctx);
+		const lend = (): LentSession => ({ pi: this.pi, entries: this.ctx.sessionManager, internals: this.internals });
+		const { value, notices, states } = this.#core.call(name, input, lend);
 		for (const notice of notices) tell(this.#ctx, notice);
 		this.#states.push(...states);
 		this.#publish();
@@ -168,9 +189,12 @@ export class SessionBridge {
 		const session = ctx.sessionManager;
 		if (session.getSessionId() === this.#sessionId) return;
 		this.#sessionId = session.getSessionId();
-		this.piSession?.release();
-		this.piSession = PiSession.find(this.pi);
+		const tellOfMissing = (capabilities: Capability[]): null =>
+			this.call("missing", { version: VERSION, capabilities });
+		this.#internals?.release();
+		this.#internals = new PiInternals(this.pi, ctx, (capability) => tellOfMissing([capability]));
 		this.configure();
+		tellOfMissing(this.#internals.missing);
 		for (const listener of this.#startListeners) listener();
 		const { activeTools, error } = this.call("start", {
 			session: {
@@ -201,8 +225,8 @@ export class SessionBridge {
 	}
 
 	leave(isReload: boolean): void {
-		this.piSession?.release();
-		this.piSession = undefined;
+		this.#internals?.release();
+		this.#internals = undefined;
 		this.call("leave", isReload);
 		this.#sessionId = undefined;
 		this.#ctx = undefined;
@@ -227,6 +251,7 @@ export class SessionBridge {
 				cost: model.cost ?? null,
 				inputLimits: model.inputLimits ?? null,
 				images: model.input?.includes("image") ?? false,
+				subscription: this.#ctx && isOnSubscription(model, this.#ctx),
 			},
 			selectedModel: this.#ctx?.model && keyOf(this.#ctx.model),
 			activeTools,

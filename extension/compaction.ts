@@ -9,50 +9,41 @@ import type {
 import type { SessionBridge } from "./bridge.ts";
 import { dispatch, find } from "./effects.ts";
 import type { Event } from "./generated/core.ts";
-import type { PiSession } from "./pi-internals.ts";
 import { prepareBranchSummary, prepareCompaction } from "./summariser.ts";
 
-/** `prepareRequest` is for a request that Pi has begun to make, when its model or its window changes. */
-export function registerCompaction(bridge: SessionBridge, prepareRequest: (ctx: ExtensionContext) => void): void {
+export function registerCompaction(bridge: SessionBridge): void {
 	/** The compactions that we answer only after every other extension has. */
 	const answeredLast = new WeakSet<SessionBeforeCompactEvent>();
 
 	bridge.pi.on("session_before_compact", (event, ctx) => {
 		if (answeredLast.has(event)) return undefined;
-		prepareCompaction(bridge, event, ctx);
-		return answerHook(bridge, event, ctx, undefined);
+		bridge.guard(ctx, () => bridge.internals.lose("compaction_order"));
+		return prepareCompaction(bridge, event, ctx) ? answerHook(bridge, event, ctx, undefined) : { cancel: true };
 	});
 
-	bridge.pi.on("session_before_tree", (event, ctx) => prepareBranchSummary(bridge, event, ctx));
+	bridge.pi.on("session_before_tree", (event, ctx) =>
+		prepareBranchSummary(bridge, event, ctx) ? undefined : { cancel: true },
+	);
 
 	bridge.onStart(() => {
-		const session = bridge.piSession;
-		if (!session) return;
-		session.aroundCompactionHook(async (event, askAll) => {
-			prepareCompaction(bridge, event, bridge.ctx);
+		const { internals } = bridge;
+		internals.aroundCompactionHook(async (event, askAll) => {
+			const maySummarise = prepareCompaction(bridge, event, bridge.ctx);
 			answeredLast.add(event);
 			const cancelled = new Promise<undefined>((resolve) => {
 				event.signal.addEventListener("abort", () => resolve(undefined));
 			});
-			return answerHook(bridge, event, bridge.ctx, await Promise.race([askAll(), cancelled]));
+			const theirs = maySummarise ? await Promise.race([askAll(), cancelled]) : undefined;
+			return (await answerHook(bridge, event, bridge.ctx, theirs)) ?? (maySummarise ? undefined : { cancel: true });
 		});
-		watchCompactCalls(bridge, session);
+		watchCompactCalls(bridge);
 		// Pi shows a compaction that a hook cancels, so one that we do not want must not start.
-		session.wrap("_runAutoCompaction", (original) => async (reason, willRetry) => {
-			const { ctx } = bridge;
-			const effects = await dispatch(bridge, { event: "auto_compaction_wanted", reason }, { ctx });
-			const continues = find(effects, "leave_to_pi")
-				? await original(reason, willRetry)
-				: find(effects, "continue") !== undefined;
-			if (bridge.hasVirtualModel && ctx.signal) prepareRequest(ctx);
-			return continues;
+		internals.aroundAutoCompaction(async (reason, start) => {
+			const effects = await dispatch(bridge, { event: "auto_compaction_wanted", reason }, { ctx: bridge.ctx });
+			return find(effects, "leave_to_pi") ? start() : find(effects, "continue") !== undefined;
 		});
-		// Pi asks this as soon as a virtual model has chosen its route, and tells extensions only with the response.
-		session.wrap("_exceedsCompactionThreshold", (original) => (model, projection) => {
-			const isNewRoute = bridge.routeTo(model);
-			// Whether the window suits the new model is for the run machine to decide.
-			return original(model, projection) || (isNewRoute && bridge.isOn());
-		});
+		// Whether the window suits a new route is for the run machine to decide.
+		internals.onRoute((model) => bridge.routeTo(model) && bridge.isOn());
 	});
 }
 
@@ -65,6 +56,8 @@ async function answerHook(
 ): Promise<SessionBeforeCompactResult | undefined> {
 	if (signal.aborted) return { cancel: true };
 	bridge.guard(ctx, () => bridge.configure());
+	// A `/compact` that turns out not to hold a run is handled as one that we never heard called.
+	if (!bridge.internals.has("compact_checkpoint")) await dispatch(bridge, { event: "compact_returned" }, { ctx });
 	const neighbours = theirs?.cancel ? "cancel" : theirs?.compaction ? "summary" : "nothing";
 	const event: Event = { event: "compaction_hook", reason, instructions: customInstructions ?? null, neighbours };
 	const effects = await dispatch(bridge, event, { ctx, signal });
@@ -76,11 +69,15 @@ async function answerHook(
 }
 
 /** `/compact` aborts the run before any hook hears of it, so only the call itself can tell that from Esc. */
-function watchCompactCalls(bridge: SessionBridge, session: PiSession): void {
+function watchCompactCalls(bridge: SessionBridge): void {
 	let openCall: Promise<CompactionResult> | undefined;
 
-	session.wrap("compact", (compact) => (instructions) => {
-		const event: Event = { event: "compact_called", working: session.isRunning, instructions: instructions ?? null };
+	bridge.internals.aroundCompactCall((instructions, compact) => {
+		const event: Event = {
+			event: "compact_called",
+			working: bridge.internals.isRunning,
+			instructions: instructions ?? null,
+		};
 		const effects = bridge.guard(bridge.ctx, () => bridge.call("event", { event })) ?? [];
 		if (find(effects, "join_compact") && openCall) return openCall;
 		openCall = compact(instructions).finally(async () => {

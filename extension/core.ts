@@ -2,12 +2,19 @@
 
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Calls, HostRequest, Outline, Outlined, Reply } from "./generated/core.ts";
+import type { PiInternals } from "./internals/index.ts";
 import type { Native, NativeEngine } from "./native.ts";
-import { storeEdit } from "./pi-internals.ts";
 
 export type Input<Name extends keyof Calls> = Calls[Name]["input"];
 export type Output<Name extends keyof Calls> = Calls[Name]["output"];
 type Entries = ExtensionContext["sessionManager"];
+
+/** What the core's requests are answered from. */
+export interface LentSession {
+	pi: ExtensionAPI;
+	entries: Entries;
+	internals: PiInternals;
+}
 
 export class Core {
 	readonly #engine: NativeEngine;
@@ -16,17 +23,9 @@ export class Core {
 		this.#engine = new native.Engine();
 	}
 
-	/** Throws the core's error, or its panic. `ctx` is needed only by the calls that read the session. */
-	call<Name extends keyof Calls>(
-		name: Name,
-		input: Input<Name>,
-		pi: ExtensionAPI,
-		ctx: ExtensionContext | undefined,
-	): Reply<Output<Name>> {
-		const host = (request: string): string => {
-			if (!ctx) throw new Error("The session has not started.");
-			return answer(JSON.parse(request), pi, ctx);
-		};
+	/** Throws the core's error, or its panic. `lend` is called only by the calls that read the session. */
+	call<Name extends keyof Calls>(name: Name, input: Input<Name>, lend: () => LentSession): Reply<Output<Name>> {
+		const host = (request: string): string => answer(JSON.parse(request), lend());
 		return JSON.parse(this.#engine.call(name, JSON.stringify(input), host));
 	}
 
@@ -36,8 +35,7 @@ export class Core {
 	}
 }
 
-function answer(request: HostRequest, pi: ExtensionAPI, ctx: ExtensionContext): string {
-	const entries = ctx.sessionManager;
+function answer(request: HostRequest, { pi, entries, internals }: LentSession): string {
 	switch (request.ask) {
 		case "outline":
 			return JSON.stringify(outline(entries, request.after));
@@ -50,7 +48,7 @@ function answer(request: HostRequest, pi: ExtensionAPI, ctx: ExtensionContext): 
 		}
 		case "edit":
 			// Pi also takes blocks as an edit's content.
-			storeEdit(ctx, undefined, { targetId: request.targetId, replacement: { content: request.content as string } });
+			internals.storeEdit({ targetId: request.targetId, replacement: { content: request.content as string } });
 			return "";
 		case "append":
 			pi.appendEntry(request.customType, request.data);

@@ -1,9 +1,8 @@
 /** Sends an event to the core's run machine, and carries out the effects that come back. It keeps no state of the run. */
 
-import type { ExtensionCommandContext, ExtensionContext, SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext, SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
 import type { SessionBridge } from "./bridge.ts";
 import type { CompactionReason, ContextEdit, ControlMessage, Effect, Event } from "./generated/core.ts";
-import { storeEdit, storeRollover } from "./pi-internals.ts";
 
 /** Where an event comes from. */
 export interface Occasion {
@@ -68,7 +67,7 @@ async function carryOut(bridge: SessionBridge, effect: Effect, occasion: Occasio
 			return send(bridge, await runCheckpoint(bridge, effect.message, occasion), occasion);
 		case "store_rollover": {
 			if (!drafts) {
-				storeRollover(ctx, bridge.piSession, effect.rollover);
+				bridge.internals.storeRollover(effect.rollover);
 				return send(bridge, { event: "rollover_stored" }, occasion);
 			}
 			// It goes first, so that what other extensions have drafted is in the new window.
@@ -77,7 +76,7 @@ async function carryOut(bridge: SessionBridge, effect: Effect, occasion: Occasio
 			return [];
 		}
 		case "edit":
-			if (!drafts) storeEdit(ctx, bridge.piSession, effect.edit);
+			if (!drafts) bridge.internals.storeEdit(effect.edit);
 			else if (!wouldUndoEdit(effect.edit, drafts)) drafts.push({ type: "context_edit", ...effect.edit });
 			return [];
 		case "send":
@@ -92,7 +91,7 @@ async function carryOut(bridge: SessionBridge, effect: Effect, occasion: Occasio
 }
 
 async function askPiToCompact(bridge: SessionBridge, reason: CompactionReason, occasion: Occasion): Promise<Effect[]> {
-	const cancelled = (await bridge.piSession?.compact(reason)) ?? false;
+	const cancelled = await bridge.internals.compactNow(reason);
 	return send(bridge, { event: "compaction_ended", cancelled }, occasion);
 }
 
@@ -110,13 +109,7 @@ async function runCheckpoint(
 	signal?.addEventListener("abort", abort);
 	let error: string | null = null;
 	try {
-		if (bridge.piSession) {
-			await bridge.piSession.runWith(message);
-		} else {
-			// Without Pi's session, only `/rollover` starts a checkpoint run.
-			bridge.pi.sendMessage(message, { triggerTurn: true });
-			await (ctx as ExtensionCommandContext).waitForIdle();
-		}
+		await bridge.internals.runWith(message, ctx, signal);
 	} catch (failure) {
 		error = (failure as Error).message;
 	}

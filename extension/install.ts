@@ -57,9 +57,9 @@ function startEngine(pi: ExtensionAPI, entry: EntryPoint, core: Core): void {
 	});
 	registerTools(bridge);
 	bridge.onStart(() => updateDescriptions(bridge));
-	const prepareRequest = registerRequest(bridge);
-	registerLifecycle(bridge, prepareRequest);
-	registerCompaction(bridge, prepareRequest);
+	registerRequest(bridge);
+	registerLifecycle(bridge);
+	registerCompaction(bridge);
 	registerCoordination(bridge);
 	registerSubagents(bridge);
 	registerInterface(bridge);

@@ -17,9 +17,10 @@ import { registerProvider } from "./provider.ts";
 type Message = MessageEndEvent["message"];
 
 /** A subscription that exists only while it is needed: Pi rebuilds the branch for every boundary that has a listener. */
-function switchable(subscribe: () => () => void): { on(): void; off(): void } {
+function switchable(subscribe: () => () => void): { isOn(): boolean; on(): void; off(): void } {
 	let unsubscribe: (() => void) | undefined;
 	return {
+		isOn: () => unsubscribe !== undefined,
 		on() {
 			unsubscribe ??= subscribe();
 		},
@@ -30,7 +31,7 @@ function switchable(subscribe: () => () => void): { on(): void; off(): void } {
 	};
 }
 
-export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: ExtensionContext) => void): void {
+export function registerLifecycle(bridge: SessionBridge): void {
 	const { pi } = bridge;
 	const turnEnd = switchable(() => pi.on("turn_end", endTurn));
 	// Pi ignores `continue` after a failed request, so the retry is asked for when the run is about to settle.
@@ -43,7 +44,7 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 			cut: false,
 			cutEarly: false,
 			aborted: ctx.signal?.aborted ?? false,
-			queued: bridge.piSession?.hasQueuedMessages ?? ctx.hasPendingMessages(),
+			queued: bridge.internals.hasQueuedMessages(ctx),
 		};
 		if (message.role === "assistant") {
 			turn.tooLarge = message.stopReason !== "stop" && isContextOverflow(message, bridge.model?.contextWindow);
@@ -78,6 +79,7 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 	}
 
 	async function endTurn(event: TurnEndEvent, ctx: ExtensionContext): Promise<BoundaryResult> {
+		turnEnd.off();
 		const drafts = [...event.entries];
 		const effects = await dispatch(bridge, { event: "turn_ended", turn: report(event.message, ctx) }, { ctx, drafts });
 		for (const effect of effects) {
@@ -100,10 +102,13 @@ export function registerLifecycle(bridge: SessionBridge, prepareRequest: (ctx: E
 	});
 	pi.on("turn_start", async (_event, ctx) => {
 		retry.off();
-		turnEnd.off();
-		bridge.guard(ctx, () => bridge.noticeToolChanges());
+		bridge.guard(ctx, () => {
+			// `endTurn` switches itself off, so it has missed the last turn.
+			if (turnEnd.isOn()) bridge.internals.lose("late_listener");
+			if (!bridge.internals.has("late_listener")) turnEnd.on();
+			bridge.noticeToolChanges();
+		});
 		await dispatch(bridge, { event: "turn_started", aborted: ctx.signal?.aborted ?? false }, { ctx });
-		prepareRequest(ctx);
 	});
 	pi.on("message_end", ({ message }, ctx) => {
 		if (message.role !== "assistant" && message.role !== "toolResult") return;

@@ -4,19 +4,16 @@
  */
 
 import { isDeepStrictEqual } from "node:util";
-import type { AssistantMessage, ImageContent, TextContent, ToolResultMessage } from "@earendil-works/pi-ai";
+import type { ToolResultMessage } from "@earendil-works/pi-ai";
 import {
-	type ContextWithSystemEvent,
 	type ExtensionContext,
 	type SessionEntry,
 	sessionEntryToContextMessages,
 } from "@earendil-works/pi-coding-agent";
-import type { SessionBridge } from "./bridge.ts";
-import type { Filtered, OpeningBlock, OpeningSource, OpeningSources } from "./generated/core.ts";
-import { changeProjection } from "./pi-internals.ts";
+import type { Filtered, OpeningSource, OpeningSources } from "./generated/core.ts";
+import type { Message } from "./internals/index.ts";
+import { type Block, blocksOf, callsOf, keyOf } from "./messages.ts";
 
-export type Message = ContextWithSystemEvent["messages"][number];
-export type Block = TextContent | ImageContent;
 type Entries = ExtensionContext["sessionManager"];
 
 /** The property by which a message that we showed is known again. */
@@ -28,93 +25,57 @@ interface Shown {
 	source?: OpeningSource;
 }
 
-/** A request that has been through the filters, with the summary back in its place. */
-export interface Unfolded {
-	messages: Message[];
-	/** The opening's content. `key` names the version of it that the core has now. */
-	content(key: string): Block[];
-}
+/** One request's opening, as the filters are shown it. */
+export class ShownOpening {
+	/** The request for the filters. */
+	readonly messages: Message[];
+	readonly #entries: Entries;
+	readonly #shown: Shown[] = [];
+	/** The summary that was taken out of the request. */
+	readonly #summary: Message | undefined;
+	/** What the filters have left of each entry that they changed. */
+	readonly #changedEntries = new Map<string, Message | undefined>();
 
-export class OpeningRelay {
-	readonly #bridge: SessionBridge;
-	#opening: (OpeningSources & { sources: OpeningSource[] }) | undefined;
-	/** What Pi's projection was last given, the summary that it replaced, and the request's messages that came of it. */
-	#projected: { shown: Shown[]; summary: Message | undefined; request: Message[] } | undefined;
-	#restoreProjection: (() => void) | undefined;
-	#cached: { key: string; filtered: Filtered[]; blocks: OpeningBlock[] } | undefined;
-
-	constructor(bridge: SessionBridge) {
-		this.#bridge = bridge;
+	/** With no `opening`, nothing is shown. */
+	constructor(opening: OpeningSources | null, request: Message[], entries: Entries) {
+		this.messages = request;
+		this.#entries = entries;
+		const at = request.findIndex((message) => message.role === "compactionSummary");
+		const summary = request[at];
+		if (!opening || summary?.role !== "compactionSummary") return;
+		this.#shown = show(opening.sources ?? [], entries);
+		if (opening.header !== null) {
+			this.#summary = summary;
+			this.#shown.unshift({ message: { ...summary, summary: opening.header } });
+		}
+		const tagged = this.#shown.map(({ message }, index) => ({ ...message, [SHOWN_INDEX]: index }));
+		this.messages = request.toSpliced(at, this.#summary ? 1 : 0, ...tagged);
 	}
 
-	/** Brings the opening up to date for the next request. `hasFilters`: another extension may change that request. */
-	prepare(ctx: ExtensionContext, hasFilters: boolean): void {
-		this.release();
-		const opening = this.#bridge.call("before_request", { known: this.#opening?.key ?? null, hasFilters });
-		this.#opening = opening ? { ...opening, sources: opening.sources ?? this.#opening?.sources ?? [] } : undefined;
-		if (!hasFilters || !this.#opening) return;
-		const { header, sources } = this.#opening;
-		const shownSources = show(sources, ctx.sessionManager);
-		this.#restoreProjection = changeProjection(ctx, (messages) => {
-			const at = messages.findIndex((message) => message.role === "compactionSummary");
-			const summary = messages[at];
-			if (summary?.role !== "compactionSummary") return messages;
-			const shown = header === null ? shownSources : [{ message: { ...summary, summary: header } }, ...shownSources];
-			const tagged = shown.map(({ message }, index) => ({ ...message, [SHOWN_INDEX]: index }));
-			const request = messages.toSpliced(at, header === null ? 0 : 1, ...tagged);
-			this.#projected = { shown, summary: header === null ? undefined : summary, request };
-			return request;
-		});
-	}
-
-	/** Gives Pi its own projection back. */
-	release(): void {
-		this.#restoreProjection?.();
-		this.#restoreProjection = undefined;
-		this.#projected = undefined;
-	}
-
-	unfold(messages: Message[], ctx: ExtensionContext): Unfolded {
-		const { shown, summary, request } = this.#projected ?? { shown: [], request: [] };
-		this.release();
-		const { rest, returned, firstAt } = takeOut(withIdentities(messages, request), shown);
-		if (summary) rest.splice(firstAt ?? (rest[0]?.role === "system" ? 1 : 0), 0, summary);
-
-		const filtered: Filtered[] = [];
-		const filteredImages = new Map<string, Block[]>();
-		for (const [index, { message, source }] of shown.entries()) {
+	/** Returns the filtered request with the summary back in its place, and the sources that a filter has changed. */
+	takeOut(filtered: Message[]): { rest: Message[]; changed: Filtered[] } {
+		if (this.#shown.length === 0) return { rest: filtered, changed: [] };
+		const { rest, returned, firstAt } = separate(withIdentities(filtered, this.messages), this.#shown);
+		if (this.#summary) rest.splice(firstAt ?? (rest[0]?.role === "system" ? 1 : 0), 0, this.#summary);
+		const changed: Filtered[] = [];
+		for (const [index, { message, source }] of this.#shown.entries()) {
 			const after = returned.get(index);
 			if (!source || (after && isDeepStrictEqual(payload(after), payload(message)))) continue;
-			filtered.push({ source, message: after ? forCore(after, message) : null });
-			if (source.kind === "entry") filteredImages.set(source.id, imagesOf(after));
+			changed.push({ source, message: after ? forCore(after, message) : null });
+			if (source.kind === "entry") this.#changedEntries.set(source.id, after);
 		}
-		const imagesFor = (id: string): Block[] =>
-			filteredImages.get(id) ?? imagesOf(messageOf(ctx.sessionManager.getEntry(id))).map((image) => ({ ...image }));
-		const content = (key: string): Block[] =>
-			this.#blocks(key, filtered).flatMap((block) =>
-				"text" in block ? { type: "text" as const, text: block.text } : imagesFor(block.imagesOf),
-			);
-		return { messages: rest, content };
+		return { rest, changed };
 	}
 
-	#blocks(key: string, filtered: Filtered[]): OpeningBlock[] {
-		if (this.#cached?.key !== key || !isDeepStrictEqual(this.#cached.filtered, filtered)) {
-			this.#cached = { key, filtered, blocks: this.#bridge.call("opening_content", filtered) };
-		}
-		return this.#cached.blocks;
+	/** The images that the filters have left an entry. */
+	imagesOf(id: string): Block[] {
+		const message = this.#changedEntries.has(id) ? this.#changedEntries.get(id) : messageOf(this.#entries.getEntry(id));
+		return blocksOf(message).flatMap((block) => (block.type === "image" ? { ...block } : []));
 	}
 }
 
 function messageOf(entry: SessionEntry | undefined): Message | undefined {
 	return entry && sessionEntryToContextMessages(entry).at(-1);
-}
-
-function blocksOf(message: Message | undefined): Extract<Message, { content: unknown[] }>["content"][number][] {
-	return message && "content" in message && Array.isArray(message.content) ? message.content : [];
-}
-
-function imagesOf(message: Message | undefined): ImageContent[] {
-	return blocksOf(message).filter((block) => block.type === "image");
 }
 
 /** The messages for the filters. Every call has its result, and every result its call, as a filter may expect. */
@@ -179,17 +140,13 @@ function withEveryResult(response: Message, results: Shown[]): Shown[] {
 	return [...results, ...empty];
 }
 
-function callsOf(message: Message): Extract<AssistantMessage["content"][number], { type: "toolCall" }>[] {
-	return blocksOf(message).filter((block) => block.type === "toolCall");
-}
-
 function tagOf(message: Message): number | undefined {
 	return (message as { [SHOWN_INDEX]?: number })[SHOWN_INDEX];
 }
 
 /** If a filter has made every message anew, one for one, each gets back the tag and the time of the one in its place. */
 function withIdentities(messages: Message[], before: Message[]): Message[] {
-	if (before.length === 0 || messages.some((message) => tagOf(message) !== undefined)) return messages;
+	if (messages.some((message) => tagOf(message) !== undefined)) return messages;
 	const isSpoken = (message: Message): boolean => message.role !== "system";
 	const originals = before.filter(isSpoken);
 	const rebuilt = messages.filter(isSpoken);
@@ -204,14 +161,13 @@ function withIdentities(messages: Message[], before: Message[]): Message[] {
 }
 
 /** Separates what we showed from the window's own messages. A filter that rebuilds a message may have lost its tag. */
-function takeOut(
+function separate(
 	messages: Message[],
 	shown: Shown[],
 ): { rest: Message[]; returned: Map<number, Message>; firstAt?: number } {
 	const rest: Message[] = [];
 	const returned = new Map<number, Message>();
-	const identity = (message: Message): string =>
-		`${message.role} ${message.timestamp} ${message.role === "toolResult" ? message.toolCallId : ""}`;
+	const identity = (message: Message): string => keyOf(message).join();
 	const tags = new Set(messages.map(tagOf));
 	const untagged = Map.groupBy(
 		[...shown.entries()].filter(([index]) => !tags.has(index)),

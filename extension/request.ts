@@ -1,132 +1,112 @@
-/** Changes the request's copy of the window as the core plans it. If that fails, it is sent as Pi made it. */
+/**
+ * Shapes the request's copy of the window in one pass: forgotten items go, other extensions' filters run, and the core
+ * plans the rest. A fault stops the request, unless the session has nothing to keep from the model.
+ */
 
-import type { AssistantMessage, ToolResultMessage, UserMessage } from "@earendil-works/pi-ai";
-import { convertToLlm, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { SessionBridge } from "./bridge.ts";
-import type { Change, MessageKey } from "./generated/core.ts";
-import { type Block, type Message, OpeningRelay } from "./opening.ts";
-import { withKnownSize } from "./pi-internals.ts";
+import type { Filtering } from "./generated/core.ts";
+import type { Filters, Message } from "./internals/index.ts";
+import { hasForgottenItems, keyOf, withText } from "./messages.ts";
+import { ShownOpening } from "./opening.ts";
+import { buildRequest, sizeAfterLastResponse, withLastCount } from "./request-builder.ts";
 
-/** A message of the user's side, as the provider gets it. */
-type Turn = (UserMessage | ToolResultMessage) & { content: Block[] };
-
-const NO_TOKENS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens: 0 };
-const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 };
-
-const text = (text: string): Block => ({ type: "text", text });
-
-/** Returns what must be called before each request, and again if the model or the window changes before it is sent. */
-export function registerRequest(bridge: SessionBridge): (ctx: ExtensionContext) => void {
-	const relay = new OpeningRelay(bridge);
+export function registerRequest(bridge: SessionBridge): void {
 	const subscribe = (): (() => void) =>
-		bridge.pi.on("context_with_system", (event, ctx) => bridge.guard(ctx, () => shape(event.messages, ctx)));
+		bridge.pi.on("context_with_system", ({ messages }, ctx) => shapeAmongFilters(bridge, messages, ctx));
 	let unsubscribe = subscribe();
-
-	function shape(filtered: Message[], ctx: ExtensionContext): { messages: Message[] } {
-		const { messages, content } = relay.unfold(filtered, ctx);
-		const keys = messages.map(keyOf);
-		const plan = bridge.call("request", keys);
-		if (!plan) return { messages };
-		const request = new RequestBuilder(plan.controlTag);
-		for (const [index, message] of messages.entries()) {
-			const change = plan.changes[index] ?? {};
-			if (change.opening && plan.opening) {
-				request.add({ role: "user", content: content(plan.opening), timestamp: message.timestamp }, {});
+	bridge.onStart(() =>
+		bridge.internals.aroundFilters(async (messages, filters) => {
+			unsubscribe();
+			try {
+				return await shapeAroundFilters(bridge, messages, filters);
+			} finally {
+				unsubscribe = subscribe();
 			}
-			if (change.opening !== "instead") request.add(message, change);
+		}),
+	);
+}
+
+async function shapeAroundFilters(bridge: SessionBridge, messages: Message[], filters: Filters): Promise<Message[]> {
+	const { ctx } = bridge;
+	const hasFilters = filters.exist();
+	let filtered: Message[] | undefined;
+	try {
+		const { allowed, opening } = prepare(bridge, messages, hasFilters);
+		const shown = new ShownOpening(opening, allowed, ctx.sessionManager);
+		const { result, reachedHandlers } = await witnessed(bridge.pi, () => filters.run(shown.messages));
+		filtered = result;
+		if (!reachedHandlers) {
+			bridge.internals.lose("filters");
+			throw new Error("Pi has run the other extensions' filters somewhere else.");
 		}
-		return { messages: plan.tokens === null ? request.messages : withKnownSize(request.messages, plan.tokens) };
-	}
-
-	bridge.pi.on("agent_settled", () => relay.release());
-	return (ctx) => {
-		// Pi can only tell whether anyone handles the request, so our own handler steps aside while we ask.
-		unsubscribe();
-		const hasFilters = bridge.piSession?.hasRequestHandlers ?? true;
-		unsubscribe = subscribe();
-		bridge.guard(ctx, () => relay.prepare(ctx, hasFilters));
-	};
-}
-
-class RequestBuilder {
-	readonly messages: Message[] = [];
-	readonly #controlTag: RegExp;
-
-	constructor(controlTag: string) {
-		this.#controlTag = new RegExp(`<(?=\\s*/?\\s*${controlTag}\\s*>)`, "gi");
-	}
-
-	add(message: Message, change: Change): void {
-		if (change.treatment === "drop") return;
-		if (change.bridge) this.#addBridge(change.bridge);
-		if (message.role === "assistant") {
-			this.messages.push(changeResponse(message, change));
-			return;
-		}
-		const [converted] = convertToLlm([message]);
-		if (converted?.role !== "user" && converted?.role !== "toolResult") {
-			this.messages.push(message);
-			return;
-		}
-		const original = typeof converted.content === "string" ? [text(converted.content)] : converted.content;
-		let content = change.replacement ? [text(change.replacement)] : original.map((block) => this.#defuse(block));
-		if (change.before) content = join([text(change.before)], content);
-		if (change.after) content = join(content, [text(change.after)]);
-
-		const previousAt = change.joins ? this.messages.findLastIndex(isUserSide) : -1;
-		const previous = convertToLlm(this.messages.slice(previousAt, previousAt + 1))[0] as Turn | undefined;
-		if (previous && change.joins) {
-			const before = typeof previous.content === "string" ? [text(previous.content)] : previous.content;
-			this.messages[previousAt] = { ...previous, content: join(before, join([text(change.joins)], content)) };
-		} else if (content.length === original.length && content.every((block, at) => block === original[at])) {
-			this.messages.push(message);
-		} else {
-			this.messages.push({ ...converted, content });
-		}
-	}
-
-	/** Keeps a text from passing for ours. */
-	#defuse(block: Block): Block {
-		if (block.type !== "text") return block;
-		const defused = block.text.replace(this.#controlTag, "&lt;");
-		return defused === block.text ? block : text(defused);
-	}
-
-	#addBridge(reply: string): void {
-		const response = this.messages.findLast((message) => message.role === "assistant");
-		if (!response) return;
-		const { api, provider, model, timestamp } = response;
-		const content = [{ type: "text" as const, text: reply }];
-		const usage = { ...NO_TOKENS, cost: NO_COST };
-		this.messages.push({ role: "assistant", content, api, provider, model, usage, stopReason: "stop", timestamp });
+		const { rest, changed } = shown.takeOut(filtered);
+		const filtering: Filtering = hasFilters ? { seen: { key: opening?.key ?? null, changed } } : "no_filters";
+		return shape(bridge, rest, filtering, (id) => shown.imagesOf(id));
+	} catch (error) {
+		if (mayLeak(messages, hasFilters, ctx)) throw stopped(error);
+		bridge.reportFault(ctx, error);
+		return filtered ?? filters.run(messages);
 	}
 }
 
-function isUserSide(message: Message): boolean {
-	return message.role !== "assistant" && message.role !== "system" && convertToLlm([message]).length > 0;
-}
-
-/** Two lists of blocks, with the texts that meet made one, since providers differ in what they put between blocks. */
-function join(first: Block[], second: Block[]): Block[] {
-	const last = first.at(-1);
-	const [next, ...rest] = second;
-	if (last?.type !== "text" || next?.type !== "text") return [...first, ...second];
-	return [...first.slice(0, -1), text(last.text + next.text), ...rest];
-}
-
-function changeResponse(response: AssistantMessage, { treatment, replacement }: Change): AssistantMessage {
-	if (!treatment && !replacement) return response;
-	const changed = { ...response };
-	// Pi strips the signatures from another model's response, in the way that each API needs.
-	if (treatment === "detach") changed.model = `${response.model} (earlier)`;
-	if (replacement) {
-		const calls = response.content.filter((block) => block.type === "toolCall");
-		changed.content = [{ type: "text", text: replacement }, ...calls.map((call) => ({ ...call, arguments: {} }))];
+/** For a request that Pi has not given to `shapeAroundFilters`. We are one handler among the filters then. */
+function shapeAmongFilters(bridge: SessionBridge, messages: Message[], ctx: ExtensionContext): { messages: Message[] } {
+	try {
+		bridge.enter(ctx);
+		bridge.internals.lose("filters");
+		return { messages: shape(bridge, prepare(bridge, messages, true).allowed, "unproven", () => []) };
+	} catch (error) {
+		const mustStop = mayLeak(messages, true, ctx);
+		bridge.reportFault(ctx, mustStop ? stopped(error) : error);
+		if (!mustStop) return { messages };
+		// Pi sends the request even if its handler throws.
+		ctx.abort();
+		return { messages: messages.filter(({ role }) => role === "system") };
 	}
-	return changed;
 }
 
-/** What the core knows a message by. */
-export function keyOf(message: Message): MessageKey {
-	return [message.role, message.timestamp, message.role === "toolResult" ? message.toolCallId : null];
+/** Brings the window up to date, and takes out what is forgotten while each message can still be told from the others. */
+function prepare(bridge: SessionBridge, messages: Message[], hasFilters: boolean) {
+	const { forgotten, standIn, opening } = bridge.call("before_request", { messages: messages.map(keyOf), hasFilters });
+	const allowed = [...messages];
+	for (const at of forgotten) allowed[at] = withText(messages[at] as Message, standIn);
+	return { allowed, opening };
+}
+
+/** Runs the filters with a handler of ours on both of their hooks, as proof that they were run. */
+async function witnessed<Result>(
+	pi: ExtensionAPI,
+	run: () => Promise<Result>,
+): Promise<{ result: Result; reachedHandlers: boolean }> {
+	const heard = new Set<string>();
+	const witness = ({ type }: { type: string }): void => void heard.add(type);
+	const subscriptions = [pi.on("context", witness), pi.on("context_with_system", witness)];
+	try {
+		return { result: await run(), reachedHandlers: heard.size === subscriptions.length };
+	} finally {
+		for (const unsubscribe of subscriptions) unsubscribe();
+	}
+}
+
+function shape(
+	bridge: SessionBridge,
+	messages: Message[],
+	filtering: Filtering,
+	imagesOf: ShownOpening["imagesOf"],
+): Message[] {
+	const plan = bridge.call("request", { messages: messages.map(keyOf), filtering });
+	if (!plan) return messages;
+	const request = buildRequest(messages, plan, imagesOf);
+	return withLastCount(request, bridge.call("count_for_pi", sizeAfterLastResponse(request)));
+}
+
+/** Whether the request, as Pi made it, could hold a hidden or forgotten text. The core cannot be asked after a fault. */
+function mayLeak(messages: Message[], hasFilters: boolean, ctx: ExtensionContext): boolean {
+	return (hasFilters && messages.some(({ role }) => role === "compactionSummary")) || hasForgottenItems(ctx);
+}
+
+function stopped(fault: unknown): Error {
+	const cause = (fault as Error).message;
+	return new Error(`pi-rollover stopped this request, since it might have held a hidden or forgotten text. ${cause}`);
 }

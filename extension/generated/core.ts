@@ -12,14 +12,15 @@ export interface Calls {
   claim: { input: Json, output: ClaimResult | null };
   release: { input: Json, output: null };
   leave: { input: boolean, output: null };
+  missing: { input: Missing, output: null };
+  count_for_pi: { input: Uncounted, output: number | null };
   start: { input: Start, output: Started };
   event: { input: Occurrence, output: Array<Effect> };
   would_act: { input: Occurrence, output: boolean };
   response: { input: ResponseReport, output: string | null };
   output_limit: { input: null, output: number | null };
-  before_request: { input: RequestAhead, output: OpeningSources | null };
-  request: { input: Array<MessageKey>, output: RequestPlan | null };
-  opening_content: { input: Array<Filtered>, output: Array<OpeningBlock> };
+  before_request: { input: UnfilteredRequest, output: BeforeFilters };
+  request: { input: FilteredRequest, output: RequestPlan | null };
   compaction_input: { input: Array<MessageKey>, output: CompactionInput };
   withheld_from_branch_summary: { input: Array<string>, output: Array<string> };
   tool: { input: ToolCall, output: Answer<ToolReply> };
@@ -42,6 +43,19 @@ export interface Calls {
  */
 export type Answer<T> = { "status": "ready", value: T, } | { "status": "after_job" };
 
+/**
+ * What is done to a request before the filters see it.
+ */
+export type BeforeFilters = {
+/**
+ * The indexes of the messages whose text gives way to `stand_in`.
+ */
+forgotten: Array<number>, standIn: string,
+/**
+ * What they must be shown of the opening, if there are filters and an opening.
+ */
+opening: OpeningSources | null, };
+
 export type CacheQuestion = {
 /**
  * Milliseconds since 1970.
@@ -57,6 +71,8 @@ promptCache: Json,
 retention?: string, };
 
 export type CacheState = { "state": "warm", millis: number, } | { "state": "cold", text: string, };
+
+export type Capability = "filters" | "auto_compaction" | "compaction_order" | "compact_checkpoint" | "storing" | "announcing" | "queue" | "routing" | "copying" | "late_listener";
 
 /**
  * What is done to one message, in the order of the fields.
@@ -93,9 +109,9 @@ export type CompactionInput = {
  */
 previousSummary: string | null,
 /**
- * For each message, whether it is to be left out.
+ * The indexes of the messages to leave out.
  */
-isWithheld: Array<boolean>, };
+forgotten: Array<number>, };
 
 /**
  * Pi's own names for why it compacts.
@@ -168,6 +184,16 @@ export type Filtered = { source: OpeningSource,
  */
 message: unknown, };
 
+/**
+ * A request as the filters have left it.
+ */
+export type FilteredRequest = { messages: Array<MessageKey>, filtering: Filtering, };
+
+/**
+ * What is known of other extensions' filters in one request.
+ */
+export type Filtering = "no_filters" | { "seen": { key: string | null, changed: Array<Filtered>, } } | "unproven";
+
 export type Gauge = { line: Array<Span>, };
 
 /**
@@ -238,6 +264,11 @@ created?: string, name?: string, firstMessage: string, messageCount: number, };
  * One damaged message must not cost the others their changes.
  */
 export type MessageKey = [string, number | null, string | null];
+
+/**
+ * What one version of Pi lacks.
+ */
+export type Missing = { version: string, capabilities: Array<Capability>, };
 
 /**
  * A number that is missing or makes no sense is taken as not declared.
@@ -364,19 +395,6 @@ export type Replacement = { content: string, };
  */
 export type Reply<T> = { value: T, notices: Array<ShownNotice>, states: Array<CoordinationState>, };
 
-/**
- * What the host knows when a request is about to be made.
- */
-export type RequestAhead = {
-/**
- * The key of the sources that it has.
- */
-known: string | null,
-/**
- * Another extension may change the request.
- */
-hasFilters: boolean, };
-
 export type RequestPlan = {
 /**
  * One for each message.
@@ -387,14 +405,9 @@ changes: Array<Change>,
  */
 controlTag: string,
 /**
- * The name of the opening's present content.
+ * The content of the window's opening.
  */
-opening: string | null,
-/**
- * The size of the request, from which Pi is to work out the room for the output. Its own reckoning rests on the
- * provider's last count, true or not, and on characters.
- */
-tokens: number | null, };
+opening: Array<OpeningBlock>, };
 
 /**
  * A response that Pi is about to store.
@@ -583,3 +596,17 @@ cutEarly: boolean, aborted: boolean,
  * A message waits for the next turn.
  */
 queued: boolean, };
+
+/**
+ * What a request holds after its last response. Pi adds an estimate of it to that response's count.
+ */
+export type Uncounted = { characters: number, images: number, };
+
+/**
+ * A request as Pi has made it.
+ */
+export type UnfilteredRequest = { messages: Array<MessageKey>,
+/**
+ * Another extension may change it.
+ */
+hasFilters: boolean, };

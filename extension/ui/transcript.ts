@@ -33,7 +33,7 @@ export function registerTranscript(bridge: SessionBridge): void {
 	bridge.onStart(() => {
 		const earlierReply = (): string | undefined =>
 			bridge.guard(bridge.ctx, () => bridge.call("last_reply", null)) ?? undefined;
-		bridge.piSession?.wrap("getLastAssistantText", (inWindow) => () => inWindow() ?? earlierReply());
+		bridge.internals.offerEarlierReply(earlierReply);
 	});
 }
 

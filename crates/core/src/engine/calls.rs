@@ -1,6 +1,6 @@
 //! The calls that the host makes, as JSON in and JSON out. `extension/generated/core.ts` is written from this list.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::Engine;
@@ -9,15 +9,16 @@ use super::effects::Effect;
 use super::events::Occurrence;
 use super::notices::ShownNotice;
 use super::provider::ResponseReport;
+use super::request::{BeforeFilters, FilteredRequest, UnfilteredRequest};
 use super::start::{Start, Started, TaskView};
 use super::tool::{ToolCall, ToolReply};
 use crate::commands::{self, NoteEdit, NoteEdited};
 use crate::continuation::{ClaimResult, CoordinationState};
 use crate::history::Pending;
 use crate::json::{self, Json};
-use crate::pi::Host;
+use crate::pi::{Host, Missing, Uncounted};
 use crate::prompts::ControlMessage;
-use crate::request::{self, CompactionInput, Filtered, MessageKey, OpeningBlock, OpeningSources, RequestPlan};
+use crate::request::{CompactionInput, MessageKey, RequestPlan};
 use crate::stored::Receipt;
 use crate::tools::Declaration;
 use crate::views::{self, CacheQuestion, CacheState, Gauge, ReceiptRow, Screen, ToolRow, ToolRowRequest, ViewContext};
@@ -101,6 +102,8 @@ calls! {
         claim(Json) -> Option<ClaimResult>;
         release(Json) -> ();
         leave(bool) -> ();
+        missing(Missing) -> ();
+        count_for_pi(Uncounted) -> Option<usize>;
     }
     synced {
         start(Start) -> Started;
@@ -108,9 +111,8 @@ calls! {
         would_act(Occurrence) -> bool;
         response(ResponseReport) -> Option<String>;
         output_limit(()) -> Option<usize>;
-        before_request(request::RequestAhead) -> Option<OpeningSources>;
-        request(Vec<MessageKey>) -> Option<RequestPlan>;
-        opening_content(Vec<Filtered>) -> Vec<OpeningBlock>;
+        before_request(UnfilteredRequest) -> BeforeFilters;
+        request(FilteredRequest) -> Option<RequestPlan>;
         compaction_input(Vec<MessageKey>) -> CompactionInput;
         withheld_from_branch_summary(Vec<String>) -> Vec<String>;
         tool(ToolCall) -> Answer<ToolReply>;
@@ -156,40 +158,5 @@ impl Engine {
             Pending::After(job) => Pending::After(job),
         };
         Ok(self.answer(answer))
-    }
-
-    /// Brings the opening up to date, and returns what other extensions' filters must see of it.
-    fn before_request(&mut self, host: &dyn Host, ahead: request::RequestAhead) -> Result<Option<OpeningSources>> {
-        self.has_filters = ahead.has_filters;
-        // An engine that stands aside may have inherited an opening, which must still be this agent's own.
-        if !self.settings.enabled {
-            return Ok(None);
-        }
-        self.apply_external_changes(host);
-        self.state_size(host)?;
-        Ok(self.session.window.opening.as_ref().map(|opening| request::sources(opening, ahead.known.as_deref())))
-    }
-
-    fn request(&mut self, _: &dyn Host, messages: Vec<MessageKey>) -> Result<Option<RequestPlan>> {
-        if !self.settings.enabled {
-            return Ok(None);
-        }
-        Ok(Some(request::plan(&self.session, self.team.me(), &self.tools, &self.limits, &messages)))
-    }
-
-    fn compaction_input(&mut self, host: &dyn Host, messages: Vec<MessageKey>) -> Result<CompactionInput> {
-        if self.settings.enabled {
-            self.apply_external_changes(host);
-        }
-        Ok(request::compaction_input(&self.session, &messages))
-    }
-
-    fn withheld_from_branch_summary(&mut self, host: &dyn Host, ids: Vec<String>) -> Result<Vec<String>> {
-        request::withheld_from_branch_summary(&self.session, host, ids)
-    }
-
-    fn opening_content(&mut self, _: &dyn Host, filtered: Vec<Filtered>) -> Result<Vec<OpeningBlock>> {
-        let opening = self.session.window.opening.as_ref().context("This window has no opening.")?;
-        Ok(request::content(opening, filtered))
     }
 }

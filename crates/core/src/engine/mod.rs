@@ -8,6 +8,7 @@ mod external;
 mod notices;
 mod person;
 mod provider;
+mod request;
 mod rollover;
 mod start;
 #[cfg(test)]

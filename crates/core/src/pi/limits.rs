@@ -1,5 +1,6 @@
 //! Pi's own constants, settings and arithmetic, where ours must agree with them.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 /// Built-in tools that stay registered but inactive, unless there is an allowlist.
@@ -33,6 +34,24 @@ pub fn output_room(window: usize, input: usize) -> usize {
 /// Whether a request of `input` tokens comes within the margin that Pi would rather keep free.
 pub fn leaves_no_output(window: usize, input: usize) -> bool {
     input + (input * OUTPUT_SAFETY_PERCENT / 100).max(OUTPUT_SAFETY_TOKENS) > window
+}
+
+const CHARACTERS_PER_TOKEN: f64 = 3.5;
+const IMAGE_CHARACTERS: usize = 4800;
+
+/// What a request holds after its last response. Pi adds an estimate of it to that response's count.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Uncounted {
+    characters: usize,
+    images: usize,
+}
+
+impl Uncounted {
+    /// Pi's estimate.
+    pub fn tokens(&self) -> usize {
+        ((self.characters + self.images * IMAGE_CHARACTERS) as f64 / CHARACTERS_PER_TOKEN).ceil() as usize
+    }
 }
 
 /// The key `compaction` of Pi's settings, for one model.

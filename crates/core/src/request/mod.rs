@@ -7,18 +7,21 @@
 mod opening;
 mod summariser;
 
+use anyhow::{Result, ensure};
 use compact_str::CompactString;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-pub use opening::{Filtered, OpeningBlock, OpeningSources, RequestAhead, content, sources};
+pub use opening::{Filtered, OpeningBlock, OpeningSources, sources};
 pub use summariser::{CompactionInput, compaction_input, withheld_from_branch_summary};
 
-use crate::budget::Limits;
 use crate::ids::{ActiveTools, Agent, EntryId};
 use crate::pi::Role;
 use crate::session::{Item, ItemState, MessageKind, Session};
 use crate::{json, prompts};
+
+/// How many of the user's messages are cited where the opening cannot be sent: the first, and the latest.
+const MESSAGES_CITED: usize = 20;
 
 /// A message's role, timestamp and tool call id. Pi gives the messages of a request no entry ids.
 /// One damaged message must not cost the others their changes.
@@ -38,11 +41,23 @@ pub struct RequestPlan {
     changes: Vec<Change>,
     /// The tag that only control text may have. Anywhere else it is defused.
     control_tag: &'static str,
-    /// The name of the opening's present content.
-    opening: Option<String>,
-    /// The size of the request, from which Pi is to work out the room for the output. Its own reckoning rests on the
-    /// provider's last count, true or not, and on characters.
-    tokens: Option<usize>,
+    /// The content of the window's opening.
+    opening: Vec<OpeningBlock>,
+}
+
+/// What is known of other extensions' filters in one request.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum Filtering {
+    NoFilters,
+    /// They were shown the sources of the opening with this key, and changed these.
+    Seen {
+        key: Option<String>,
+        changed: Vec<Filtered>,
+    },
+    /// There may be some, and they have not been shown the opening.
+    Unproven,
 }
 
 /// What is done to one message, in the order of the fields.
@@ -112,8 +127,8 @@ pub fn plan(
     session: &Session,
     agent: &Agent,
     tools: &ActiveTools,
-    limits: &Limits,
     keys: &[MessageKey],
+    filtering: Filtering,
 ) -> RequestPlan {
     let window = &session.window;
     let is_on = tools.is_sufficient();
@@ -139,9 +154,56 @@ pub fn plan(
         _ => planner.change(role, matched),
     };
     let changes = keys.iter().zip(matched).map(change).collect();
-    let opening = window.opening.as_ref().map(|opening| opening.key());
-    let tokens = if is_on { Some(session.budget.used(limits)) } else { None };
-    RequestPlan { changes, control_tag: prompts::CONTROL_TAG, opening, tokens }
+    let opening = match (&window.opening, filtering) {
+        (None, _) => Vec::new(),
+        (Some(opening), Filtering::NoFilters) => opening::content(opening, Vec::new()),
+        (Some(opening), Filtering::Seen { key, changed }) if key == Some(opening.key()) => {
+            opening::content(opening, changed)
+        }
+        (Some(_), _) => vec![OpeningBlock::Text { text: opening_without_parts(session, tools) }],
+    };
+    RequestPlan { changes, control_tag: prompts::CONTROL_TAG, opening }
+}
+
+/// What stands for an opening that the filters have not seen. It quotes nothing, and what our tools return does pass them.
+fn opening_without_parts(session: &Session, tools: &ActiveTools) -> String {
+    let branch = &session.branch;
+    let mut said: Vec<_> =
+        branch.user_messages.iter().map(|message| message.position).chain(branch.pins.clone()).collect();
+    said.retain(|&position| branch.window_at(position) != branch.window());
+    said.sort_unstable();
+    said.dedup();
+    let cited: Vec<_> = said.into_iter().map(|position| branch.cite(position)).collect();
+    let cited = match cited.len().checked_sub(MESSAGES_CITED) {
+        Some(left_out @ 1..) => format!("{}, {left_out} more, {}", cited[0], cited[left_out + 1..].join(", ")),
+        _ => cited.join(", "),
+    };
+    format!(
+        "[Context window {}]\nThe earlier conversation cannot be shown here. Before you go on, read your notes, and read \
+         the user's messages with {}. Oldest first, they are: {cited}. Then carry on with any request that is unfinished.",
+        branch.window(),
+        tools.read()
+    )
+}
+
+/// The indexes of the messages that the person has taken back. Fails if one of those may be among the others.
+pub fn forgotten(session: &Session, keys: &[MessageKey]) -> Result<Vec<usize>> {
+    let mut unfound: FxHashMap<_, _> =
+        session.window.items.iter().filter(|(_, item)| item.state == ItemState::Forgotten).collect();
+    if unfound.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut found = Vec::new();
+    let mut unknown_roles = FxHashSet::default();
+    for (index, (MessageKey(role, ..), matched)) in keys.iter().zip(match_items(session, keys)).enumerate() {
+        match matched {
+            Some((id, _)) => found.extend(unfound.remove(id).map(|_| index)),
+            None => _ = unknown_roles.insert(*role),
+        }
+    }
+    let may_be_unknown = |item: &&Item| unknown_roles.contains(&item.role);
+    ensure!(!unfound.values().any(may_be_unknown), "A forgotten item cannot be told from the other messages.");
+    Ok(found)
 }
 
 /// The window's item for each message, where it has one.
@@ -177,8 +239,6 @@ impl Planner<'_> {
             }
             (_, Some((id, item))) if item.kind != MessageKind::Ordinary => return self.control(id, item),
             (Role::CompactionSummary, _) if self.session.window.opening.is_some() => self.opening(),
-            // Pi sends no `!!` command, and those are the commands that the window does not have.
-            (Role::BashExecution, None) => return Change::default(),
             _ => self.user_turn(role),
         };
         if let Some((id, item)) = matched {

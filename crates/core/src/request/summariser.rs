@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{MessageKey, match_items, opening};
+use super::{MessageKey, forgotten, opening};
 use crate::pi::{Host, Role};
 use crate::prompts;
 use crate::session::{ItemState, Session};
@@ -16,11 +16,11 @@ use crate::session::{ItemState, Session};
 pub struct CompactionInput {
     /// Takes the place of the window's stored summary.
     previous_summary: Option<String>,
-    /// For each message, whether it is to be left out.
-    is_withheld: Vec<bool>,
+    /// The indexes of the messages to leave out.
+    forgotten: Vec<usize>,
 }
 
-pub fn compaction_input(session: &Session, messages: &[MessageKey]) -> CompactionInput {
+pub fn compaction_input(session: &Session, messages: &[MessageKey]) -> Result<CompactionInput> {
     let window = &session.window;
     let summary = window.items.values().next().filter(|item| item.role == Role::CompactionSummary);
     let summary_is_forgotten = summary.is_some_and(|summary| summary.state == ItemState::Forgotten);
@@ -29,9 +29,7 @@ pub fn compaction_input(session: &Session, messages: &[MessageKey]) -> Compactio
         _ if summary_is_forgotten => Some(prompts::FORGOTTEN.to_owned()),
         _ => None,
     };
-    let items = match_items(session, messages).into_iter();
-    let is_withheld = items.map(|item| item.is_some_and(|(_, item)| item.state == ItemState::Forgotten)).collect();
-    CompactionInput { previous_summary, is_withheld }
+    Ok(CompactionInput { previous_summary, forgotten: forgotten(session, messages)? })
 }
 
 /// Those of these entries that the summary of a branch must not be made from.

@@ -1,0 +1,89 @@
+//! The calls by which the host shapes a request, or a summariser's input. Switched off, they change nothing.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Engine;
+use crate::pi::{Host, Missing, Uncounted};
+use crate::prompts;
+use crate::request::{self, CompactionInput, Filtering, MessageKey, OpeningSources, RequestPlan};
+
+/// A request as Pi has made it.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct UnfilteredRequest {
+    messages: Vec<MessageKey>,
+    /// Another extension may change it.
+    has_filters: bool,
+}
+
+/// What is done to a request before the filters see it.
+#[derive(Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct BeforeFilters {
+    /// The indexes of the messages whose text gives way to `stand_in`.
+    forgotten: Vec<usize>,
+    stand_in: &'static str,
+    /// What they must be shown of the opening, if there are filters and an opening.
+    opening: Option<OpeningSources>,
+}
+
+/// A request as the filters have left it.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct FilteredRequest {
+    messages: Vec<MessageKey>,
+    filtering: Filtering,
+}
+
+impl Engine {
+    /// Brings the window up to date. An engine that stands aside may have inherited an opening, so it does so too.
+    pub(super) fn before_request(&mut self, host: &dyn Host, request: UnfilteredRequest) -> Result<BeforeFilters> {
+        self.has_filters = request.has_filters;
+        if !self.settings.enabled {
+            return Ok(BeforeFilters::default());
+        }
+        self.apply_external_changes(host);
+        self.state_size(host)?;
+        let opening = self.session.window.opening.as_ref().filter(|_| request.has_filters);
+        Ok(BeforeFilters {
+            forgotten: request::forgotten(&self.session, &request.messages)?,
+            stand_in: prompts::FORGOTTEN,
+            opening: opening.map(|opening| request::sources(opening, None)),
+        })
+    }
+
+    pub(super) fn request(&mut self, _: &dyn Host, request: FilteredRequest) -> Result<Option<RequestPlan>> {
+        if !self.settings.enabled {
+            return Ok(None);
+        }
+        Ok(Some(request::plan(&self.session, self.team.me(), &self.tools, &request.messages, request.filtering)))
+    }
+
+    /// The count for the last response by which Pi takes the request to have the size that we do. Its own reckoning
+    /// rests on the provider's last count, true or not.
+    pub(super) fn count_for_pi(&mut self, after_response: Uncounted) -> Result<Option<usize>> {
+        Ok(self.is_on().then(|| self.used().saturating_sub(after_response.tokens()).max(1)))
+    }
+
+    pub(super) fn compaction_input(&mut self, host: &dyn Host, messages: Vec<MessageKey>) -> Result<CompactionInput> {
+        if self.settings.enabled {
+            self.apply_external_changes(host);
+        }
+        request::compaction_input(&self.session, &messages)
+    }
+
+    pub(super) fn withheld_from_branch_summary(&mut self, host: &dyn Host, ids: Vec<String>) -> Result<Vec<String>> {
+        request::withheld_from_branch_summary(&self.session, host, ids)
+    }
+
+    /// Tells the person what this Pi lacks.
+    pub(super) fn missing(&mut self, missing: Missing) -> Result<()> {
+        if let Some(warning) = missing.warning().filter(|_| self.settings.enabled) {
+            self.notices.warn_once(warning);
+        }
+        Ok(())
+    }
+}
