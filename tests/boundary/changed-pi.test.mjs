@@ -25,7 +25,7 @@ test.each(Object.entries(CHANGES))("%s", async (name, { told }) => {
 	expect(newContext).toBeGreaterThan(1);
 	expect(fence).toBe(newContext + 1);
 	expect(compact).toBe(fence + 1);
-	expect(rollover).toBe(canStore ? compact + 1 : compact);
+	expect(rollover).toBe(compact + 1);
 	expect(outcome.note).toBe("a note");
 	expect(outcome.found).toBe(1);
 

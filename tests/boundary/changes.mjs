@@ -50,7 +50,7 @@ export const CHANGES = {
 	},
 	"a compaction must keep messages": {
 		edits: [
-			[/= extensionCompaction\.firstKeptEntryId;/g, "= extensionCompaction.firstKeptEntryId ?? pathEntries.at(-1).id;"],
+			[/= extensionCompaction\.firstKeptEntryId;/g, "= extensionCompaction.firstKeptEntryId ?? preparation.firstKeptEntryId;"],
 		],
 	},
 	"summarisers get a copy of what they summarise": {

@@ -162,7 +162,7 @@ describe("the tool set", () => {
 				isSummary(request) ? "Pi's summary." : pi.requests.length < 8 ? emit(10_000) : "Done.";
 			const pi = await startPi({ window: 64_000, tools: ["emit", ...names], model });
 			await pi.prompt("Goal.", roll);
-			expect(json(pi.requests[1]).error).toContain("Pi compacts by itself");
+			expect(json(pi.requests[1]).error).toContain("needs no new_context");
 			expect([
 				pi.requests.some(isSummary),
 				pi.requests.some(isFenced),

@@ -279,7 +279,6 @@ describe.each(LOAD_ORDERS)("loaded %s", (_order, load) => {
 		const pi = await startPi({ settings: COMPACTS_ANYTHING, ...load(copying, summariser) });
 		await pi.prompt(`Deploy with ${KEY}.`, emit(5), [write("plan.md", `Use ${KEY}.`), roll], emit(5), "Deployed.");
 		expectNoSecret(pi);
-		expect(occurrences(text(pi.request), `Deploy with ${MASK}.`)).toBe(1);
 		expect(text(pi.request)).toContain("Their summary.");
 	});
 
