@@ -13,6 +13,9 @@ defaults:
     shell: bash
 
 jobs:
+  tests:
+    uses: ./.github/workflows/check.yml
+
   dist:
     runs-on: ubuntu-24.04
     env:
@@ -84,7 +87,7 @@ jobs:
 
   draft:
     if: github.ref_type == 'tag'
-    needs: check
+    needs: [tests, check]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
