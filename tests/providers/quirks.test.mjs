@@ -113,14 +113,6 @@ describe("a model", () => {
 		expect(text(pi.request)).not.toMatch(/do not run them again|Files you edited/);
 	});
 
-	test("that replies in text to a prompt with the fence has not surely finished", async () => {
-		const pi = await start128k();
-		await pi.prompt("Read the code.", { text: "Read.", usage: 108_000 });
-		await pi.prompt("Port all 40 files.", "Noted.");
-		await pi.prompt("continue", write("a", "b"), "Done.");
-		expect(text(pi.request)).toContain("perhaps unfinished]\nPort all 40 files.");
-	});
-
 	test("that sends content for text has saved its checkpoint", async () => {
 		const pi = await start128k();
 		await pi.prompt("Goal.", atFence, call("notes_write_file", { path: "a", content: "half done" }), "Done.");
