@@ -17,9 +17,10 @@ pub const GAP_TO_REMINDER_TOKENS: usize = 30_000;
 /// What a rollover is taken to need: notes written, and files read again.
 const NOTES_WRITTEN_TOKENS: f64 = 2000.0;
 const READ_AGAIN_TOKENS: usize = 20_000;
-/// "Clearly cheaper": a fresh window is at most half the size, and the rollover has paid for itself in so many requests.
+/// "Clearly cheaper": a fresh window is at most half the size, and the rollover has paid for itself in so many requests,
+/// which is a small part of what it takes to fill a window this far.
 const SHRINK_FACTOR: usize = 2;
-const PAYBACK_REQUESTS: f64 = 20.0;
+const PAYBACK_REQUESTS: f64 = 30.0;
 const TOKENS_PER_PRICE: f64 = 1e6;
 /// A write to a cache that lasts an hour costs this many times the price of input.
 const LONG_CACHE_WRITE_FACTOR: f64 = 2.0;
@@ -152,11 +153,11 @@ mod tests {
     fn flat_prices_remind_from_100_000_up_once_a_rollover_pays() {
         let flat = json!({ "input": 5, "output": 25, "cacheRead": 0.25, "cacheWrite": 6.25 });
         assert_eq!(point(flat.clone(), 10_000), Some(100_000));
-        assert_eq!(point(flat, 40_000), Some(149_473), "a large opening");
+        assert_eq!(point(flat, 40_000), Some(120_000), "a large opening");
         assert_eq!(point(json!({ "input": 3, "output": 15 }), 10_000), Some(100_000), "no cache");
         assert_eq!(point(json!({ "input": 3, "output": 15 }), 60_000), Some(160_000), "no less than half is freed");
         let nearly_free_cache = json!({ "input": 1, "output": 2, "cacheRead": 0.004 });
-        assert!(point(nearly_free_cache, 10_000) > Some(450_000));
+        assert_eq!(point(nearly_free_cache, 10_000), Some(323_103));
     }
 
     #[test]
