@@ -23,8 +23,7 @@ export function outdatedResponse(response: AssistantMessage, replacement?: strin
 		if (!needsReasoning) return [];
 		if (!replacement) return [block];
 		// Pi keeps the name of the reasoning's field in the signature, or else JSON that may repeat the reasoning.
-		const isPlain = /^\w+$/.test(block.thinkingSignature ?? "");
-		return isPlain ? [{ ...block, thinking: replacement }] : [];
+		return block.thinkingSignature?.startsWith("reasoning") ? [{ ...block, thinking: replacement }] : [];
 	});
 	if (replacement) content.unshift({ type: "text", text: replacement });
 	// From another model's response Pi strips whatever else ties it to its reasoning, such as the ids of OpenAI's items.

@@ -232,6 +232,11 @@ const BAD_BODIES = {
 		["a doubled result", (b) => b.messages.splice(4, 0, b.messages[4]), /must be a response to/],
 		["text between results", (b) => b.messages.splice(5, 0, b.messages[2]), /did not have response messages/],
 		["a repeated call id", (b) => b.messages.push(...b.messages.slice(3, 6)), /Duplicate tool call id/],
+		[
+			"missing reasoning",
+			(b) => b.messages.pop() && delete b.messages[3].reasoning_content,
+			/Missing `reasoning_content`/,
+		],
 		["an empty call list", (b) => b.messages.push({ role: "assistant", content: "a", tool_calls: [] }), /empty array/],
 		["an image in a result", (b) => set(b.messages[5], { content: b.messages[6].content }), /only allowed/],
 		["an unknown role", (b) => set(b.messages[1], { role: "human" }), /Supported values/],
@@ -288,6 +293,11 @@ const BAD_BODIES = {
 		["split results", (b) => b.contents.push({ role: "user", parts: [b.contents[3].parts.pop()] }), /number of/],
 		["a call that opens the request", (b) => b.contents.splice(0, 2), /function call turn comes/],
 		["a changed prefix", (b) => b.contents.shift(), /thought signature/],
+		[
+			"a missing signature",
+			(b) => b.contents.splice(4) && b.contents[2].parts.map((part) => delete part.thoughtSignature),
+			/missing a thought_signature/,
+		],
 		["an unknown role", (b) => set(b.contents[0], { role: "system" }), /valid role/],
 		["empty content", (b) => b.contents.push({ role: "user", parts: [] }), /parts must not be empty/],
 		["an empty part", (b) => b.contents[0].parts.push({ text: "" }), /text part must not be empty/],

@@ -4,7 +4,7 @@ import { buffer } from "node:stream/consumers";
 import { providerManners } from "./manners.mjs";
 import { shapeReply } from "./reply.mjs";
 import { readRequest } from "./request.mjs";
-import { sign } from "./signature.mjs";
+import { reasoningRule, sign } from "./signature.mjs";
 import { alternationProblem } from "./template.mjs";
 import * as anthropic from "./wire/anthropic-messages.mjs";
 import * as google from "./wire/google-generative-ai.mjs";
@@ -33,6 +33,7 @@ export async function startProvider({ api = "openai-completions", window = 12800
 	if (strict && wire !== completions) throw new Error(`Only openai-completions can be strict, not ${api}`);
 	const manners = providerManners(options, wire.overflow);
 	const { count } = manners;
+	const reasoning = reasoningRule(wire);
 	const requests = [];
 	const violations = [];
 
@@ -50,6 +51,7 @@ export async function startProvider({ api = "openai-completions", window = 12800
 
 		const body = await buffer(incoming);
 		const { request, problems } = readRequest(wire, path, body, { count, strict });
+		problems.push(...reasoning.problems(request));
 		request.signal = signal;
 		requests.push(request);
 		if (problems.length > 0) {
@@ -77,6 +79,7 @@ export async function startProvider({ api = "openai-completions", window = 12800
 		if (scripted.error) return fail(response, scripted.error.status, scripted.error.message);
 		const reply = shapeReply({ ...scripted, usage: manners.reportedInput(request, scripted) }, request, count);
 		reply.signature = sign(wire, request, request.messages.length, reply.thinking);
+		reasoning.remember(request, reply);
 		const events = wire.encode(reply, request);
 		response.writeHead(200, { "content-type": "text/event-stream" });
 		for (const event of events) response.write(frame(event));

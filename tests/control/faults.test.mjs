@@ -64,9 +64,9 @@ test("/compact from an extension's agent_settled gets its checkpoint", async () 
 });
 
 test.each([
-	["/compact", (pi) => pi.session.compact()],
+	["/compact", (pi) => expect(pi.session.compact()).rejects.toThrow("cancelled")],
 	["/rollover", (pi) => pi.prompt("/rollover")],
-])("%s rolls over, and names the cause, when Pi fails to start its turn", async (_command, run) => {
+])("%s keeps the window, and names the cause, when Pi fails to start its turn", async (_command, run) => {
 	const spoil = (api) =>
 		api.on("before_agent_start", ({ messageType, systemPromptOptions }) => {
 			if (messageType === "custom") systemPromptOptions.sections["no name"] = "text";
@@ -75,8 +75,7 @@ test.each([
 	await pi.prompt("Goal.", ...enoughToCompact, "Done.");
 	await run(pi);
 	expect(pi.notices).toEqual([expect.stringContaining("section name")]);
-	expect(pi.rollovers()[0].summary).toContain("Wait for the user");
-	expect((await pi.prompt("Next.", "Done.")).map(windowOf)).toEqual([2]);
+	expect((await pi.prompt("Next.", "Done.")).map(windowOf)).toEqual([1]);
 });
 
 describe("a fault blocks no later tool", () => {

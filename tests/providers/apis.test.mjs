@@ -8,7 +8,6 @@ import {
 	json,
 	note,
 	PIXEL,
-	results,
 	roll,
 	startPi,
 	text,
@@ -64,18 +63,74 @@ describe.each(APIS)("through Pi's %s client", (api) => {
 		expect(requests.map((request) => request.refused ?? windowOf(request))).toEqual([1, "overflow", 2]);
 	});
 
-	test("a cleared note and a cancelled checkpoint leave no stale signature behind", async () => {
-		const pi = await start({ entries: ["simple"] });
-		await pi.think("Goal.", [note("old plan"), roll], emit(5), note(""), emit(5), "Done.");
-		expect(text(pi.request)).not.toContain("old plan");
-		await pi.prompt(
-			"/rollover",
-			thinking(emit(5, "ran")),
-			hang(() => pi.session.abort()),
-		);
-		const requests = await pi.think("Next.", emit(5), "Done.");
-		expect([pi.answer(), results(pi.request).length]).toEqual(["Done.", 1]);
-		expectCacheHolds(requests);
+	describe("the request is accepted, with no stale or missing signature, after", () => {
+		const entryOf = (pi, role) => pi.branch().findLast(({ message }) => message?.role === role).id;
+		/** Makes a change while the model works, and calls a tool. */
+		const meanwhile = (change) => async () => {
+			await change();
+			return emit(5);
+		};
+
+		test("a note is cleared in mid-run", async () => {
+			const pi = await start({ entries: ["simple"] });
+			await pi.think("Goal.", [note("old plan"), roll], emit(5), note(""), emit(5), "Done.");
+			expect(text(pi.request)).not.toContain("old plan");
+			expect(pi.answer()).toBe("Done.");
+		});
+
+		test("a neighbour prunes a result in mid-run", async () => {
+			const pruner = (api) =>
+				api.on("turn_end", ({ turnIndex, entries }, ctx) => {
+					const first = ctx.sessionManager.getBranch().find(({ message }) => message?.role === "toolResult");
+					const edit = { type: "context_edit", targetId: first.id, replacement: { content: "pruned" } };
+					return turnIndex === 2 ? { entries: [...entries, edit] } : undefined;
+				});
+			const pi = await start({ extensions: [pruner] });
+			await pi.think("Goal.", emit(5, "first"), emit(5), emit(5), emit(5), "Done.");
+			expect(text(pi.request)).not.toContain("first ends");
+			expect(pi.answer()).toBe("Done.");
+		});
+
+		test.each(["toolResult", "assistant"])("the person forgets a message in mid-run (%s)", async (role) => {
+			const pi = await start();
+			const secret = { thinking: "It is hunter2.", text: "Found hunter2.", calls: [emit(5, "hunter2")] };
+			const forget = meanwhile(() => pi.session.prompt(`/forget ${entryOf(pi, role)}`));
+			await pi.prompt("Goal.", secret, ...[forget, emit(5), "Done."].map(thinking));
+			const forgotten = pi.request.messages[role === "assistant" ? 1 : 2];
+			expect(JSON.stringify(forgotten)).not.toContain("hunter2");
+			expect(pi.answer()).toBe("Done.");
+		});
+
+		test("a checkpoint is cancelled", async () => {
+			const pi = await start({ entries: ["simple"] });
+			await pi.think("Goal.", emit(5), "Done.");
+			await pi.prompt(
+				"/rollover",
+				thinking(emit(5, "ran")),
+				hang(() => pi.session.abort()),
+			);
+			expectCacheHolds(await pi.think("Next.", emit(5), "Done."));
+			expect(pi.answer()).toBe("Done.");
+		});
+
+		test("earlier results are shortened for a save that was cut", async () => {
+			const pi = await start({ window: 64_000, main: { reasoning: true, maxTokens: 32_000 } });
+			const work = [emit(20_000), emit(20_000, "second"), emit(4000)].map(thinking);
+			const cut = { thinking: "Hm.", calls: [write("plan.md", "long")], cut: true };
+			const requests = await pi.prompt("Goal.", ...work, cut, ...[write("plan.md", "short"), "Done."].map(thinking));
+			expect(requests[4].tokens).toBeLessThan(requests[3].tokens - 5000);
+			expect(pi.rollovers().map(({ details }) => details.cause)).toEqual(["checkpoint"]);
+		});
+	});
+
+	test("a learned window limits the output, from the first request of a window on", async () => {
+		const options = { window: 128_000, realWindow: 32_768, countsOutput: true, overflowFigure: true };
+		const main = { reasoning: true, maxTokens: 64_000 };
+		const pi = await start({ ...options, main, model: thinking(worker({ steps: 20, tokens: 2000 })) });
+		await pi.think("Goal.");
+		expect(pi.requests.filter(({ refused }) => refused)).toHaveLength(1);
+		expect(pi.rollovers().at(-1).details.cause).toBe("checkpoint");
+		expect(pi.answer()).toBe("All done.");
 	});
 
 	test("/compact past Pi's threshold gets its checkpoint", async () => {

@@ -10,6 +10,10 @@ export const toolName = /^[a-zA-Z_][a-zA-Z0-9_.:-]{0,63}$/;
 /** Makes Pi replay call ids whatever the model is named. */
 export const compat = { requiresToolCallId: true };
 
+/** As from Gemini 3 on, a call must come back with its signature, or with this value in its place. */
+export const unsignedCall = "skip_thought_signature_validator";
+export const hasReasoning = (message) => message.signatures !== undefined;
+
 const RESPONSE_COUNT =
 	"Please ensure that the number of function response parts is equal to the number of function call parts of the " +
 	"function call turn.";
@@ -23,6 +27,7 @@ export const wording = {
 	repeatedCall: (id) => `Duplicate function call id: ${id}`,
 	toolName: (name, pattern) => `Invalid function name '${name}'. Must match the pattern ${pattern}`,
 	toolRoot: (name) => `function_declarations[${name}].parameters: schema should be of type object`,
+	noReasoning: (index) => `Function call is missing a thought_signature in functionCall parts, position ${index}.`,
 	signature: (index) => `Corrupted thought signature in message ${index}.`,
 };
 

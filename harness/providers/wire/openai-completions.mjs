@@ -6,8 +6,12 @@ export { basePath, errorBody, toolName } from "./openai-shared.mjs";
 
 export const route = /^\/v1\/chat\/completions$/;
 
+/** As with DeepSeek and Kimi, a call must come back with its reasoning. */
+export const hasReasoning = (message) => message.thinking !== undefined;
+
 export const wording = {
 	...sharedWording,
+	noReasoning: (index) => `Missing \`reasoning_content\` field in the assistant message at message index ${index}.`,
 	noMessages: "Invalid 'messages': empty array. Expected an array with minimum length 1.",
 	empty: (index) => `Invalid 'content' in message ${index}: expected non-empty content.`,
 	unanswered: (ids) =>

@@ -4,7 +4,7 @@
 //! stores a forgetting again as soon as it hears of one that concerns it.
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::traces::Traces;
 use crate::history::{History, Pending, Record, ToolFilter, ready};
@@ -117,6 +117,12 @@ fn store(session: &mut Session, host: &dyn Host, item: &EntryId) -> Result<()> {
     let Body::Message(message) = session.entry(host, position)?.body else { return Ok(()) };
     // A response keeps its calls, which their results need.
     let mut content = vec![json!({ "type": "text", "text": FORGOTTEN })];
+    // Some servers want reasoning with those, in the field that Pi names in place of a signature.
+    let entry: Value = crate::json::parse(&session.lines(host, &[position])?)?;
+    let field = &entry["message"]["content"][0]["thinkingSignature"];
+    if field.as_str().is_some_and(|field| field.starts_with("reasoning")) {
+        content.push(json!({ "type": "thinking", "thinking": FORGOTTEN, "thinkingSignature": field }));
+    }
     for call in message.content.calls() {
         content.push(json!({ "type": "toolCall", "id": call.id, "name": call.name, "arguments": {} }));
     }

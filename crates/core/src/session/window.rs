@@ -33,6 +33,8 @@ pub struct Window {
     pub last_response: usize,
     /// The provider answered the last request with an error. An abort is none.
     pub last_request_got_error: bool,
+    /// An item was forgotten after the last message, perhaps while the next response was already on its way.
+    has_just_forgotten: bool,
     /// The instructions of the last `/compact` or `/rollover`.
     pub instructions: Option<String>,
     /// Paths, least recent first.
@@ -196,7 +198,7 @@ impl Window {
             kind,
             is_unseen_excerpt: false,
             state: ItemState::Whole,
-            outdated: false,
+            outdated: std::mem::take(&mut self.has_just_forgotten) && message.role == Role::Assistant,
         };
         self.items.insert(id, item);
     }
@@ -249,6 +251,7 @@ impl Window {
 
     /// Takes an item out of requests for good, and returns the change in tokens.
     pub fn forget(&mut self, target: &str) -> isize {
+        self.has_just_forgotten = true;
         let change = self.edit(target, None);
         if let Some(item) = self.items.get_mut(target) {
             item.state = ItemState::Forgotten;
