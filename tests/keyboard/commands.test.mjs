@@ -88,6 +88,17 @@ test("a host that fires no session_start has the short commands from its first i
 	expect(pi.branch().flatMap((entry) => entry.content ?? [])).toEqual(["A rule.", "Another."]);
 });
 
+test("settings that look like ours but have no effect are named at the start, and in the status", async () => {
+	const tokenBudget = { hardRolloverUsedTokens: 80, models: { main: {} } };
+	const pi = await startPi({ settings: { "pi-rollover": { recentWork: "never" }, tokenBudget } });
+	const told = pi.notices.join("\n");
+	const status = await pi.command("/windows status");
+	for (const warning of ['"pi-rollover" are not read', "is 80, which is too small", 'Write "*/main"']) {
+		expect(told).toContain(warning);
+		expect(status).toContain(warning);
+	}
+});
+
 test("--json is one line, first on stdout, for an error too", async () => {
 	const cli = await startCli();
 	await cli.run(["-p", "Goal \x9b2J."], "Done.");

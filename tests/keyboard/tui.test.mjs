@@ -135,16 +135,17 @@ describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 		await tui.until(/would open/);
 		await press("Down", /→ +2 .*your message/);
 		await press("C-p", /Pin an instruction/);
-		await press("Enter", /pinned Use tabs\./);
+		await press(" Always.", /Use tabs\. Always\./);
+		await press("Enter", /pinned Use tabs\. Always\./);
 		tui.submit("/opening 2");
 		await tui.until(/Part 2 of/);
-		await press("C-d", /Forget item \w+ \(you\)/);
+		await press("C-d", /Forget item \w+\?.*\n Use tabs\./);
 		await press("Down", /→ Yes/);
 		await press("Enter", /Forgot item/);
 		tui.submit("Go on.", "Went on.");
 		await tui.until(/Went on\./);
 		expect(text(cli.requests.at(-1))).toMatch(
-			/^[^U]*\[The user has removed this item\.\][\s\S]*instruction:\nUse tabs\./,
+			/^[^U]*\[The user has removed this item\.\][\s\S]*instruction:\nUse tabs\. Always\./,
 		);
 	});
 
