@@ -5,7 +5,7 @@ import { call, roll, write } from "../harness/script.mjs";
 export const TASK =
 	"Move the billing service from callbacks to async/await. Keep the tests green, and don't change the API.";
 export const REPLY =
-	"The migration is done, and all 212 tests pass.\n\nRefunds round half down, which looks like an old bug. Shall I fix that too?";
+	"The migration is done, and all 212 tests pass.\n\nRefunds round half down, an old bug. Shall I fix that too?";
 export const PRICES = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
 const GIT = "git -c user.name=Pi -c user.email=pi@example.com -c commit.gpgsign=false";
 

@@ -91,7 +91,7 @@ try {
 	const { code, stderr } = await cli.run(["-p", TASK], ...night());
 	if (code !== 0) throw new Error(stderr);
 	spreadOverTheNight(cli);
-	tui = openTui(cli, { columns: COLUMNS, rows: 28, args: ["--continue"] });
+	tui = openTui(cli, { columns: COLUMNS, rows: 31, args: ["--continue"] });
 	await tui.until(/w10 [▰▱]/);
 	tui.submit("/windows");
 	await tui.until(/◉ Report/);

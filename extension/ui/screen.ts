@@ -15,6 +15,8 @@ const TABS: Tab[] = ["Report", "Context", "History", "Notes", "Status"];
 /** The rows of the terminal that Pi keeps for its footer and for the price of a cold cache. */
 const PI_ROWS = 5;
 const MOST_ROWS = 32;
+/** A lower screen has no empty lines between its parts. */
+const ROWS_FOR_GAPS = 26;
 const TITLE_ROWS = 3;
 const LEAST_BODY_ROWS = 3;
 
@@ -125,7 +127,7 @@ function draw(
 ): string[] {
 	const border = new DynamicBorder((text) => theme.fg("border", text)).render(width);
 	const tabs = TABS.map((tab) => (tab === screen.tab ? theme.fg("accent", `◉ ${tab}`) : theme.fg("muted", `○ ${tab}`)));
-	const gap = height === MOST_ROWS ? [""] : [];
+	const gap = height >= ROWS_FOR_GAPS ? [""] : [];
 	const above = [
 		...border,
 		...(screen.tab ? [` ${tabs.join("  ")}  ${theme.fg("dim", "tab")} ${theme.fg("muted", "next")}`, ...gap] : []),
