@@ -208,7 +208,7 @@ export type Image = { data: string, mimeType: string, };
  */
 export type Installation = { piVersion: string,
 /**
- * The system and the runtime, such as `linux x64, node v22.19.0`.
+ * The system and the runtime, such as `linux x64 · Node 22.19.0`.
  */
 platform: string,
 /**

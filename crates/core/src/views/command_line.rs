@@ -93,7 +93,8 @@ impl Name {
         // Some keyboards turn two dashes into a long one.
         let has_dash = word.len() > 1 && word.starts_with(['-', '—']);
         match self {
-            Self::Pin | Self::Rollover => is_leading && has_dash,
+            Self::Pin => is_leading && has_dash,
+            Self::Rollover => (is_leading && has_dash) || word == "--help",
             Self::History => self.takes_value_for(word).is_some() || (is_leading && word.starts_with("--")),
             _ => has_dash,
         }
@@ -101,7 +102,7 @@ impl Name {
 
     fn usage(self) -> String {
         let mut lines = vec!["Usage:".to_owned()];
-        for (_, word, arguments, about) in COMMANDS.iter().filter(|(name, ..)| [*name, Self::Windows].contains(&self)) {
+        for (_, word, arguments, about) in COMMANDS.iter().filter(|(name, ..)| self == Self::Windows || self == *name) {
             lines.push(format!("  /windows {word} {arguments}").trim_end().to_owned() + "\n      " + about);
         }
         lines.push("--json answers in one line of JSON. Put -- before text that starts with a dash.".into());
@@ -142,7 +143,7 @@ impl CommandLine {
         let takes_text = !matches!(command.name, Name::Summary | Name::Context | Name::Agents | Name::Status);
         ensure!(
             takes_text || command.text.is_empty(),
-            "{} is too much.\n{}",
+            "This tab takes no text such as {}.\n{}",
             typed(&command.text),
             command.name.usage()
         );

@@ -22,7 +22,7 @@ const SWITCHING_OFF: &str = "For one run, set PI_TOKEN_BUDGET_DISABLED=1. For go
 #[serde(rename_all = "camelCase")]
 pub struct Installation {
     pi_version: String,
-    /// The system and the runtime, such as `linux x64, node v22.19.0`.
+    /// The system and the runtime, such as `linux x64 · Node 22.19.0`.
     platform: String,
     /// Our short commands whose names something else has.
     taken_names: Vec<String>,

@@ -67,6 +67,7 @@ fn help_and_unknown_options_change_nothing() {
         assert_eq!(action(line)["kind"], "refuse", "{line}");
     }
     assert_eq!(action("/rollover --now --help")["kind"], "say");
+    assert_eq!(action("/rollover be brief --help")["kind"], "say");
 }
 
 #[test]
