@@ -2,7 +2,6 @@
 
 import { describe, expect, test } from "vitest";
 import { call, emit, isSummary, PIXEL, roll, search, startPi, text, write } from "../../harness/pi.mjs";
-import { startBeside } from "../neighbours/neighbours.mjs";
 import { startPair } from "../teams/agents.mjs";
 import { idOf } from "./items.mjs";
 
@@ -56,7 +55,9 @@ describe.each(Object.entries(SOURCES))("%s", (_name, { role, add }) => {
 			if (where === "an older window") await pi.prompt("More.", emit(5), roll, "Done.");
 			else expect(leaks(await pi.prompt("More.", "Done."))).not.toEqual([]);
 
-			expect(await pi.command(`/forget ${id}`)).toContain(`The session file still holds it: ${pi.file}`);
+			expect(await pi.command(`/forget ${id}`)).toContain(
+				`The session file still holds it, and so do /export and /share: ${pi.file}`,
+			);
 			const from = pi.requests.length;
 			await pi.prompt("Next.", "Next done.");
 			const leaf = pi.branch().at(-1).id;
@@ -77,7 +78,7 @@ test("what the model had looked up goes with the item", async () => {
 	await pi.prompt(`Deploy with token ${KEY}.`, roll, "Deployed.");
 	const id = idOf(pi, KEY);
 	await pi.prompt("Look.", [search("token"), call("history_read_item", { window_id: "w1", item_id: id })], "Looked.");
-	expect(await pi.command(`/forget ${id}`)).toContain("Also forgot 2 items");
+	expect(await pi.command(`/forget ${id}`)).toContain("Also forgot 2 items in which");
 	const from = pi.requests.length;
 	await tryEveryRoute(pi, id);
 	expect(leaks(pi.requests.slice(from))).toEqual([]);
@@ -196,7 +197,6 @@ test("it names the notes and the items that repeat it, and an old version of a n
 	await pi.command(`/forget ${reply}`);
 
 	const { id } = pi.branch().find((entry) => entry.data?.path === "keys.md");
-	expect(await pi.command(`/forget ${id}`)).toContain("Type /notes keys.md and take it out first");
 	await pi.prompt("Drop it.", write("keys.md", "none"), "Dropped.");
 	expect(await pi.command("/history token=")).toContain(`${id} old note`);
 	await pi.command(`/forget ${id}`);
@@ -220,34 +220,37 @@ test("an old version of a note leaves the opening that shows it", async () => {
 	expect(leaks(pi.requests.slice(from))).toEqual([]);
 });
 
-test("what the person typed into a note goes with the message that showed it to the model", async () => {
-	const typed = [`token=${KEY}`, "none"];
-	const pi = await startBeside({
-		mode: "tui",
-		dialogs: { custom: async () => true, editor: async () => typed.shift() },
+describe.each([
+	["a session file", {}],
+	["no session file", { session: "memory" }],
+])("with %s, it holds one message back", (_kind, options) => {
+	test.each([
+		["after /tree", (pi, id) => pi.session.navigateTree(id)],
+		["in a fork", (pi, id) => pi.runtime.fork(id, { position: "at" })],
+	])("%s", async (_name, goTo) => {
+		const pi = await startPi(options);
+		await pi.prompt(`Deploy with token ${KEY}.`, "Deployed.");
+		await pi.prompt(`Deploy with token ${KEY}.`, roll, "Again.");
+		const id = idOf(pi, KEY);
+		const before = pi.branch().at(-1).id;
+		await pi.command(`/forget ${id}`);
+		const from = pi.requests.length;
+		await goTo(pi, before);
+		await pi.prompt("Next.", "Done.");
+		await tryEveryRoute(pi, id);
+		expect(text(pi.requests[from])).toContain("Again.");
+		expect(leaks(pi.requests.slice(from))).toEqual([]);
 	});
-	await pi.prompt("Goal.", "Fine.");
-	await pi.command("/notes keys.md");
-	await pi.command("/notes keys.md");
-	expect(leaks(await pi.prompt("More.", "Done."))).not.toEqual([]);
-	const { id } = pi.branch().find((entry) => entry.data?.path === "keys.md");
-	await pi.command(`/forget ${id}`);
-	const from = pi.requests.length;
-	await tryEveryRoute(pi, id);
-	expect(leaks(pi.requests.slice(from))).toEqual([]);
 });
 
-test("it follows the branch, and a wrong id says what to type", async () => {
+test("the copies that it names are all that the next request has, in the opening and after it", async () => {
 	const pi = await startPi();
-	await pi.prompt(`Deploy with token ${KEY}.`, roll, "Deployed.");
-	const id = idOf(pi, KEY);
-	const before = pi.branch().at(-1).id;
-	expect(await pi.command("/forget")).toMatch(new RegExp(`${id} you .*\nType /forget <id>`));
-	expect(await pi.command("/forget nope")).toContain('There is no item "nope" here. Type /forget to pick one');
-	expect(await pi.command(`/forget ${pi.rollovers()[0].id}`)).toContain("is not a message or a tool's result. Type");
-	await pi.command(`/forget ${id}`);
-	expect(await pi.command(`/forget ${id}`)).toContain("already");
-	await pi.session.navigateTree(before);
-	await pi.prompt("Again.", "Done.");
-	expect(text(pi.request)).toContain(KEY);
+	await pi.prompt(`Deploy with token ${KEY}.`, call("bash", { command: `: ${KEY}` }), `Used ${KEY}.`);
+	await pi.command("/rollover --now");
+	await pi.prompt("Which?", `It was ${KEY}.`);
+	const answer = await pi.command(`/forget ${idOf(pi, KEY)}`);
+	const named = [...answer.matchAll(/(\w+) \(model\)/g)].map(([, id]) => id);
+	expect(named).toHaveLength(3);
+	for (const id of named) await pi.command(`/forget ${id}`);
+	expect(leaks(await pi.prompt("Next.", "Done."))).toEqual([]);
 });

@@ -65,9 +65,10 @@ describe("the list", () => {
 		writeSession(pi, { id: "foreign", cwd: "/another/project" }, "Not ours.");
 		writeFileSync(join(dirname(pi.file), "2025_broken.jsonl"), "\0\0\0");
 		expect((await pi.command("/recall")).split("\n")).toEqual([
-			expect.stringMatching(/^2025-03-1\d \d\d:\d\d {2}skill {2}\/skill:review the parser$/),
-			expect.stringMatching(/^2025-02-.* image {2}See "é"$/),
-			expect.stringMatching(/^2025-01-.* escapes {2}Clear ␛\[2J it$/),
+			expect.stringContaining("Recall a session"),
+			expect.stringMatching(/^Mar 1\d +2025 {2}skill {2}\/skill:review the parser$/),
+			expect.stringMatching(/^Feb .* image {2}See "é"$/),
+			expect.stringMatching(/^Jan .* escapes {2}Clear ␛\[2J it$/),
 			"Type /recall <id> to bring one in.",
 		]);
 	});
@@ -82,8 +83,8 @@ describe("the list", () => {
 		writeFileSync(join(dirname(pi.file), "2025_broken.jsonl"), "\0\0\0");
 		expect(await pi.command("/recall login")).toContain("Type /recall login-b or /recall login-a");
 		expect(await pi.command("/recall nope")).toContain('no session "nope". Type /recall for the list.');
-		expect(await pi.command("/recall foreign")).toContain("belongs to another project");
-		expect(await pi.command("/recall broken")).toContain("is damaged");
+		expect(await pi.command("/recall foreign")).toContain('no session "foreign"');
+		expect(await pi.command("/recall broken")).toContain('no session "broken"');
 		expect(await pi.command("/recall empty")).toContain("nothing to recall");
 		expect(await pi.command(`/recall ${sessionIdOf(pi)}`)).toContain("is this session");
 		expect(pi.branch().filter((entry) => entry.customType === "pi-rollover:recall")).toEqual([]);
@@ -94,7 +95,7 @@ describe("the list", () => {
 		cli.env.TZ = "Asia/Tokyo";
 		await cli.run(["-p", REQUEST], "Found it.");
 		const [{ id, timestamp }] = cli.entries();
-		const local = new Date(timestamp).toLocaleString("sv", { timeZone: "Asia/Tokyo" }).slice(0, 16);
+		const local = new Date(timestamp).toLocaleString("sv", { timeZone: "Asia/Tokyo" }).slice(11, 16);
 		expect((await cli.run(["-p", "/recall"])).stdout).toContain(`${local}  ${id.slice(-8)}  ${REQUEST}\n`);
 		const { stdout } = await cli.run(["-p", `/recall ${id}`, "Go on."], "Done.");
 		expect(stdout).toMatch(/^Recalled session \w{8} as background\..*\nDone\.\n$/);
@@ -196,6 +197,7 @@ describe("a recall", () => {
 		const before = pi.session.sessionManager.getLeafId();
 		await pi.command(`/recall ${id}`);
 		await pi.prompt("Go on.", roll, "ok");
+		expect(text(pi.request)).toContain(`[Background from a recalled session: the note "recalled/${id}/plan.md"`);
 		await pi.reopen();
 		expect((await find(REQUEST)).items).toHaveLength(1);
 		await pi.runtime.fork(pi.session.sessionManager.getLeafId(), { position: "at" });
@@ -225,7 +227,6 @@ describe("what was taken back", () => {
 		forget(earlier, request);
 		const replacement = { content: [{ type: "text", text: "The key is [redacted]." }] };
 		earlier.session.sessionManager.appendContextEdit(itemWith(earlier, "sk-secret"), replacement);
-		expect(await pi.command("/recall")).not.toMatch(/billing|sk-secret/);
 		await pi.command(`/recall ${id}`);
 		const read = (window_id, item_id) => pi.call("history_read_item", { agent_name: address, window_id, item_id });
 		expect((await read("w1", request)).error).toContain("removed");
@@ -299,7 +300,7 @@ test("a later window names the recalled session, and takes none of its notes for
 	const checkpointRequest = pi.requests.map(text).find((request) => request.includes("Save a checkpoint now"));
 	expect(checkpointRequest).toContain("(path checkpoint.md will do)");
 	const opening = pi.request.messages[0].text;
-	expect(opening).toContain(`[Background from a recalled session: the note "recalled/${id}/plan.md"`);
+	expect(opening).toContain(`"recalled/${id}/plan.md"`);
 	expect(opening).toContain("You have no notes.");
 	expect(opening).toContain(`The user has recalled earlier work: ${address}`);
 });

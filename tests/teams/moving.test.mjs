@@ -2,7 +2,6 @@
 
 import { copyFileSync, cpSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
 import { json, roll, search, startPi, text, write } from "../../harness/pi.mjs";
 import { startAgent, startBelow } from "./agents.mjs";
@@ -12,24 +11,15 @@ import { append, filesHolding, read, status } from "./tools.mjs";
 const copyFolder = (from, to) => cpSync(from, to, { recursive: true });
 const contentsOf = (folder) => filesHolding(folder, "").map((file) => [file, readFileSync(file, "base64")]);
 
-/** Leaves a registry with no record of where it lies, which format 1 allows. */
-function forgetLocation(taskDir) {
-	const database = new DatabaseSync(join(taskDir, "task.db"));
-	database.exec("DROP TABLE IF EXISTS location");
-	database.close();
-}
-
 test.each([
-	["moved", renameSync, false],
-	["copied", copyFolder, false],
-	["copied with no location in its registry", copyFolder, true],
-])("a sessions folder that is %s keeps its team", async (_name, transfer, lacksLocation) => {
+	["moved", renameSync],
+	["copied", copyFolder],
+])("a sessions folder that is %s keeps its team", async (_name, transfer) => {
 	const team = await startTeam();
 	team.play("root", write("plan.md", "Plan."), launch("child"), "Done.");
 	const child = team.play("child", write("own.md", "Mine."), "Child's first answer.");
 	await team.run(["-p", "Goal."]);
 	const name = agentOf(child);
-	if (lacksLocation) forgetLocation(team.taskDir());
 	const before = contentsOf(team.sessions);
 	const [rootFile] = team.files();
 	const childFile = filesHolding(team.sessions, `"agent":"${name}"`).find((file) => file !== rootFile);
@@ -78,9 +68,7 @@ test.each([
 	const stored = await startBelow(root, "stored", { directory });
 	const journaled = await startBelow(root, "journaled", { session: "memory" });
 	for (const pi of [stored, journaled]) await pi.prompt("Goal.", write("a.md", "Kept."), "Done.");
-	const { taskDir } = root.task().context;
 	for (const pi of [root, stored, journaled]) await pi.runtime.dispose();
-	forgetLocation(taskDir);
 
 	for (const [from, to] of [
 		[first, second],

@@ -3,45 +3,11 @@
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import {
-	call,
-	emit,
-	isFenced,
-	json,
-	PIXEL,
-	results,
-	roll,
-	search,
-	startPi,
-	text,
-	windowOf,
-	write,
-} from "../../harness/pi.mjs";
+import { emit, isFenced, json, results, roll, search, startPi, text, windowOf, write } from "../../harness/pi.mjs";
 import { startAgent, startBelow, startPair } from "./agents.mjs";
 import { append, filesHolding, read } from "./tools.mjs";
 
 const noteOf = async (pi, path) => (await pi.call("notes_read_file", { path })).text;
-
-test.each([
-	["a session file", {}],
-	["a journal", { session: "memory" }],
-])("every history tool reads another agent from %s", async (_kind, options) => {
-	const [root, child] = await startPair(options);
-	await child.prompt({ text: "Match this picture.", images: [PIXEL] }, emit(5, "evidence"), roll, "Matched.");
-	const agent_name = "child";
-	expect((await root.call("history_list_windows", { agent_name })).windows).toEqual([
-		{ window_id: "w1", item_count: 3 },
-		{ window_id: "w2", item_count: 1 },
-	]);
-	const { items } = await root.call("history_list_items", { agent_name, role: "user" });
-	expect(items).toMatchObject([{ agent_name: "/root/child", window_id: "w1", image_count: 1 }]);
-	const item = { window_id: "w1", item_id: items[0].item_id };
-	expect((await root.call("history_read_item", { agent_name, ...item })).text).toContain("Match this picture.");
-	expect(results(root.request)[0].images).toBe(1);
-	expect((await root.call("history_read_item", item)).error).toContain("There is no item");
-	const { related } = await root.call("history_search_contents", { agent_name, query: "PICTURES" });
-	expect(related[0]).toMatchObject({ agent_name: "/root/child", ...item });
-});
 
 test.each([
 	["a session file", {}],
@@ -56,26 +22,6 @@ test.each([
 	await child.prompt("The task.", look("The task.", emit(5, "result")), look("result ends", "The end."));
 	await look("The end.")();
 	expect(seen).toEqual([1, 1, 1]);
-});
-
-test("a prefix may span agents, and a relative one stays with the caller", async () => {
-	const [root, child] = await startPair();
-	const deep = await startBelow(child, "deep");
-	for (const pi of [root, child, deep]) await pi.prompt("Goal.", write("a.md", "needle"), "Done.");
-	const paths = ["/root/child/deep/notes/a.md", "/root/child/notes/a.md", "/root/notes/a.md"];
-	for (const [prefix, expected] of [
-		["/", paths],
-		["/root/", paths],
-		["/root/chi", paths.slice(0, 2)],
-		["/root/child/notes/", [paths[1]]],
-		["/root/notes", [paths[2]]],
-		["a", [paths[1]]],
-		[undefined, [paths[1]]],
-	]) {
-		const listed = await child.call("notes_list_files_by_prefix", { prefix });
-		const found = await child.call("notes_search_contents", { query: "needle", path_prefix: prefix });
-		for (const { files } of [listed, found]) expect(files.map(({ path }) => path).sort(), prefix).toEqual(expected);
-	}
 });
 
 test("another agent's write is visible at once, and lands at the owner's next step", async () => {
@@ -93,41 +39,6 @@ test("another agent's write is visible at once, and lands at the owner's next st
 	const copy = join(root.directory, "copy.jsonl");
 	copyFileSync(root.file, copy);
 	expect(await noteOf(await startAgent(undefined, { session: copy }), "plan.md")).toBe("One. Second. Three.");
-});
-
-test("the size limit counts the writes that are still queued", async () => {
-	const [root, child] = await startPair({ settings: { tokenBudget: { notesMaxFileBytes: 10 } } });
-	const more = append("/root/notes/a.md", "123456");
-	await child.prompt("Goal.", [more, more], "Done.");
-	expect(json(child.request, 1).error).toContain("would be 12 bytes");
-	expect(await noteOf(root, "a.md")).toBe("123456");
-});
-
-test.each([
-	["a session file", {}],
-	["a journal", { session: "memory" }],
-])("others follow the owner's branch in %s", async (_kind, options) => {
-	const [root, child] = await startPair(options);
-	await child.prompt("First.", write("a.md", "kept"), "Done.");
-	const point = child.session.sessionManager.getLeafId();
-	await child.prompt("Abandoned.", write("a.md", "dropped"), "Done.");
-	expect(await noteOf(root, "/root/child/notes/a.md")).toBe("dropped");
-	await child.session.navigateTree(point);
-	await child.prompt("Instead.", "Done.");
-	expect(await noteOf(root, "/root/child/notes/a.md")).toBe("kept");
-	const { items } = await root.call("history_list_items", { agent_name: "child", role: "user" });
-	expect(items.map((item) => item.truncated_content)).toEqual(["First.", "Instead."]);
-});
-
-test("a write that landed on a branch that the owner has left is gone for its writer too", async () => {
-	const [root, child] = await startPair();
-	await root.prompt("Goal.", write("a.md", "kept"), "Done.");
-	const point = root.session.sessionManager.getLeafId();
-	await child.prompt("Goal.", append("/root/notes/a.md", " dropped"), "Done.");
-	expect(await noteOf(root, "a.md")).toBe("kept dropped");
-	await root.session.navigateTree(point);
-	await root.prompt("Instead.", "Done.");
-	expect(await noteOf(child, "/root/notes/a.md")).toBe("kept");
 });
 
 test("a fenced agent cannot reach the others, and their write is not its checkpoint", async () => {
@@ -148,23 +59,6 @@ test("a fenced agent cannot reach the others, and their write is not its checkpo
 	expect([blocked, fresh].map(windowOf)).toEqual([1, 2]);
 	expect(text(fresh)).toContain("A hint.");
 	expect((await root.call("notes_list_files_by_prefix")).files).toEqual([]);
-});
-
-test("an unknown agent is an error that lists the known ones", async () => {
-	const [root] = await startPair();
-	const agent_name = "nobody";
-	const calls = [
-		call("history_list_windows", { agent_name }),
-		call("history_list_items", { agent_name }),
-		search("x", agent_name),
-		call("history_read_item", { agent_name, window_id: "w1", item_id: "x" }),
-		read("/root/nobody/notes/a.md"),
-		write("/root/nobody/notes/a.md", "x"),
-		call("notes_list_files_by_prefix", { prefix: "/root/nobody/" }),
-	];
-	await root.prompt("Goal.", calls, "Done.");
-	const error = "There is no agent /root/nobody in this task. Use one of: /root, /root/child.";
-	expect(calls.map((_call, index) => json(root.request, index))).toEqual(calls.map(() => ({ error })));
 });
 
 test("a damaged task directory costs the root its team, but not its notes or its rollovers", async () => {

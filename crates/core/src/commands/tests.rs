@@ -121,6 +121,16 @@ fn our_own_lookups_go_with_it_and_other_copies_are_named() {
 }
 
 #[test]
+fn what_the_person_typed_into_a_note_goes_with_the_notice_that_showed_it() {
+    let mut agent = TestEngine::new(json!({}));
+    let message = agent.ask("edit_note", json!({ "path": "keys", "base": "", "text": KEY }))["message"].take();
+    let notice = agent.pi.custom_message(crate::stored::NOTICE, message["content"].as_str().unwrap(), Value::Null);
+    forget(&mut agent, "e0");
+    assert!(is_forgotten(&agent, &notice));
+    assert_eq!(agent.pi.fold().notes.text("keys"), "");
+}
+
+#[test]
 fn a_copy_that_the_next_request_lacks_is_not_named() {
     let mut agent = TestEngine::new(json!({}));
     let id = agent.pi.user(SECRET);

@@ -38,7 +38,8 @@ struct WithQueue {
 impl Folded {
     fn catch_up(&mut self) -> Result<()> {
         self.file.follow().with_context(|| format!("Cannot read the session file {}", self.file.path.display()))?;
-        self.session.sync(&self.file)
+        self.session.sync(&self.file)?;
+        self.session.apply_overlooked(&self.file)
     }
 }
 
@@ -54,11 +55,8 @@ impl Peer {
             *self = Self::new(self.file.clone());
             self.folded.value.file = SessionFile::new(self.file.clone());
         }
-        ready!(self.folded.work(self.folded.value.file.backlog().unwrap_or_default(), Folded::catch_up)?);
-        let Folded { file, session } = &mut self.folded.value;
-        session.forgotten.extend(forgotten);
-        session.apply_overlooked(file)?;
-        Ok(Pending::Ready(()))
+        self.folded.value.session.forgotten.extend(forgotten);
+        self.folded.work(self.folded.value.file.backlog().unwrap_or_default(), Folded::catch_up)
     }
 
     /// Its history as of the last [`Self::refresh`].

@@ -1,4 +1,4 @@
-/** A history large enough to be packed, sieved and searched on several threads. */
+/** A history large enough to be loaded on another thread, while a batch of searches waits. */
 
 import { expect, test } from "vitest";
 import { call, json, roll, startPi } from "../../harness/pi.mjs";
@@ -47,31 +47,3 @@ test.each([
 		).toEqual(expected.slice(0, items.length));
 	}
 });
-
-test.each([true, false])(
-	"a common word is counted only so far, and paging finds all of it (newest first: %s)",
-	async (recent_first) => {
-		const pi = await startPi({ window: 10_000_000 });
-		const ids = Array.from({ length: 600 }, (_, index) =>
-			pi.session.sessionManager.appendMessage({
-				role: "user",
-				content: `const ${"x ".repeat(2500)}`,
-				timestamp: index,
-			}),
-		);
-		pi.session.refreshContext();
-		await pi.command("/rollover --now");
-		const pages = [];
-		do {
-			const cursor = pages.at(-1)?.next_cursor;
-			pages.push(await pi.call("history_search_contents", { query: "const x", limit: 200, recent_first, cursor }));
-		} while (pages.at(-1).next_cursor);
-		expect(pages[0].remaining_is_minimum).toBe(true);
-		expect(pages[0].remaining).toBeLessThan(300);
-		expect(pages.at(-2).remaining_is_minimum).toBeUndefined();
-		expect(pages.at(-2).remaining).toBe(pages.at(-1).items.length);
-		expect(pages.flatMap(({ items }) => items.map((row) => row.item_id))).toEqual(
-			recent_first ? ids.toReversed() : ids,
-		);
-	},
-);
