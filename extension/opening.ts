@@ -43,7 +43,7 @@ export class ShownOpening {
 		const at = request.findIndex((message) => message.role === "compactionSummary");
 		const summary = request[at];
 		if (!opening || summary?.role !== "compactionSummary") return;
-		this.#shown = show(opening.sources ?? [], entries);
+		this.#shown = show(opening.sources, entries);
 		if (opening.header !== null) {
 			this.#summary = summary;
 			this.#shown.unshift({ message: { ...summary, summary: opening.header } });

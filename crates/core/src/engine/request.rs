@@ -51,7 +51,7 @@ impl Engine {
         Ok(BeforeFilters {
             forgotten: request::forgotten(&self.session, &request.messages)?,
             stand_in: prompts::FORGOTTEN,
-            opening: opening.map(|opening| request::sources(opening, None)),
+            opening: opening.map(request::sources),
         })
     }
 

@@ -67,7 +67,7 @@ impl Contents {
         let messages = self.messages.iter_mut().map(|message| &mut message.piece);
         let notes = self.notes.iter_mut().map(|note| &mut note.piece);
         let indexes = self.indexes.iter_mut().map(|index| &mut index.piece);
-        messages.chain(notes).chain(indexes).chain([&mut self.log, &mut self.reply, &mut self.work]).collect()
+        messages.chain(notes).chain(indexes).chain([&mut self.log, &mut self.work, &mut self.reply]).collect()
     }
 
     fn room(&self, session: &Session, context: &OpeningContext, recipe: &Recipe) -> Room {
@@ -159,7 +159,7 @@ pub fn left_out(
     let piece = Piece::new(Kind::NewestNote, note_tokens.max(newest_note), notes::LABEL_TOKENS);
     contents.notes = vec![CarriedNote { path: String::new(), piece }];
     contents.work = section(Kind::Work, context.limits.keep_recent);
-    // The checkpoint's turn adds lines to the opening, and a smaller note stretches it less.
+    // The checkpoint's turn adds lines to the opening.
     fit::fit(contents.pieces(), Room { frame: room.frame + 2 * SECTION_TOKENS, ..room });
     let gap = contents.messages.iter().rev().filter(|message| message.piece.is_left_out && message.piece.is_spoken());
     Ok(gap.map(|message| message.position).collect())

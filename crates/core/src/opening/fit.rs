@@ -10,7 +10,7 @@ use crate::text::largest;
 const BOUND_PERCENT: usize = 40;
 const MAX_TOKENS: usize = 60_000;
 const STRETCH_PERCENT: usize = 70;
-/// The share of the bound that everything else keeps beside the pieces that stretch it.
+/// The share of the bound that detail may fill beside the pieces that stretch it.
 const RESERVE_PERCENT: usize = 75;
 /// The share of the bound that the work keeps against the middles of long messages, and against whole messages.
 const WORK_DIVISOR: usize = 3;
@@ -63,8 +63,8 @@ pub struct Piece {
     pub images: usize,
     pub has_images_left_out: bool,
     pub is_left_out: bool,
-    /// If it is in the start of the conversation, how much of its text has first call.
-    start_tokens: Option<usize>,
+    /// How much of its text has first call on the room, if it is in the start of the conversation or is its newest message.
+    first_call: Option<usize>,
 }
 
 pub fn bound(usable: usize) -> usize {
@@ -163,11 +163,14 @@ impl Fitting<'_> {
         }
     }
 
-    /// Marks the start of the conversation: the messages up to the first long one, as far as `allowance` goes.
-    fn mark_start(&mut self, mut allowance: usize) {
+    /// Marks the newest message, and the start: the messages up to the first long one, as far as `allowance` goes.
+    fn mark_first_call(&mut self, mut allowance: usize) {
+        if let Some(newest) = self.pieces.iter_mut().rfind(|piece| piece.is_spoken()) {
+            newest.first_call = Some(SHORT_TOKENS);
+        }
         for piece in self.pieces.iter_mut().filter(|piece| piece.is_spoken()) {
             let Some(for_text) = allowance.checked_sub(piece.brief_label_tokens + ENDS_TOKENS) else { return };
-            piece.start_tokens = Some(for_text.max(ENDS_TOKENS));
+            piece.first_call = Some(for_text.max(ENDS_TOKENS));
             if piece.tokens > SENTENCE_TOKENS {
                 return;
             }
@@ -190,18 +193,23 @@ pub struct Room {
 pub fn fit(pieces: Vec<&mut Piece>, Room { usable, frame, waiting }: Room) {
     use Kind::{Aside, Index, Log, Old, OlderNote, Pin, Prompt, Recent, Work};
     let of_kind = |kind| move |piece: &Piece| piece.kind == kind;
+    let is_older = |piece: &Piece| matches!(piece.kind, Old | Aside);
+    let is_work = |piece: &Piece| matches!(piece.kind, Log | Work);
+    let is_cuttable = |piece: &Piece| !matches!(piece.kind, Pin | Prompt);
+    let first_call_or = |least| move |piece: &Piece| piece.first_call.unwrap_or(least);
     let bound = bound(usable);
-    let reserve = bound * RESERVE_PERCENT / 100;
     let mut all = Fitting { pieces, limit: 0 };
-    all.mark_start(bound / 2);
+    all.mark_first_call(bound / 2);
 
     // A prompt is whole if it fits under the fence. One that does not is cut like any recent message.
     if frame + all.cost_of(of_kind(Prompt)) > usable {
         all.give_way(of_kind(Prompt), |piece| piece.kind = Recent);
     }
+    let reserve = bound * RESERVE_PERCENT / 100;
     let stretch = (all.cost_of(of_kind(Prompt)) + reserve).clamp(usable * STRETCH_PERCENT / 100, usable);
-    let wanted = all.cost_of(Piece::stretches_bound) + reserve;
-    all.limit = wanted.clamp(bound, stretch).min(usable.saturating_sub(waiting)).saturating_sub(frame);
+    let stretching = all.cost_of(Piece::stretches_bound);
+    let limit_for = |rest: usize| (stretching + rest).clamp(bound, stretch).min(usable.saturating_sub(waiting));
+    all.limit = limit_for(reserve).saturating_sub(frame);
 
     // An old paste that cannot be whole in any case costs nothing else its place.
     all.give_way(|piece| !piece.stretches_bound() && piece.tokens > bound, |piece| piece.cut_to(bound / 2));
@@ -211,31 +219,31 @@ pub fn fit(pieces: Vec<&mut Piece>, Room { usable, frame, waiting }: Room) {
     all.give_way(of_kind(Old), Piece::shorten_label);
     all.level(all.excess(), of_kind(Work), |_| bound / WORK_DIVISOR);
     all.level(all.excess(), of_kind(Log), |_| bound / LOG_DIVISOR);
-
-    let is_older = |piece: &Piece| matches!(piece.kind, Old | Aside);
-    let is_cuttable = |piece: &Piece| !matches!(piece.kind, Pin | Prompt);
-    let first_call_or = |least| move |piece: &Piece| piece.start_tokens.unwrap_or(least);
     all.level(all.excess(), is_older, first_call_or(SHORT_TOKENS));
-    if wanted > stretch {
-        all.give_way(is_cuttable, Piece::drop_images);
-    }
-    let oversize = (all.cost_of(Piece::stretches_bound) + reserve).saturating_sub(stretch).min(all.excess());
-    all.level(oversize, |piece| piece.stretches_bound() && is_cuttable(piece), first_call_or(SHORT_TOKENS));
+
+    // From here on the rest has the whole bound. What stretches it is oversized if it leaves the rest less.
+    all.limit = limit_for(bound).saturating_sub(frame);
     all.level(all.excess(), of_kind(Work), |_| bound / NEWEST_WORK_DIVISOR);
     all.level(all.excess(), is_older, first_call_or(ENDS_TOKENS));
+    if stretching + bound > stretch {
+        all.give_way(is_cuttable, Piece::drop_images);
+    }
+    let oversize = (all.cost_of(Piece::stretches_bound) + bound).saturating_sub(stretch).min(all.excess());
+    all.level(oversize, |piece| piece.stretches_bound() && is_cuttable(piece), first_call_or(SHORT_TOKENS));
     all.give_way(of_kind(Recent), Piece::shorten_label);
     all.give_way(of_kind(Aside), Piece::leave_out);
+    // The last of the work goes if that saves every message.
+    if all.excess() <= all.cost_of(is_work) {
+        all.give_way(is_work, Piece::leave_out);
+    }
 
-    // The gap opens behind the start. Before it takes what the user has just said, all else is at its least.
-    all.give_way(|piece| piece.kind == Old && piece.start_tokens.is_none(), Piece::leave_out);
-    all.give_way(|piece| matches!(piece.kind, Log | Work), Piece::leave_out);
+    // The gap opens behind the start. All else is at its least before it takes what the user has just said, and at
+    // last grows back into the start.
+    all.give_way(|piece| piece.kind == Old && piece.first_call.is_none(), Piece::leave_out);
+    all.give_way(is_work, Piece::leave_out);
     all.give_way(is_cuttable, Piece::drop_images);
     all.level(all.excess(), is_cuttable, |_| ENDS_TOKENS);
-    // It never takes the newest message, and so grows back into the start at last.
-    all.pieces.sort_by_key(|piece| piece.is_spoken());
-    let newest_cost = all.pieces.pop().map_or(0, |newest| newest.cost());
-    all.limit = all.limit.saturating_sub(newest_cost);
-    all.give_way(|piece| piece.is_spoken() && piece.start_tokens.is_none(), Piece::leave_out);
+    all.give_way(|piece| piece.kind == Recent && piece.first_call.is_none(), Piece::leave_out);
     all.pieces.reverse();
-    all.give_way(Piece::is_spoken, Piece::leave_out);
+    all.give_way(|piece| matches!(piece.kind, Old | Recent), Piece::leave_out);
 }

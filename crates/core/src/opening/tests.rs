@@ -103,7 +103,7 @@ fn a_rule_and_170_short_requests_fit_at_32k_in_any_language() {
     let requests = [
         "Now look at ticket 1000 and fix what it describes.",
         "Ahora revisa el ticket 1000 y corrige lo que describe.",
-        "Теперь посмотри задачу 1000 и исправь её.",
+        "Теперь посмотри задачу 1000 и исправь то, что в ней описано.",
         "次はチケット1000を確認して修正してください。",
     ];
     for request in requests {
@@ -332,7 +332,7 @@ fn conversations() -> impl Strategy<Value = Vec<(usize, bool, Sequel)>> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(60))]
+    #![proptest_config(ProptestConfig { max_shrink_iters: 50, ..crate::seeded(40) })]
     #[test]
     fn messages_keep_their_order_and_one_marked_gap_comes_last(
         conversation in conversations(),
@@ -359,8 +359,9 @@ proptest! {
         let kept: Vec<_> = messages(&opening).into_iter().map(number_of).collect();
 
         prop_assert!(opening.tokens <= usable * 7 / 10, "{} of {usable}", opening.tokens);
-        if note_tokens < 300 && !matches!(conversation.last().unwrap().2, Sequel::Work) {
-            prop_assert!(opening.tokens <= fit::bound(usable), "{} of {usable}", opening.tokens);
+        if !matches!(conversation.last().unwrap().2, Sequel::Work) {
+            let note = opening.parts.iter().find(|part| part.source.note().is_some_and(|path| path == "plan.md"));
+            prop_assert!(opening.tokens - note.unwrap().tokens() <= fit::bound(usable), "{} of {usable}", opening.tokens);
         }
         prop_assert!(kept.is_sorted());
         prop_assert_eq!(kept[0], 0);

@@ -24,8 +24,7 @@ pub struct OpeningSources {
     key: String,
     /// What the filters are shown as its summary. None if the summary is another's, and stays.
     header: Option<String>,
-    /// Absent if the host already has those of this key.
-    sources: Option<Vec<OpeningSource>>,
+    sources: Vec<OpeningSource>,
 }
 
 /// Something for the filters to see.
@@ -67,20 +66,8 @@ pub enum OpeningBlock {
     Images { images_of: String },
 }
 
-/// What the host knows when a request is about to be made.
-#[derive(Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-pub struct RequestAhead {
-    /// The key of the sources that it has.
-    pub known: Option<String>,
-    /// Another extension may change the request.
-    pub has_filters: bool,
-}
-
-/// `known` is the key of the sources that the host has.
-pub fn sources(opening: &Opening, known: Option<&str>) -> OpeningSources {
-    let key = opening.key();
+/// What the filters must be shown of an opening.
+pub fn sources(opening: &Opening) -> OpeningSources {
     let mut sources = Vec::new();
     for (index, part) in opening.parts().enumerate() {
         if let Some(id) = entry_shown(opening, part) {
@@ -91,14 +78,10 @@ pub fn sources(opening: &Opening, known: Option<&str>) -> OpeningSources {
             sources.push(OpeningSource::Text { part: index, text: uncut.unwrap_or(&part.body).clone() });
         }
     }
-    sources
-        .extend(opening.parts().filter_map(|part| Some(OpeningSource::NoteName { text: part.source.note()?.clone() })));
-    let is_known = known == Some(&key);
-    OpeningSources {
-        key,
-        header: if opening.precedes_summary { None } else { opening.parts().next().map(|part| part.label.clone()) },
-        sources: if is_known { None } else { Some(sources) },
-    }
+    let notes = opening.parts().filter_map(|part| part.source.note());
+    sources.extend(notes.map(|path| OpeningSource::NoteName { text: path.clone() }));
+    let header = if opening.precedes_summary { None } else { opening.parts().next().map(|part| part.label.clone()) };
+    OpeningSources { key: opening.key(), header, sources }
 }
 
 /// The entry that the filters are shown for a part. One that a context edit has overruled is not shown.

@@ -11,6 +11,7 @@ pub struct Opening {
     /// The entry that holds it: a compaction, or a refit.
     entry: EntryId,
     /// It stands before the summary of a compaction that is not ours, and not in the place of our own.
+    /// Only version 0.2.0 stored such openings.
     pub precedes_summary: bool,
     /// It shows something that has been edited, forgotten or cleared since, and must be fitted again.
     pub is_outdated: bool,
