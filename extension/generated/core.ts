@@ -323,11 +323,7 @@ key: string,
 /**
  * What the filters are shown as its summary. None if the summary is another's, and stays.
  */
-header: string | null,
-/**
- * Absent if the host already has those of this key.
- */
-sources: Array<OpeningSource> | null, };
+header: string | null, sources: Array<OpeningSource>, };
 
 /**
  * The entries of the branch that follow a known one.

@@ -47,7 +47,7 @@ impl Contents {
         let files = FilesUsed::of(session, context);
         let log_lines = log::gather(session, recipe);
         Ok(Self {
-            notes: notes::gather(session, recipe),
+            notes: notes::gather(session),
             indexes: indexes::gather(session, context, recipe, &files),
             log: section(
                 Kind::Log,
@@ -75,7 +75,17 @@ impl Contents {
         let lines = [&self.header, &self.notes_status, &self.ending, &most_not_shown, recipe.next.closing()];
         let lines = lines.into_iter().chain(self.indexes.iter().map(|index| index.stand_in.as_str()));
         let frame = lines.map(tokens::estimate).sum::<usize>() + message_parts::MARKS_TOKENS;
-        Room { usable: context.usable(session), frame, waiting: recipe.waiting_tokens }
+        let mut without_trigger = *context;
+        without_trigger.limits.hard_trigger = None;
+        let limits = &context.limits;
+        let largest_request = session.budget.usage.to_estimated(limits.largest_request, limits);
+        Room {
+            usable: context.usable(session),
+            frame,
+            under_fence: without_trigger.usable(session),
+            beside_waiting: largest_request.saturating_sub(limits.fixed + recipe.waiting_tokens),
+            is_small: recipe.carried.is_small,
+        }
     }
 
     /// The lines that name the notes and the others' messages which are `left_out`. Summaries are always named.

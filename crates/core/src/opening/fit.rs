@@ -17,6 +17,8 @@ const WORK_DIVISOR: usize = 3;
 const NEWEST_WORK_DIVISOR: usize = 8;
 /// The share of the bound that the work log keeps against messages.
 const LOG_DIVISOR: usize = 20;
+/// What the pieces may take however little room there is, so that a short goal and a short note always come along.
+const LEAST_TOKENS: usize = 600;
 
 /// The line that marks a cut, or images that were left out.
 const CUT_TOKENS: usize = 26;
@@ -185,12 +187,16 @@ pub struct Room {
     pub usable: usize,
     /// What the opening takes without any piece.
     pub frame: usize,
-    /// The size of a prompt that must fit behind it.
-    pub waiting: usize,
+    /// What would be usable without a hard trigger. A prompt may fill it.
+    pub under_fence: usize,
+    /// What a request can hold beside a prompt that waits behind the opening.
+    pub beside_waiting: usize,
+    /// All detail is to give way, however much room there is.
+    pub is_small: bool,
 }
 
 /// Fits `pieces`, which have the messages in their order.
-pub fn fit(pieces: Vec<&mut Piece>, Room { usable, frame, waiting }: Room) {
+pub fn fit(pieces: Vec<&mut Piece>, Room { usable, frame, under_fence, beside_waiting, is_small }: Room) {
     use Kind::{Aside, Index, Log, Old, OlderNote, Pin, Prompt, Recent, Work};
     let of_kind = |kind| move |piece: &Piece| piece.kind == kind;
     let is_older = |piece: &Piece| matches!(piece.kind, Old | Aside);
@@ -200,16 +206,25 @@ pub fn fit(pieces: Vec<&mut Piece>, Room { usable, frame, waiting }: Room) {
     let bound = bound(usable);
     let mut all = Fitting { pieces, limit: 0 };
     all.mark_first_call(bound / 2);
+    if is_small {
+        all.give_way(|piece| matches!(piece.kind, OlderNote | Index | Log | Work), Piece::leave_out);
+        all.give_way(is_older, Piece::drop_images);
+        all.give_way(of_kind(Old), Piece::shorten_label);
+        all.give_way(is_older, |piece| piece.cut_to(SHORT_TOKENS));
+    }
 
     // A prompt is whole if it fits under the fence. One that does not is cut like any recent message.
-    if frame + all.cost_of(of_kind(Prompt)) > usable {
+    if frame + all.cost_of(of_kind(Prompt)) > under_fence {
         all.give_way(of_kind(Prompt), |piece| piece.kind = Recent);
     }
     let reserve = bound * RESERVE_PERCENT / 100;
-    let stretch = (all.cost_of(of_kind(Prompt)) + reserve).clamp(usable * STRETCH_PERCENT / 100, usable);
+    let stretch =
+        (all.cost_of(of_kind(Prompt)) + reserve).clamp(usable * STRETCH_PERCENT / 100, under_fence.max(usable));
     let stretching = all.cost_of(Piece::stretches_bound);
-    let limit_for = |rest: usize| (stretching + rest).clamp(bound, stretch).min(usable.saturating_sub(waiting));
-    all.limit = limit_for(reserve).saturating_sub(frame);
+    let limit_for = |rest: usize| {
+        (stretching + rest).clamp(bound, stretch).min(beside_waiting).saturating_sub(frame).max(LEAST_TOKENS)
+    };
+    all.limit = limit_for(reserve);
 
     // An old paste that cannot be whole in any case costs nothing else its place.
     all.give_way(|piece| !piece.stretches_bound() && piece.tokens > bound, |piece| piece.cut_to(bound / 2));
@@ -222,7 +237,7 @@ pub fn fit(pieces: Vec<&mut Piece>, Room { usable, frame, waiting }: Room) {
     all.level(all.excess(), is_older, first_call_or(SHORT_TOKENS));
 
     // From here on the rest has the whole bound. What stretches it is oversized if it leaves the rest less.
-    all.limit = limit_for(bound).saturating_sub(frame);
+    all.limit = limit_for(bound);
     all.level(all.excess(), of_kind(Work), |_| bound / NEWEST_WORK_DIVISOR);
     all.level(all.excess(), is_older, first_call_or(ENDS_TOKENS));
     if stretching + bound > stretch {

@@ -24,7 +24,7 @@ pub fn log_gist(gist: &str) -> String {
 
 /// The lines from before the recipe's boundary, the most needed first.
 pub fn gather(session: &Session, recipe: &Recipe) -> Vec<LogPart> {
-    if !recipe.carried.has_log || recipe.carried.is_small {
+    if !recipe.carried.has_log {
         return Vec::new();
     }
     let log = session.window.log.closed();

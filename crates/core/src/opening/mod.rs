@@ -87,11 +87,7 @@ fn carried_after(session: &Session, context: &OpeningContext, plan: &RolloverPla
     Carried {
         has_log: !is_bare,
         work_from: if is_bare || is_clean || plan.opens_small { None } else { first_entry_in_view(session) },
-        images: if plan.opens_small && plan.images == ImageChoice::Newest {
-            ImageChoice::CurrentRequest
-        } else {
-            plan.images
-        },
+        images: plan.images,
         is_small: plan.opens_small,
         loose_ends: loose_ends::lines(session, plan, LoopGuard::is_last_chance(&so_far)),
     }

@@ -19,9 +19,9 @@ pub struct CarriedNote {
 }
 
 /// Every note that has text, oldest first. Older ones that do not fit their allowance are left out.
-pub fn gather(session: &Session, recipe: &Recipe) -> Vec<CarriedNote> {
+pub fn gather(session: &Session) -> Vec<CarriedNote> {
     let mut notes = Vec::new();
-    let mut allowance = if recipe.carried.is_small { 0 } else { OLDER_NOTES_TOKENS };
+    let mut allowance = OLDER_NOTES_TOKENS;
     let in_use = session.notes.in_use();
     for path in session.notes.written() {
         let kind = if Some(path) == in_use { Kind::NewestNote } else { Kind::OlderNote };

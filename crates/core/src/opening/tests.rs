@@ -155,6 +155,18 @@ fn a_prompt_is_whole_under_the_fence_until_the_model_has_acted_on_it() {
 }
 
 #[test]
+fn a_waiting_prompt_costs_the_work_its_place_but_not_the_short_messages() {
+    let pi = TestSession::default();
+    pi.user("Goal.");
+    pi.ran("read", json!({ "path": "a" }), &words(8000));
+    exchange(&pi, "Use tabs.");
+    let plan = RolloverPlan { waiting_tokens: 56_000, ..RolloverPlan::new(Cause::NoRoom, Next::Prompt) };
+    let opening = roll_over_with(&pi, 64_000, &plan);
+    assert_eq!(bodies(&opening), ["Goal.", "Use tabs."]);
+    assert!(opening.tokens < 2000);
+}
+
+#[test]
 fn an_oversized_note_loses_its_middle_before_a_message_goes() {
     let pi = TestSession::default();
     for number in 0..100 {
@@ -284,13 +296,15 @@ fn a_plan_outlasts_a_short_exchange_after_much_work() {
 #[test]
 fn a_small_opening_has_only_the_messages_and_the_newest_note() {
     let pi = TestSession::default();
+    exchange(&pi, &words(5000));
     pi.user("Goal.");
     pi.note("old.md", "Old.");
     pi.note("new.md", "New.");
     pi.ran("bash", json!({ "command": "ls" }), "a");
     let plan = RolloverPlan { opens_small: true, ..RolloverPlan::new(Cause::Checkpoint, Next::Continue) };
     let opening = roll_over_with(&pi, 128_000, &plan);
-    assert_eq!(opening.entries().collect::<Vec<_>>(), ["e0"]);
+    assert_eq!(opening.entries().collect::<Vec<_>>(), ["e0", "e2"]);
+    assert!(opening.tokens < 1000);
     assert_eq!(opening.notes().collect::<Vec<_>>(), ["new.md"]);
 }
 
