@@ -236,11 +236,7 @@ export type Level = "info" | "warning" | "error";
 
 export type ListRow = { line: Array<Span>,
 /**
- * Shown below the list while the row is selected, if there is room.
- */
-details: Array<Array<Span>>,
-/**
- * What typing finds the row by, besides its line and its details. It is never shown.
+ * What typing finds the row by, besides its line. It is never shown.
  */
 wholeText: string, keys: Array<ScreenKey>, };
 
@@ -443,7 +439,7 @@ data: unknown, };
 /**
  * What a key or a command line asks the host to do.
  */
-export type ScreenAction = { "kind": "open", line: string, } | { "kind": "go", line: string, } | { "kind": "say", text: string, } | { "kind": "refuse", text: string, } | { "kind": "forget", id: string, question: string | null, } | { "kind": "pin", text: string, isDraft: boolean, } | { "kind": "edit", path: string, label: string, text: string, } | { "kind": "copy", line: string, } | { "kind": "recall", id: string, } | { "kind": "rollover", instructions: string, now: boolean, };
+export type ScreenAction = { "kind": "open", line: string, } | { "kind": "go", line: string, } | { "kind": "say", text: string, } | { "kind": "refuse", text: string, } | { "kind": "forget", id: string, question: string | null, } | { "kind": "pin", text: string | null, } | { "kind": "edit", path: string, label: string, text: string, } | { "kind": "copy", line: string, } | { "kind": "recall", id: string, } | { "kind": "rollover", instructions: string, now: boolean, };
 
 export type ScreenContent = { "kind": "list" } & ScreenList | { "kind": "page" } & ScreenPage;
 
@@ -562,7 +558,7 @@ outcome: string,
  */
 body: string, };
 
-export type ToolRowRequest = { name: string,
+export type ToolRowRequest = {
 /**
  * The arguments, which may still be streaming in.
  */

@@ -5,8 +5,6 @@ import { Input, SelectList, Text, truncateToWidth } from "@earendil-works/pi-tui
 import type { ListRow, ScreenKey, ScreenList, ScreenPage } from "../generated/core.ts";
 import { paint } from "./lines.ts";
 
-/** A row's details are shown if they leave the list this many rows, or all that it has. */
-const LIST_ROWS_BESIDE_DETAILS = 8;
 const LINES_BEFORE_MATCH = 2;
 
 /** How far a key moves the selection or the page, if it does. */
@@ -48,8 +46,8 @@ export class ListBody {
 		if (typed === before) return undefined;
 		if (this.#list.search) return `${this.#list.search.command} -- ${typed}`;
 		const words = typed.toLowerCase().split(/\s+/);
-		this.#rows = this.#list.rows.filter(({ line, details, wholeText }) => {
-			const text = `${paint([line, ...details].flat())} ${wholeText}`.toLowerCase();
+		this.#rows = this.#list.rows.filter(({ line, wholeText }) => {
+			const text = `${paint(line)} ${wholeText}`.toLowerCase();
 			return words.every((word) => text.includes(word));
 		});
 		this.#selected = typed ? 0 : this.#list.selected;
@@ -62,10 +60,7 @@ export class ListBody {
 			const why = this.#list.rows.length === 0 ? this.#list.whenEmpty : "Nothing matches that.";
 			return [...filter, ...new Text(theme.fg("muted", why), 2, 0).render(width)];
 		}
-		const detailRows = this.#rows.reduce((most, row) => Math.max(most, row.details.length), 0) + 1;
-		const hasDetails = detailRows > 1 && height - detailRows > Math.min(LIST_ROWS_BESIDE_DETAILS, this.#rows.length);
-		const details = hasDetails ? [[], ...(this.#rows[this.#selected]?.details ?? [])] : [];
-		const room = height - filter.length - (hasDetails ? detailRows : 0);
+		const room = height - filter.length;
 		// A list that scrolls adds a line that says where it is.
 		this.#pageRows = Math.max(1, this.#rows.length > room ? room - 1 : room);
 		const items = this.#rows.map((_, index) => ({ value: String(index), label: "" }));
@@ -78,7 +73,7 @@ export class ListBody {
 			},
 		});
 		list.setSelectedIndex(this.#selected);
-		return [...filter, ...list.render(width), ...details.map((line) => `  ${paint(line, theme)}`)];
+		return [...filter, ...list.render(width)];
 	}
 }
 

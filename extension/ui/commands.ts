@@ -35,8 +35,8 @@ export async function runCommand(
 			case "refuse":
 				throw new Error(action.text);
 			case "pin":
-				if (!action.isDraft) return pin(bridge, ctx, action.text);
-				return edit(ctx, "Pin an instruction for every window", action.text, (typed) =>
+				if (action.text) return pin(bridge, ctx, action.text);
+				return edit(ctx, "Pin an instruction for every window", "", (typed) =>
 					typed.trim() ? pin(bridge, ctx, typed.trim()) : undefined,
 				);
 			case "forget":

@@ -35,9 +35,7 @@ export function plainText({ title, facts, content, hints }: Screen): string {
 		for (const line of content.lines) lines.push(paint(line));
 	} else {
 		if (content.rows.length === 0) lines.push(content.whenEmpty);
-		for (const { line, details } of content.rows) {
-			lines.push(paint(line), ...details.map((detail) => `    ${paint(detail)}`));
-		}
+		for (const row of content.rows) lines.push(paint(row.line));
 	}
 	return [...lines, ...hints].join("\n");
 }

@@ -20,7 +20,7 @@ export function toolRenderers(
 		renderShell: "self",
 		// The outcome belongs on the call's line, but is known only to `renderResult`, which leaves it in the row's state.
 		renderCall(input, theme, context): Component {
-			const { subject, options } = bridge.call("tool_row", { name, input: input ?? null });
+			const { subject, options } = bridge.call("tool_row", { input: input ?? null });
 			const call = [
 				theme.fg("toolTitle", theme.bold(name)),
 				subject && theme.fg("accent", subject),
@@ -37,7 +37,7 @@ export function toolRenderers(
 		},
 		renderResult({ content }, { expanded }, theme, context): Component {
 			const result = content.find((block) => block.type === "text")?.text;
-			const row = bridge.call("tool_row", { name, input: context.args ?? null, result });
+			const row = bridge.call("tool_row", { input: context.args ?? null, result });
 			if (context.isError) return new Text(theme.fg("error", row.outcome), padding(context) + 2, 0);
 			context.state.row = row;
 			return expanded && row.body

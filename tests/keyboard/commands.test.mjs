@@ -20,7 +20,7 @@ test("outside the TUI the commands answer in plain text, and escapes stay text",
 		expect.stringMatching(/^\[2J with/),
 		expect.stringMatching(/^\[31mone/),
 	]);
-	expect(await pi.command("/notes")).toMatch(/^plan\.md +13 bytes {2}\w{3} \d\d \d\d:\d\d$/m);
+	expect(await pi.command("/notes")).toMatch(/^plan\.md +13 bytes {2}\w{3} \d\d \d\d:\d\d {2}step ␛/m);
 	expect(await pi.command("/notes plan.md")).toBe("step ␛[31mone");
 	expect(await pi.command("/history NEEDLE")).toMatch(/\nw1 \w+ you {2}…␛\[2J with a needle\.\n/);
 	expect(await pi.command("/history zzz")).toContain("Nothing matches");
@@ -45,7 +45,7 @@ test("/windows reports a night at local times and at Pi's own total", async () =
 	);
 
 	const third = await pi.command("/windows w3");
-	expect(third).toContain("Ended: the model asked · notes saved");
+	expect(third).toContain("Ended:     the model asked · notes saved");
 	expect(third).toMatch(/Note plan\.md, as it stood at the end\n[^$]*- Done: Convert invoices\nNext: step 4/);
 });
 
@@ -181,7 +181,7 @@ test("under pi -p a command prints its answer, and /rollover runs to its end", a
 	const cli = await startCli();
 	await cli.run(["-p", "Goal.", "/rollover"], "Done.", write("plan.md", "saved"));
 	expect(last(cli.requests.at(-1))).toContain("asks for a fresh window");
-	expect((await cli.run(["-p", "--continue", "/windows"])).stdout).toMatch(/you asked · notes saved\nw2 /);
+	expect((await cli.run(["-p", "--continue", "/windows w1"])).stdout).toContain("you asked · notes saved");
 });
 
 test("the footer shows the window, the way to the fence, and the checkpoint", async () => {

@@ -123,7 +123,7 @@ describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 		expect(await tui.until(/rollover w9 · carried 1 note · freed 7 tokens/)).toMatch(kept);
 	});
 
-	test("pins and forgets from /opening", async () => {
+	test("pins from /notes, and forgets from /opening", async () => {
 		const { cli, tui } = await startTui();
 		tui.submit("Use tabs.", "Will do.");
 		await tui.until(/Will do\./);
@@ -131,11 +131,10 @@ describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 			tui.keys(key);
 			await tui.until(expected);
 		};
-		tui.submit("/opening");
-		await tui.until(/would open/);
-		await press("Down", /→ +2 .*your message/);
+		tui.submit("/notes");
+		await tui.until(/◉ Notes/);
 		await press("C-p", /Pin an instruction/);
-		await press(" Always.", /Use tabs\. Always\./);
+		await press("Use tabs. Always.", /Use tabs\. Always\./);
 		await press("Enter", /pinned Use tabs\. Always\./);
 		tui.submit("/opening 2");
 		await tui.until(/Part 2 of/);
@@ -176,14 +175,6 @@ describe.runIf(hasTmux || process.env.CI)("the TUI", () => {
 		tui.submit("Go on.", "Went on.");
 		await tui.until(/Went on\./);
 		expect(text(cli.requests.at(-1))).toMatch(/The user edited your note "plan\.md"[\s\S]*first step, then test/);
-
-		tui.submit("Keep it.", write("plan.md", "- first step, then test\n- ship"), "Kept.");
-		expect(await tui.until(/Kept\./)).not.toContain("replaced");
-		tui.submit("/reload");
-		await tui.until(/Reloaded/);
-		tui.submit("Drop it.", write("plan.md", "- ship"), write("plan.md", "- shipped"), "Dropped.");
-		const told = (await tui.until(/Dropped\./)).match(/replaced what you wrote in plan\.md: "first/g);
-		expect(told).toHaveLength(1);
 	});
 
 	test("searches the history and opens a hit at its match", async () => {

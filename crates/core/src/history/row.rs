@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::archive::Place;
-use super::record::{EARLIER_NOTE, Speaker, ToolFilter};
+use super::record::{Speaker, ToolFilter};
 use crate::text;
 
 const MAX_REGIONS: usize = 3;
@@ -15,7 +15,7 @@ const CONTEXT_CHARS: usize = 200;
 /// Below this preview size a row has room for one region only.
 const ROOMY_CHARS: usize = 100;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct Row {
     pub window_id: String,
     pub item_id: String,
@@ -34,14 +34,14 @@ pub struct Row {
     more_matches_in_item: Option<bool>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 struct Region {
     matches: Vec<Match>,
     offset_chars: usize,
     limit_chars: usize,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 struct Match {
     start: usize,
     end: usize,
@@ -56,23 +56,6 @@ pub fn excerpt(text: &str, found: Range<usize>, width: usize) -> &str {
 }
 
 impl Row {
-    fn is_earlier_note(&self) -> bool {
-        self.source.as_ref().is_some_and(|source| source.starts_with(EARLIER_NOTE))
-    }
-
-    /// Who or what the item is from, in a word.
-    pub fn origin(&self) -> &str {
-        match (self.role, &self.source) {
-            (Speaker::Assistant, _) if !self.is_earlier_note() => "assistant",
-            (_, Some(source)) => source,
-            (Speaker::Assistant, None) => "assistant",
-            (Speaker::User, None) => "user",
-            (Speaker::Tool, None) => "tool",
-            (Speaker::System, None) => "system",
-            (Speaker::Developer, None) => "developer",
-        }
-    }
-
     /// A row that shows the start of the item.
     pub fn new(place: Place, filter: &ToolFilter, width: usize) -> Self {
         let text = place.text;

@@ -1,9 +1,9 @@
-//! The tools' results. The model gets one as JSON, and the TUI reads that back into the same types for its row.
+//! The tools' results. The model gets one as JSON.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::history::Row;
-use crate::ids::{Agent, Tool};
+use crate::ids::Agent;
 
 pub struct Output {
     pub result: ToolResult,
@@ -33,23 +33,6 @@ pub enum ToolResult {
 }
 
 impl ToolResult {
-    /// Reads back what `tool` returned. `None` for a text that is not ours, such as an error of Pi's own.
-    pub fn parse(tool: Tool, json: &str) -> Option<Self> {
-        use Tool::*;
-        use serde_json::from_str;
-        let success = match tool {
-            NotesWrite | NotesWriteFile | NotesAppendToFile => from_str(json).map(Self::Saved),
-            NotesRead | NotesReadFile | HistoryRead | HistoryReadItem => from_str(json).map(Self::Text),
-            HistoryListWindows => from_str(json).map(Self::Windows),
-            HistoryListItems | HistorySearch | HistorySearchContents => from_str(json).map(Self::Items),
-            NotesListFilesByPrefix => from_str(json).map(Self::Files),
-            NotesSearchContents => from_str(json).map(Self::FileMatches),
-            GetContextRemaining => from_str(json).map(Self::Remaining),
-            NewContext => from_str(json).map(Self::Status),
-        };
-        success.or_else(|_| from_str(json).map(Self::Failure)).ok()
-    }
-
     pub fn failure(error: impl Into<String>) -> Self {
         Self::Failure(Failure { error: error.into() })
     }
@@ -59,7 +42,7 @@ pub fn to_json(result: &impl Serialize) -> String {
     serde_json::to_string(result).expect("results are plain data")
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct Saved {
     /// The note's absolute path.
     pub saved: String,
@@ -67,7 +50,7 @@ pub struct Saved {
 }
 
 /// A note or an item, or a part of one.
-#[derive(Clone, Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct TextPage {
     /// The recalled session that the item is from.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -85,26 +68,26 @@ pub struct TextPage {
 }
 
 /// The rows that a list had no room for.
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub struct More {
     pub remaining: usize,
     pub next_cursor: usize,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct WindowList {
     pub windows: Vec<WindowCount>,
     #[serde(flatten)]
     pub more: Option<More>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct WindowCount {
     pub window_id: String,
     pub item_count: usize,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct ItemList {
     pub items: Vec<Row>,
     /// The best ranked matches of a search that has no literal one.
@@ -114,7 +97,7 @@ pub struct ItemList {
     pub more: Option<More>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct FileList<File> {
     pub files: Vec<File>,
     #[serde(flatten)]
@@ -123,7 +106,7 @@ pub struct FileList<File> {
     pub warning: Option<String>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct FileRow {
     pub path: String,
     pub bytes: usize,
@@ -131,7 +114,7 @@ pub struct FileRow {
     pub updated_at: String,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct FileMatches {
     pub path: String,
     pub matches: Vec<LineMatch>,
@@ -139,13 +122,13 @@ pub struct FileMatches {
     pub more: Option<More>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct LineMatch {
     pub line: usize,
     pub text: String,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct Remaining {
     pub tokens_left: usize,
     pub tokens_to_fence: Option<usize>,
@@ -161,12 +144,12 @@ pub struct Remaining {
     pub warning: Option<String>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct Status {
     pub status: String,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 pub struct Failure {
     pub error: String,
 }

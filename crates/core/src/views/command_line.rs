@@ -185,7 +185,7 @@ pub fn invocation(line: &str) -> Invocation {
     let text = command.text.clone();
     let action = match command.name {
         name if has("--help") || has("-h") => ScreenAction::Say { text: name.usage() },
-        Name::Pin if !text.is_empty() => ScreenAction::Pin { text, is_draft: false },
+        Name::Pin if !text.is_empty() => ScreenAction::Pin { text: Some(text) },
         Name::Forget if !text.is_empty() => ScreenAction::Forget { id: text, question: None },
         Name::Recall => ScreenAction::Recall { id: text },
         Name::Rollover => ScreenAction::Rollover { instructions: text, now: has("--now") },

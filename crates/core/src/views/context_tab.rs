@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use serde::Serialize;
 use serde_json::json;
 
 use super::context::ViewContext;
 use super::item::{self, ListedItem};
-use super::opening::{self, Section};
+use super::opening::{self, Piece};
 use super::screen::{ListRow, Screen, ScreenKey, ScreenList, Span, Tab, Tone, line};
 use super::words;
 use crate::pi::Role;
@@ -15,18 +14,8 @@ use crate::session::{Item, gist};
 
 const LARGEST_ITEMS: usize = 30;
 const BAR_CELLS: usize = 10;
-const ORIGIN_COLUMNS: usize = 12;
 /// Our sizes are estimates. What the provider counts beyond them is shown once it is more than a tenth of all.
 const UNEXPLAINED_DIVISOR: usize = 10;
-
-/// A message of the window, or a part of its opening. Its keys are those of `--json`.
-#[derive(Serialize)]
-struct LargeItem {
-    id: Option<String>,
-    from: String,
-    tokens: usize,
-    preview: String,
-}
 
 fn kind(item: &Item) -> &'static str {
     match item.role {
@@ -56,11 +45,9 @@ pub fn screen(context: &mut ViewContext) -> Result<Screen> {
     kinds.sort_by(|_, one, _, other| other.cmp(one));
 
     let largest = largest(context, &items)?;
-    let row = |LargeItem { id, from, tokens, preview }: &LargeItem| {
-        let columns =
-            format!("{:>6}  {:8} {from:ORIGIN_COLUMNS$} ", words::tokens(*tokens), id.as_deref().unwrap_or(""));
-        let keys = id.as_deref().map(|id| ScreenKey::read_and_forget(id, preview)).unwrap_or_default();
-        ListRow::new(vec![Span::muted(columns), Span::plain(preview)], keys)
+    let row = |piece: &Piece| {
+        let keys = piece.id.as_deref().map(|id| ScreenKey::read_and_forget(id, &piece.preview));
+        ListRow::new(piece.line(), keys.unwrap_or_default())
     };
     let rows = largest.iter().map(row).collect();
 
@@ -85,23 +72,15 @@ pub fn screen(context: &mut ViewContext) -> Result<Screen> {
 }
 
 /// The largest of the opening's parts and of `items`, which are largest first.
-fn largest(context: &ViewContext, items: &[&Item]) -> Result<Vec<LargeItem>> {
-    let mut largest = Vec::new();
-    if let Some(opening) = context.session.window.opening.as_ref().filter(|opening| !opening.is_outdated) {
-        for Section { item, name, tokens, preview, .. } in opening::sections(context, &opening.stored)? {
-            largest.push(LargeItem { id: item, from: name.into(), tokens, preview });
-        }
-    }
+fn largest(context: &ViewContext, items: &[&Item]) -> Result<Vec<Piece>> {
+    let session = &*context.session;
+    let opening = session.window.opening.as_ref().filter(|opening| !opening.is_outdated);
+    let mut largest = opening.map_or(Ok(Vec::new()), |opening| opening::pieces(context, &opening.stored))?;
     for item in items.iter().take(LARGEST_ITEMS) {
-        let Some((record, text)) = item::read(context.session, context.host, item.position)? else { continue };
-        let ListedItem { id, from, preview, .. } =
-            ListedItem::new(&context.session.branch, item.position, &record, &text, 0);
-        largest.push(LargeItem {
-            id: Some(id),
-            from,
-            tokens: item.tokens,
-            preview: call_of(context, item)?.unwrap_or(preview),
-        });
+        let Some((record, text)) = item::read(session, context.host, item.position)? else { continue };
+        let ListedItem { id, from, preview, .. } = ListedItem::new(&session.branch, item.position, &record, &text, 0);
+        let preview = call_of(context, item)?.unwrap_or(preview);
+        largest.push(Piece { id: Some(id), from, tokens: item.tokens, preview });
     }
     largest.sort_by_key(|item| std::cmp::Reverse(item.tokens));
     largest.truncate(LARGEST_ITEMS);

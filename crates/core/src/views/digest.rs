@@ -169,16 +169,6 @@ impl Digest {
     pub fn was_unsaved(&self) -> bool {
         self.ending.as_ref().is_some_and(|ending| ending.notes_saved == Some(false))
     }
-
-    /// Why it ended, and whether the notes were up to date then.
-    pub fn ending_in_words(&self) -> String {
-        match &self.ending {
-            None => "not yet".into(),
-            Some(Ending { reason, notes_saved: None, .. }) => (*reason).into(),
-            Some(Ending { reason, notes_saved: Some(true), .. }) => format!("{reason} · notes saved"),
-            Some(Ending { reason, .. }) => format!("{reason} · no notes saved"),
-        }
-    }
 }
 
 fn may_commit(arguments: &Value) -> bool {

@@ -10,8 +10,7 @@ use crate::history::{Pending, ready};
 use crate::ids::NotePath;
 use crate::text::{self, count, one_line, printable};
 
-const PREVIEW_LINES: usize = 3;
-const PATH_COLUMNS: usize = 24;
+const PATH_COLUMNS: usize = 16;
 
 /// A pin's row in the transcript.
 pub fn pin_row(text: &str) -> Line {
@@ -44,10 +43,14 @@ pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Pending<Scre
             let path = format!("{directory}{name}");
             let updated = note.updated.millis as f64;
             let size = Span::muted(format!("{:>12}  ", count(note.text.len(), "byte")));
-            let start = note.text.lines().filter(|text| !text.trim().is_empty()).take(PREVIEW_LINES);
+            let name = Span::plain(format!("{:PATH_COLUMNS$} ", one_line(&path)));
             rows.push(ListRow {
-                line: vec![Span::plain(format!("{:PATH_COLUMNS$} ", one_line(&path))), size, Span::time(Some(updated))],
-                details: start.map(|text| line(Tone::Muted, words::preview(text))).collect(),
+                line: vec![
+                    name,
+                    size,
+                    Span::time(Some(updated)),
+                    Span::muted(format!("  {}", words::preview(&note.text))),
+                ],
                 whole_text: note.text.clone(),
                 keys: vec![ScreenKey::enter("read", format!("/windows notes -- {path}"))],
             });
@@ -67,7 +70,7 @@ pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Pending<Scre
     let title = vec![Span::new(Tone::Bold, title), Span::muted(" · the model can change a note, but not a pin")];
     let data = if only_pins { json!({ "pins": pins }) } else { json!({ "pins": pins, "notes": notes }) };
     let mut screen = Screen::list(Tab::Notes, title, ScreenList { rows, when_empty, ..ScreenList::default() }, data);
-    screen.keys.push(ScreenKey::pin(""));
+    screen.keys.push(ScreenKey::new("ctrl+p", "pin", ScreenAction::Pin { text: None }));
     screen.hint("/windows notes <path> shows a note, and /windows forget <id> removes a pin.");
     Ok(Pending::Ready(screen))
 }

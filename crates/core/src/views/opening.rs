@@ -5,30 +5,30 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::context::ViewContext;
-use super::screen::{ListRow, Screen, ScreenKey, ScreenList, ScreenPage, Span, Tab, Tone, line};
+use super::screen::{Line, ListRow, Screen, ScreenKey, ScreenList, ScreenPage, Span, Tab, Tone, line};
 use super::words;
 use crate::opening::{self, Next, RolloverPlan};
 use crate::pi::{BlockKind, IMAGE_TOKENS};
 use crate::stored::{Cause, Part, Rollover, Source, StoredOpening};
-use crate::text::count;
 
-/// A longer message is not offered as the text of a pin.
-const PINNED_CHARS: usize = 2000;
-
-/// A part of an opening, as a row shows it. Its keys are those of `--json`.
+/// A part of an opening or a message of a window, with its size. Its keys are those of `--json`.
 #[derive(Serialize)]
-pub struct Section {
-    pub name: &'static str,
-    /// The id of the item that it repeats.
-    pub item: Option<String>,
+pub struct Piece {
+    /// The item that it is, or repeats.
+    pub id: Option<String>,
+    pub from: String,
     pub tokens: usize,
-    #[serde(skip)]
     pub preview: String,
-    /// As the model gets it.
-    text: String,
-    /// What a pin made from it would say.
-    #[serde(skip)]
-    pin: Option<String>,
+}
+
+impl Piece {
+    pub fn line(&self) -> Line {
+        vec![Span::muted(format!("{:>6}  {:13}  ", words::tokens(self.tokens), self.from)), Span::plain(&self.preview)]
+    }
+
+    fn forget_key(&self) -> Option<ScreenKey> {
+        self.id.as_deref().map(|id| ScreenKey::forget(id, &self.preview))
+    }
 }
 
 /// The rollover that `/rollover --now` would store.
@@ -41,23 +41,18 @@ pub fn preview(context: &mut ViewContext) -> Result<Rollover> {
 
 pub fn screen(context: &mut ViewContext, argument: &str) -> Result<Screen> {
     let Rollover { details: rollover, opening } = preview(context)?;
-    let sections = sections(context, &opening)?;
+    let pieces = pieces(context, &opening)?;
     if !argument.is_empty() {
-        return section_screen(&sections, argument);
+        return part_screen(&opening, &pieces, argument);
     }
-    let number_width = sections.len().to_string().len();
-    let name_width = sections.iter().map(|section| section.name.len()).max().unwrap_or_default();
     let mut rows = Vec::new();
-    for (number, section) in (1..).zip(&sections) {
-        let columns =
-            format!("{number:>number_width$} {:>6}  {:name_width$}  ", words::tokens(section.tokens), section.name);
-        let mut keys = vec![ScreenKey::enter("read", format!("/windows opening {number}"))];
-        keys.extend(section.keys());
-        let line = vec![Span::muted(columns), Span::plain(&section.preview)];
-        rows.push(ListRow { line, whole_text: section.text.clone(), keys, ..ListRow::default() });
+    for (number, piece) in (1..).zip(&pieces) {
+        let keys =
+            [ScreenKey::enter("read", format!("/windows opening {number}"))].into_iter().chain(piece.forget_key());
+        rows.push(ListRow::new([line(Tone::Dim, format!("{number:3}")), piece.line()].concat(), keys.collect()));
     }
     let title = format!("A new window would open with {} tokens", words::tokens(opening.tokens));
-    let data = json!({ "tokens": opening.tokens, "parts": sections });
+    let data = json!({ "tokens": opening.tokens, "parts": pieces });
     let list = ScreenList { rows, ..ScreenList::default() };
     let mut screen = Screen::list(Tab::Context, line(Tone::Bold, title), list, data);
     let (after, before) = (words::tokens(rollover.tokens_after), words::tokens(rollover.tokens_before));
@@ -70,31 +65,26 @@ pub fn screen(context: &mut ViewContext, argument: &str) -> Result<Screen> {
     Ok(screen)
 }
 
-fn section_screen(sections: &[Section], argument: &str) -> Result<Screen> {
-    let total = sections.len();
-    let number = argument.parse().ok().filter(|number| (1..=total).contains(number)).with_context(|| {
+fn part_screen(opening: &StoredOpening, pieces: &[Piece], argument: &str) -> Result<Screen> {
+    let total = pieces.len();
+    let number: usize = argument.parse().ok().filter(|number| (1..=total).contains(number)).with_context(|| {
         format!("There is no part {}. Type /opening for the list, or /opening 1 to {total}.", words::typed(argument))
     })?;
-    let section: &Section = &sections[number - 1];
-    let title = format!("Part {number} of {total} · {} · {} tokens", section.name, words::tokens(section.tokens));
-    let page = ScreenPage::of(vec![line(Tone::Plain, section.text.trim_end())]);
-    let mut screen = Screen::page(Tab::Context, line(Tone::Bold, title), page, json!(section));
+    let (piece, Part { label, body, end, .. }) = (&pieces[number - 1], &opening.parts[number - 1]);
+    let text = format!("{label}{body}{end}");
+    let title = format!("Part {number} of {total} · {} · {} tokens", piece.from, words::tokens(piece.tokens));
+    let page = ScreenPage::of(vec![line(Tone::Plain, text.trim_end())]);
+    let mut screen = Screen::page(Tab::Context, line(Tone::Bold, title), page, json!({ "text": text }));
     let line_for = |number: usize| (1..=total).contains(&number).then(|| format!("/windows opening {number}"));
     screen.step_to(line_for(number - 1), line_for(number + 1));
-    screen.keys.extend(section.keys());
+    screen.keys.extend(piece.forget_key());
     Ok(screen)
 }
 
-impl Section {
-    fn keys(&self) -> Vec<ScreenKey> {
-        let pin = self.pin.as_deref().map(ScreenKey::pin);
-        pin.into_iter().chain(self.item.as_deref().map(|id| ScreenKey::forget(id, &self.preview))).collect()
-    }
-}
-
-pub fn sections(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<Section>> {
+/// A piece for each part of `opening`.
+pub fn pieces(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<Piece>> {
     let branch = &context.session.branch;
-    let mut sections = Vec::new();
+    let mut pieces = Vec::new();
     for part in &opening.parts {
         let position = part.source.entry().and_then(|id| branch.position(id));
         let is_request = |at| branch.user_messages.binary_search_by_key(&at, |message| message.position).is_ok();
@@ -111,36 +101,18 @@ pub fn sections(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<Se
             Source::Work(_) if position == branch.last_answer => "last reply",
             Source::Work(_) => "recent work",
         };
-        let text = format!("{}{}{}", part.label, part.body, part.end);
-        let preview: &str = match part.source.note() {
-            Some(path) => &format!("{path}: {}", part.body),
-            None if part.body.is_empty() => &text,
-            // Such a line is the result's id, and then the call.
-            None if matches!(part.source, Source::Log(_)) => text.split_once(": ").unwrap_or_default().1,
-            None => &part.body,
+        let preview = match part.source.note() {
+            Some(path) => format!("{path}: {}", part.body),
+            None if part.body.is_empty() => part.label.clone(),
+            None => part.body.clone(),
         };
-        let is_pinnable = is_request && part.body.len() <= PINNED_CHARS;
-        let images = image_count(context, part)?;
-        sections.push(Section {
-            name,
-            item: part.source.entry().map(|id| id.to_string()),
-            tokens: part.tokens() + images * IMAGE_TOKENS,
-            preview: match images {
-                0 => words::preview(preview),
-                images => format!("({}) {}", count(images, "image"), words::preview(preview)),
-            },
-            pin: is_pinnable.then(|| part.body.clone()),
-            text,
-        });
+        let mut tokens = part.tokens();
+        if let Some(position) = position.filter(|_| part.has_images) {
+            let message = context.session.message(context.host, position)?.unwrap_or_default();
+            tokens += message.content.blocks(BlockKind::Image).count() * IMAGE_TOKENS;
+        }
+        let id = part.source.entry().map(|id| id.to_string());
+        pieces.push(Piece { id, from: name.into(), tokens, preview: words::preview(&preview) });
     }
-    Ok(sections)
-}
-
-fn image_count(context: &ViewContext, part: &Part) -> Result<usize> {
-    let session = &context.session;
-    let Some(position) = part.source.entry().filter(|_| part.has_images).and_then(|id| session.branch.position(id))
-    else {
-        return Ok(0);
-    };
-    Ok(session.message(context.host, position)?.unwrap_or_default().content.blocks(BlockKind::Image).count())
+    Ok(pieces)
 }

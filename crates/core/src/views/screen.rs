@@ -138,9 +138,7 @@ pub struct ScreenPage {
 #[serde(rename_all = "camelCase")]
 pub struct ListRow {
     pub line: Line,
-    /// Shown below the list while the row is selected, if there is room.
-    pub details: Vec<Line>,
-    /// What typing finds the row by, besides its line and its details. It is never shown.
+    /// What typing finds the row by, besides its line. It is never shown.
     pub whole_text: String,
     pub keys: Vec<ScreenKey>,
 }
@@ -157,7 +155,7 @@ pub struct ScreenKey {
 /// What a key or a command line asks the host to do.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "kind", rename_all = "lowercase", rename_all_fields = "camelCase")]
+#[serde(tag = "kind", rename_all = "lowercase")]
 pub enum ScreenAction {
     /// Shows the screen of a command line, and comes back when that is closed.
     Open {
@@ -179,10 +177,9 @@ pub enum ScreenAction {
         id: String,
         question: Option<String>,
     },
-    /// A draft goes to an editor first.
+    /// With no text, an editor asks for one.
     Pin {
-        text: String,
-        is_draft: bool,
+        text: Option<String>,
     },
     /// Opens an editor for a note. `label` is its path for display.
     Edit {
@@ -225,10 +222,6 @@ impl ScreenKey {
     pub fn forget(id: &str, preview: &str) -> Self {
         let question = Some(printable(&format!("Forget item {id}? No model will see it again.\n{preview}")));
         Self::new("ctrl+d", "forget", ScreenAction::Forget { id: id.to_owned(), question })
-    }
-
-    pub fn pin(text: &str) -> Self {
-        Self::new("ctrl+p", "pin", ScreenAction::Pin { text: printable(text), is_draft: true })
     }
 
     /// The keys of a row that stands for an item of this session.

@@ -74,7 +74,7 @@ fn help_and_unknown_options_change_nothing() {
 fn the_text_of_a_command_is_taken_as_typed() {
     assert_eq!(
         action("/pin Never  use --force.\n- ever"),
-        json!({ "kind": "pin", "text": "Never  use --force.\n- ever", "isDraft": false })
+        json!({ "kind": "pin", "text": "Never  use --force.\n- ever" })
     );
     assert_eq!(action("/pin - tabs")["text"], "- tabs");
     assert_eq!(action("/pin -- --json is banned")["text"], "--json is banned");
@@ -160,7 +160,7 @@ fn the_wait_for_the_person_is_no_work() {
 }
 
 #[test]
-fn a_request_that_runs_past_a_window_does_not_stand_over_the_answer_before_it() {
+fn a_request_that_runs_past_a_window_is_shown_as_continued() {
     let mut engine = engine();
     let pi = &engine.pi;
     pi.user("Request A.");
@@ -172,9 +172,7 @@ fn a_request_that_runs_past_a_window_does_not_stand_over_the_answer_before_it() 
     pi.compaction("Another.", Value::Null);
     let rows = screen(&mut engine, "/windows")["content"]["rows"].take();
     assert!(words(&rows[0]["line"]).ends_with("Request A. · Request B."));
-    assert!(!words(&rows[0]["details"]).contains("Answer A."));
     assert!(words(&rows[1]["line"]).ends_with("↳ Request B."));
-    assert!(words(&rows[1]["details"]).contains("Answer B."));
     assert!(words(&rows[2]["line"]).ends_with("(no request)"));
 }
 
@@ -338,4 +336,21 @@ fn tabs_and_paths_complete_until_they_are_whole() {
     assert_eq!(complete("/windows notes p"), "notes plan.md");
     assert_eq!(complete("/notes p"), "plan.md");
     assert_eq!(complete("/notes plan.md"), "");
+}
+
+#[test]
+fn a_tool_row_has_the_call_and_its_result_in_a_few_words() {
+    let mut engine = at_work();
+    let mut row = |name: &str, input: Value| {
+        let result = engine.tool(name, input.clone()).to_string();
+        engine.ask("tool_row", json!({ "input": input, "result": result }))
+    };
+    assert_eq!(row("notes_write_file", json!({ "path": "a.md", "text": "four" }))["outcome"], "saved, 4 bytes");
+    assert_eq!(row("notes_read_file", json!({ "path": "a.md" }))["body"], "four");
+    assert!(row("notes_read_file", json!({ "path": "b.md" }))["outcome"].as_str().unwrap().contains("no note"));
+    assert_eq!(row("history_list_items", json!({ "limit": 1 }))["outcome"], "1 item, 2 more");
+    let found = row("history_search_contents", json!({ "query": "Zero", "limit": 5, "role": null }));
+    assert_eq!(found["subject"], "Zero");
+    assert_eq!(found["options"], "limit=5");
+    assert!(found["body"].as_str().unwrap().contains("Zero errors!"));
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::context::ViewContext;
 use super::digest::{Digest, text_at};
-use super::screen::{Line, ListRow, ScreenKey, Span, Tone, fact};
+use super::screen::{ListRow, ScreenKey, Span, Tone};
 use super::words;
 use crate::ids::WindowId;
 use crate::session::{Branch, RequestStatus};
@@ -76,29 +76,10 @@ pub fn rows(context: &ViewContext, windows: &[Digest]) -> Result<(Vec<ListRow>, 
         });
         rows.push(ListRow {
             line,
-            details: details(context, window, WindowId(number), &requests)?,
             whole_text: format!("{} {files} {}", asked.join(" "), window.commits.join(" ")),
             keys: vec![ScreenKey::enter("open", format!("/windows {}", window.window))],
         });
         all_requests.push(asked);
     }
     Ok((rows, all_requests))
-}
-
-/// The window's last request, the last thing that the model said in it since then, and how it ended.
-fn details(context: &ViewContext, window: &Digest, id: WindowId, requests: &Requests) -> Result<Vec<Line>> {
-    let request = requests.positions.last().copied();
-    let since = request.unwrap_or(context.session.branch.positions_of(id).start);
-    let last_words = window.utterances.last().map(|&(position, _)| position).filter(|&position| position > since);
-    let mut lines = Vec::new();
-    for (name, position) in [("You", request), ("Model", last_words)] {
-        let text = position.map(|position| text_at(context, position)).transpose()?.unwrap_or_default();
-        if !text.is_empty() {
-            lines.push(fact(name, words::preview(&text)));
-        }
-    }
-    if window.ending.is_some() {
-        lines.push(fact("Ended", window.ending_in_words()));
-    }
-    Ok(lines)
 }

@@ -13,7 +13,6 @@ use crate::text::{self, one_line};
 
 /// The rest of a longer message of the person's is left to the history.
 const REQUEST_CHARS: usize = 2000;
-const ERROR_CHARS: usize = 300;
 
 pub fn screen(context: &ViewContext, name: &str) -> Result<Screen> {
     let branch = &context.session.branch;
@@ -21,14 +20,16 @@ pub fn screen(context: &ViewContext, name: &str) -> Result<Screen> {
     let digest = digest::digests(context, window, window)?.remove(0);
     let mut data = json!(digest);
 
-    let mut lines = vec![line(Tone::Muted, format!("Ended: {}", digest.ending_in_words()))];
-    if let Some(error) = digest.ending.as_ref().and_then(|ending| ending.error.as_ref()) {
-        lines.push(fact("Error", text::shorten_line(error, ERROR_CHARS)));
+    let mut lines = Vec::new();
+    if let Some(ending) = &digest.ending {
+        let saved = ending.notes_saved.map_or("", |saved| if saved { " · notes saved" } else { " · no notes saved" });
+        lines.push(fact("Ended:", format!("{}{saved}", ending.reason)));
+        lines.extend(ending.error.iter().map(|error| fact("Error:", words::preview(error))));
     }
     if !digest.files.is_empty() {
-        lines.push(fact("Changed", one_line(&Vec::from_iter(digest.files.iter().cloned()).join(", "))));
+        lines.push(fact("Changed:", one_line(&Vec::from_iter(digest.files.iter().cloned()).join(", "))));
     }
-    lines.extend(digest.commits.iter().map(|commit| fact("Commit", commit)));
+    lines.extend(digest.commits.iter().map(|commit| fact("Commit:", commit)));
 
     let notes = notes_written_in(context, window)?;
     if notes.is_empty() {
