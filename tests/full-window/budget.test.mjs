@@ -441,6 +441,6 @@ describe("the opening's bound", () => {
 			...[29, 28, 27, 26, 25, 24, 23, 22].map((n) => `note-${n}`),
 		]);
 		expect(last(pi.request).match(/^- "\w+\.md", \d+ bytes/gm)).toHaveLength(25);
-		expect(last(pi.request)).toContain("6 note files not listed here; list them with notes_list_files_by_prefix");
+		expect(last(pi.request)).toContain("6 note files not listed here; list your notes with notes_list_files_by_prefix");
 	});
 });

@@ -56,7 +56,7 @@ test("notes and indexes that had no room, while long skill paths do not cut the 
 	);
 	expect(text(pi.request)).toContain(task);
 	expect(last(pi.request)).toMatch(
-		/Notes not shown above.*: "plan\.md"\n[\s\S]*files you edited are not listed[\s\S]*11\/SKILL\.md", 11 more/,
+		/Notes not shown above.*: "plan\.md"\n[\s\S]*files you edited or read are not listed[\s\S]*11\/SKILL\.md", 11 more/,
 	);
 });
 

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::context::{OpeningContext, Recipe};
 use super::fit::{self, Kind, Piece, Room};
-use super::indexes::{self, FilesUsed, Index};
+use super::indexes::{self, FilesUsed};
 use super::log::{self, LogPart};
 use super::notes::{self, CarriedNote};
 use super::plan::Next;
@@ -30,7 +30,8 @@ const LEAST_WORK_PERCENT: usize = 60;
 struct Contents {
     messages: Vec<CarriedMessage>,
     notes: Vec<CarriedNote>,
-    indexes: Vec<Index>,
+    lists: String,
+    index: Piece,
     log_lines: Vec<LogPart>,
     log: Piece,
     reply: Piece,
@@ -45,14 +46,14 @@ impl Contents {
     fn gather(session: &mut Session, host: &dyn Host, context: &OpeningContext, recipe: &Recipe) -> Result<Self> {
         let messages = user_words::gather(session, host, context, recipe)?;
         let files = FilesUsed::of(session, context);
+        let lists = indexes::lists(session, context, recipe, &files);
         let log_lines = log::gather(session, recipe);
+        let log_tokens: usize = log_lines.iter().map(|line| line.part.tokens()).sum();
         Ok(Self {
             notes: notes::gather(session),
-            indexes: indexes::gather(session, context, recipe, &files),
-            log: section(
-                Kind::Log,
-                log_lines.iter().map(|line| line.part.tokens()).sum::<usize>().min(log::LOG_TOKENS),
-            ),
+            index: Piece::new(Kind::Index, tokens::estimate(&lists), 0),
+            lists,
+            log: section(Kind::Log, log_tokens.min(log::LOG_TOKENS)),
             log_lines,
             reply: section(Kind::Work, 0),
             work: section(Kind::Work, 0),
@@ -66,15 +67,13 @@ impl Contents {
     fn pieces(&mut self) -> Vec<&mut Piece> {
         let messages = self.messages.iter_mut().map(|message| &mut message.piece);
         let notes = self.notes.iter_mut().map(|note| &mut note.piece);
-        let indexes = self.indexes.iter_mut().map(|index| &mut index.piece);
-        messages.chain(notes).chain(indexes).chain([&mut self.log, &mut self.work, &mut self.reply]).collect()
+        messages.chain(notes).chain([&mut self.index, &mut self.log, &mut self.work, &mut self.reply]).collect()
     }
 
     fn room(&self, session: &Session, context: &OpeningContext, recipe: &Recipe) -> Room {
-        let most_not_shown = self.not_shown(session, |piece| matches!(piece.kind, Kind::OlderNote | Kind::Aside));
+        let most_not_shown = self.not_shown(session, context, |piece| piece.kind != Kind::NewestNote);
         let lines = [&self.header, &self.notes_status, &self.ending, &most_not_shown, recipe.next.closing()];
-        let lines = lines.into_iter().chain(self.indexes.iter().map(|index| index.stand_in.as_str()));
-        let frame = lines.map(tokens::estimate).sum::<usize>() + message_parts::MARKS_TOKENS;
+        let frame = lines.into_iter().map(tokens::estimate).sum::<usize>() + message_parts::MARKS_TOKENS;
         let mut without_trigger = *context;
         without_trigger.limits.hard_trigger = None;
         let limits = &context.limits;
@@ -88,13 +87,19 @@ impl Contents {
         }
     }
 
-    /// The lines that name the notes and the others' messages which are `left_out`. Summaries are always named.
-    fn not_shown(&self, session: &Session, left_out: impl Fn(&Piece) -> bool) -> String {
+    /// The lines that name the notes, the others' messages and the lists which are `left_out`. Summaries are always named.
+    fn not_shown(&self, session: &Session, context: &OpeningContext, left_out: impl Fn(&Piece) -> bool) -> String {
         let notes = self.notes.iter().rev().filter(|note| left_out(&note.piece)).map(|note| &note.path);
         let asides = self.messages.iter().rev().filter(|message| message.piece.kind == Kind::Aside);
         let asides = asides.filter(|message| left_out(&message.piece) && message.voice != Voice::Summary);
+        let lacks_lists = left_out(&self.index) && !self.lists.is_empty();
         indexes::paths("Notes not shown above (read if needed)", notes)
             + &indexes::list("Other messages not shown above", asides.map(|aside| session.branch.cite(aside.position)))
+            + &if lacks_lists {
+                indexes::not_listed(context, "Your notes and the files you edited or read are")
+            } else {
+                String::new()
+            }
     }
 }
 
@@ -169,6 +174,7 @@ pub fn left_out(
     let piece = Piece::new(Kind::NewestNote, note_tokens.max(newest_note), notes::LABEL_TOKENS);
     contents.notes = vec![CarriedNote { path: String::new(), piece }];
     contents.work = section(Kind::Work, context.limits.keep_recent);
+    contents.reply = contents.work;
     // The checkpoint's turn adds lines to the opening.
     fit::fit(contents.pieces(), Room { frame: room.frame + 2 * SECTION_TOKENS, ..room });
     let gap = contents.messages.iter().rev().filter(|message| message.piece.is_left_out && message.piece.is_spoken());
@@ -202,8 +208,9 @@ pub fn build(
     parts.extend(message_parts::parts(session, host, context.tools, recipe, &contents.messages, today())?);
     let notes = contents.notes.iter().rev().filter(|note| !note.piece.is_left_out);
     parts.extend(notes.map(|note| notes::part(session, context.tools, recipe, note)));
-    let mut overview = contents.notes_status.clone() + &contents.not_shown(session, |piece| piece.is_left_out);
-    overview.extend(contents.indexes.iter().rev().map(Index::lines).chain([contents.ending.as_str()]));
+    let not_shown = contents.not_shown(session, context, |piece| piece.is_left_out);
+    let lists = if contents.index.is_left_out { "" } else { &contents.lists };
+    let overview = [&contents.notes_status, &not_shown, lists, &contents.ending].concat();
     if !overview.is_empty() {
         parts.push(Part { body: overview.trim_end().to_owned(), ..Part::default() });
     }

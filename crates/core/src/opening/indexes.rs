@@ -1,35 +1,15 @@
 //! The lists of an opening: note files, the files that were edited and read, and skills.
 
 use super::context::{OpeningContext, Recipe};
-use super::fit::{Kind, Piece};
 use crate::ids::Tool;
 use crate::session::{Session, is_skill_file};
 use crate::text::{self, count, quoted};
-use crate::tokens;
 
 /// How many paths of each kind a rollover hands on.
 const PATHS_REMEMBERED: usize = 15;
 const NOTE_FILES: usize = 25;
 const NOTE_FILES_CHARS: usize = 6000;
 const LIST_BYTES: usize = 900;
-
-/// A list, and the line that stands in for it when it is left out.
-pub struct Index {
-    text: String,
-    pub stand_in: String,
-    pub piece: Piece,
-}
-
-impl Index {
-    fn new(text: String, stand_in: &str) -> Self {
-        let stand_in = if text.is_empty() { String::new() } else { stand_in.to_owned() };
-        Self { piece: Piece::new(Kind::Index, tokens::estimate(&text), 0), text, stand_in }
-    }
-
-    pub fn lines(&self) -> &str {
-        if self.piece.is_left_out { &self.stand_in } else { &self.text }
-    }
-}
 
 /// The paths that the work has touched, least recent first.
 pub struct FilesUsed {
@@ -52,44 +32,39 @@ impl FilesUsed {
     }
 }
 
-/// In the order in which they give way, which is the reverse of that in which they are written.
-pub fn gather(session: &Session, context: &OpeningContext, recipe: &Recipe, files: &FilesUsed) -> Vec<Index> {
-    let mut indexes = vec![
-        Index::new(
-            paths("Other files you read, latest first", files.read.iter().rev()),
-            "The files you read are not listed here.\n",
-        ),
-        Index::new(
-            paths("Files you edited, latest first", files.edited.iter().rev()),
-            "The files you edited are not listed here.\n",
-        ),
-    ];
-    if context.tools.is_full() && (recipe.listing_error.is_none() || !session.notes.files.is_empty()) {
-        indexes.push(note_files(session, context));
-    }
-    indexes
+/// The lists that give way together.
+pub fn lists(session: &Session, context: &OpeningContext, recipe: &Recipe, files: &FilesUsed) -> String {
+    // A listing that failed must not read as an empty store.
+    let lists_notes = context.tools.is_full() && (recipe.listing_error.is_none() || !session.notes.files.is_empty());
+    let note_files = if lists_notes { note_files(session, context) } else { String::new() };
+    note_files
+        + &paths("Files you edited, latest first", files.edited.iter().rev())
+        + &paths("Other files you read, latest first", files.read.iter().rev())
+}
+
+/// The line that stands in for what is not listed.
+pub fn not_listed(context: &OpeningContext, what: &str) -> String {
+    let can_list = context.tools.has(Tool::NotesListFilesByPrefix);
+    let advice = if can_list { "; list your notes with notes_list_files_by_prefix" } else { "" };
+    format!("{what} not listed here{advice}.\n")
 }
 
 /// The paths are relative, as the tools take them. A permission rule would take an absolute one for a file outside the project.
-fn note_files(session: &Session, context: &OpeningContext) -> Index {
+fn note_files(session: &Session, context: &OpeningContext) -> String {
     let files = session.notes.newest_first();
     if files.is_empty() {
-        return Index::new("Note files: none.\n".into(), "");
+        return "Note files: none.\n".into();
     }
-    let can_list = context.tools.has(Tool::NotesListFilesByPrefix);
-    let advice = if can_list { "; list them with notes_list_files_by_prefix" } else { "" };
-    let not_listed = |rest| format!("{} not listed here{advice}.\n", count(rest, "note file"));
-    let stand_in = not_listed(files.len());
     let mut text = "Note files, newest first:\n".to_owned();
     for (listed, (path, note)) in files.iter().enumerate() {
         let line = format!("- {}, {} bytes, updated {}\n", quoted(path), note.text.len(), note.updated);
-        if listed == NOTE_FILES || text::chars(&text) + text::chars(&line) + stand_in.len() > NOTE_FILES_CHARS {
-            text += &not_listed(files.len() - listed);
-            break;
+        let rest = not_listed(context, &count(files.len() - listed, "note file"));
+        if listed == NOTE_FILES || text::chars(&text) + text::chars(&line) + rest.len() > NOTE_FILES_CHARS {
+            return text + &rest;
         }
         text += &line;
     }
-    Index::new(text, &stand_in)
+    text
 }
 
 pub fn paths<'a>(title: &str, paths: impl Iterator<Item = &'a String>) -> String {

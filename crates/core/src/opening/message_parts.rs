@@ -73,10 +73,8 @@ fn gap_mark(session: &Session, tools: &ActiveTools, gap: &[&CarriedMessage]) -> 
     let mut rest = String::new();
     if gap.len() > NEWEST_NAMED {
         rest = format!(", and so on back to {}", session.branch.cite(gap[0].position));
-        match tools.first(&[Tool::HistoryListItems]).or(tools.search()) {
-            Some(Tool::HistoryListItems) => rest += "; list them with history_list_items (role user)",
-            Some(search) => rest += &format!("; find them with {search}"),
-            None => {}
+        if tools.has(Tool::HistoryListItems) {
+            rest += "; list them with history_list_items (role user)";
         }
     }
     format!(

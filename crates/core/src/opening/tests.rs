@@ -281,6 +281,16 @@ fn work_that_a_clean_window_left_behind_does_not_come_back() {
 }
 
 #[test]
+fn work_that_fits_is_whole_even_where_it_repeats() {
+    let pi = TestSession::default();
+    let output = format!("{}\n", words(20)).repeat(150);
+    for _ in 0..4 {
+        pi.ran("bash", json!({ "command": "ls" }), &output);
+    }
+    assert_eq!(roll_over(&pi, 128_000).text().matches(&output).count(), 4);
+}
+
+#[test]
 fn a_plan_outlasts_a_short_exchange_after_much_work() {
     let pi = TestSession::default();
     pi.user("Plan it.");

@@ -17,8 +17,6 @@ use lines::Readable;
 use ratings::Ratings;
 use selection::Selection;
 
-use crate::tokens;
-
 /// The share of the budget within which the newest turn is whole. The model may not have seen its results yet.
 const NEWEST_TURN_PERCENT: usize = 50;
 /// The share of the budget within which earlier turns are whole too, counting the newest.
@@ -63,7 +61,7 @@ pub enum Kept {
 /// What to keep of each of `passages`, which are oldest first.
 ///
 /// `elsewhere` is text that the opening already has, whose names need not be shown again. Each passage that is kept
-/// costs its [`tokens`] and `label_tokens` more, and together they never cost more than `budget_tokens`.
+/// costs `label_tokens` beside its lines. Costed one by one, those fit `budget_tokens`; joined, they may cost a little more.
 ///
 /// A kept result comes with the head of its call, and a kept reply with the head of the call that it announces. A kept
 /// call whose result failed comes with the error, so a call that stands without its result did not fail.
@@ -71,20 +69,7 @@ pub fn condense(passages: &[Passage], elsewhere: &[&str], budget_tokens: usize, 
     let texts = readable_texts(passages);
     let (unread, read) = passages.split_at(passages.len() - texts.len());
     let ratings = Ratings::new(read, &texts, elsewhere);
-
-    // Lines are costed one by one. Should they cost more once joined, the choice is made again with less.
-    let mut allowance = budget_tokens;
-    loop {
-        let kept = choose(&ratings, allowance, label_tokens);
-        let excess = cost(read, &kept, label_tokens).saturating_sub(budget_tokens);
-        if excess == 0 {
-            return [vec![Kept::LeftOut; unread.len()], kept].concat();
-        }
-        if allowance == 0 {
-            return vec![Kept::LeftOut; passages.len()];
-        }
-        allowance = allowance.saturating_sub(excess + budget_tokens - allowance);
-    }
+    [vec![Kept::LeftOut; unread.len()], choose(&ratings, budget_tokens, label_tokens)].concat()
 }
 
 /// The texts of as many of the newest passages as are read, oldest first.
@@ -107,9 +92,6 @@ fn readable_texts<'a>(passages: &[Passage<'a>]) -> Vec<Readable<'a>> {
 }
 
 fn choose(ratings: &Ratings, budget: usize, label_tokens: usize) -> Vec<Kept> {
-    if all_fit_whole(ratings, budget, label_tokens) {
-        return vec![Kept::Whole; ratings.sections.len()];
-    }
     let share = |percent: usize| budget.saturating_mul(percent) / 100;
     let mut selection = Selection::new(ratings, label_tokens);
     let earlier = ratings.sections.iter().rposition(|section| section.age > 0).map_or(0, |at| at + 1);
@@ -130,25 +112,4 @@ fn choose(ratings: &Ratings, budget: usize, label_tokens: usize) -> Vec<Kept> {
     }
     selection.keep_best_lines(budget);
     selection.finish()
-}
-
-fn all_fit_whole(ratings: &Ratings, budget: usize, label_tokens: usize) -> bool {
-    let mut spent = 0;
-    for section in ratings.sections.iter().rev() {
-        let Some(whole_tokens) = section.text.whole_tokens() else { return false };
-        spent += whole_tokens + label_tokens;
-        if spent > budget {
-            return false;
-        }
-    }
-    true
-}
-
-fn cost(passages: &[Passage], kept: &[Kept], label_tokens: usize) -> usize {
-    let each = passages.iter().zip(kept).map(|(passage, kept)| match kept {
-        Kept::Whole => tokens::estimate(passage.text) + label_tokens,
-        Kept::Condensed(text) => tokens::estimate(text) + label_tokens,
-        Kept::LeftOut => 0,
-    });
-    each.sum()
 }

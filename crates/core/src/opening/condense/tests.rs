@@ -2,8 +2,18 @@ use proptest::prelude::*;
 
 use super::PassageKind::{Call, Reply, Result};
 use super::*;
+use crate::tokens;
 
 const LABEL_TOKENS: usize = 14;
+
+fn cost(passages: &[Passage], kept: &[Kept], label_tokens: usize) -> usize {
+    let each = passages.iter().zip(kept).map(|(passage, kept)| match kept {
+        Kept::Whole => tokens::estimate(passage.text) + label_tokens,
+        Kept::Condensed(text) => tokens::estimate(text) + label_tokens,
+        Kept::LeftOut => 0,
+    });
+    each.sum()
+}
 
 /// Passages that own their text.
 #[derive(Debug, Default)]
@@ -58,13 +68,6 @@ impl Work {
 /// Lines that each bring a new name.
 fn source(prefix: &str, lines: usize) -> String {
     (0..lines).map(|line| format!("let {prefix}_{line} = compute();\n")).collect()
-}
-
-#[test]
-fn work_that_fits_is_whole() {
-    let mut work = Work::default();
-    work.idle(3);
-    assert_eq!(work.condense(&[], 10_000), vec![Kept::Whole; 9]);
 }
 
 #[test]
