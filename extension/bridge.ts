@@ -7,7 +7,8 @@ import type {
 	Calls,
 	Capability,
 	CoordinationState,
-	ShownNotice,
+	DeclaredModel,
+	ShownAlert,
 	TaskOptions,
 	ToolSet,
 } from "./generated/core.ts";
@@ -37,15 +38,17 @@ export interface EntryPoint {
 
 const keyOf = (model: Model): string => `${model.provider}/${model.id}`;
 
-/** Whether Pi's footer marks this model's dollars as paid by a subscription. */
-function isOnSubscription(model: Model, { modelRegistry }: ExtensionContext): boolean {
-	if (model.provider === "kimi-coding") return true;
-	return (
-		modelRegistry.isUsingOAuth(model) && modelRegistry.getProvider(model.provider)?.auth.oauth?.isSubscription === true
-	);
+function describe(model: Model, ctx: ExtensionContext | undefined): DeclaredModel {
+	const { provider, contextWindow, maxTokens, input, inputLimits, cost } = model;
+	const login = ctx?.modelRegistry.isUsingOAuth(model)
+		? ctx.modelRegistry.getProvider(provider)?.auth.oauth
+		: undefined;
+	// Pi's footer marks a subscription by this rule.
+	const subscription = provider === "kimi-coding" || login?.isSubscription === true;
+	return { key: keyOf(model), subscription, declared: { contextWindow, maxTokens, input, inputLimits, cost } };
 }
 
-export function tell(ctx: ExtensionContext | undefined, { level, text }: ShownNotice): void {
+export function tell(ctx: ExtensionContext | undefined, { level, text }: ShownAlert): void {
 	if (ctx?.hasUI) ctx.ui.notify(text, level);
 	else console.error(text);
 }
@@ -135,8 +138,8 @@ export class SessionBridge {
 	/** Throws what the core throws. */
 	call<Name extends keyof Calls>(name: Name, input: Input<Name>): Output<Name> {
 		const lend = (): LentSession => ({ pi: this.pi, entries: this.ctx.sessionManager, internals: this.internals });
-		const { value, notices, states } = this.#core.call(name, input, lend);
-		for (const notice of notices) tell(this.#ctx, notice);
+		const { value, alerts, states } = this.#core.call(name, input, lend);
+		for (const alert of alerts) tell(this.#ctx, alert);
 		this.#states.push(...states);
 		this.#publish();
 		return value;
@@ -244,15 +247,7 @@ export class SessionBridge {
 			settings: settings.tokenBudget ?? null,
 			compaction: settings.compaction ?? null,
 			env: Object.fromEntries(names.map((name) => [name, process.env[name] ?? ""])),
-			model: model && {
-				key: keyOf(model),
-				contextWindow: model.contextWindow,
-				maxTokens: model.maxTokens,
-				cost: model.cost ?? null,
-				inputLimits: model.inputLimits ?? null,
-				images: model.input?.includes("image") ?? false,
-				subscription: this.#ctx && isOnSubscription(model, this.#ctx),
-			},
+			model: model && describe(model, this.#ctx),
 			selectedModel: this.#ctx?.model && keyOf(this.#ctx.model),
 			activeTools,
 			systemPrompt: this.#ctx?.getSystemPrompt() ?? "",

@@ -1,39 +1,39 @@
 // Written from crates/core/src/engine/calls.rs by `npm run types`. Do not edit.
 
 export interface Calls {
-  declarations: { input: null, output: Array<Declaration> };
   configure: { input: Config, output: null };
+  check_settings: { input: Surroundings, output: null };
+  missing: { input: Missing, output: null };
+  declarations: { input: null, output: Array<Declaration> };
   guidance: { input: Array<string>, output: string | null };
   tidy: { input: ToolCall, output: Json };
-  tool_row: { input: ToolRowRequest, output: ToolRow };
-  pin_row: { input: string, output: Array<Span> };
-  check_settings: { input: Surroundings, output: null };
-  invocation: { input: string, output: Invocation };
+  count_for_pi: { input: Uncounted, output: number | null };
   claim: { input: Json, output: ClaimResult | null };
   release: { input: Json, output: null };
   leave: { input: boolean, output: null };
-  missing: { input: Missing, output: null };
-  count_for_pi: { input: Uncounted, output: number | null };
+  tool_row: { input: ToolRowRequest, output: ToolRow };
+  pin_row: { input: string, output: Array<Span> };
+  invocation: { input: string, output: Invocation };
   start: { input: Start, output: Started };
-  event: { input: Occurrence, output: Array<Effect> };
-  would_act: { input: Occurrence, output: boolean };
-  response: { input: ResponseReport, output: string | null };
-  output_limit: { input: null, output: number | null };
-  before_request: { input: UnfilteredRequest, output: BeforeFilters };
-  request: { input: FilteredRequest, output: RequestPlan | null };
-  compaction_input: { input: Array<MessageKey>, output: CompactionInput };
-  withheld_from_branch_summary: { input: Array<string>, output: Array<string> };
-  tool: { input: ToolCall, output: Answer<ToolReply> };
-  forget: { input: string, output: Answer<string> };
   task: { input: boolean, output: TaskView | null };
   journal: { input: null, output: boolean };
+  event: { input: Occurrence, output: Array<Effect> };
+  would_act: { input: Occurrence, output: boolean };
+  tool: { input: ToolCall, output: Answer<ToolReply> };
+  before_request: { input: UnfilteredRequest, output: BeforeFilters };
+  request: { input: FilteredRequest, output: RequestPlan | null };
+  output_limit: { input: null, output: number | null };
+  response: { input: ResponseReport, output: string | null };
+  compaction_input: { input: Array<MessageKey>, output: CompactionInput };
+  withheld_from_branch_summary: { input: Array<string>, output: Array<string> };
   gauge: { input: null, output: Gauge | null };
   cache_state: { input: CacheQuestion, output: CacheState | null };
   receipt_row: { input: Receipt, output: ReceiptRow };
   last_reply: { input: null, output: string | null };
   completions: { input: string, output: Array<Completion> };
-  pin: { input: string, output: ControlMessage };
   screen: { input: ScreenRequest, output: Answer<Screen> };
+  pin: { input: string, output: ControlMessage };
+  forget: { input: string, output: Answer<string> };
   edit_note: { input: NoteEdit, output: Answer<NoteEdited> };
   recall: { input: RecallRequest, output: Answer<RecallOutcome> };
 }
@@ -128,7 +128,7 @@ settings: Json, compaction: Json, env: { [key in string]: string },
 /**
  * The model whose limits apply. Under a virtual model, that is the one that it last routed to.
  */
-model?: Model,
+model?: DeclaredModel,
 /**
  * `provider/id` of the model that is selected, by which settings are chosen.
  */
@@ -166,9 +166,26 @@ export type Declaration = { name: string, description: string, parameters: Recor
 sequential: boolean, sets: Array<ToolSet>, };
 
 /**
+ * A model as the host describes it.
+ */
+export type DeclaredModel = {
+/**
+ * `provider/id`.
+ */
+key: string,
+/**
+ * Whether a subscription pays for it.
+ */
+subscription: boolean,
+/**
+ * Pi's `contextWindow`, `maxTokens`, `input`, `inputLimits` and `cost`. What makes no sense counts as not declared.
+ */
+declared: Json, };
+
+/**
  * Something for the adapter to do. `run/action.rs` says more of each.
  */
-export type Effect = { "effect": "message", message: ControlMessage, } | { "effect": "send", message: ControlMessage, } | { "effect": "run_checkpoint", message: ControlMessage, } | { "effect": "edit", edit: ContextEdit, } | { "effect": "block_call", reason: string, } | { "effect": "terminate" } | { "effect": "continue" } | { "effect": "retry" } | { "effect": "abort" } | { "effect": "join_compact" } | { "effect": "leave_to_pi" } | { "effect": "ask_pi_to_compact", reason: CompactionReason, } | { "effect": "answer_hook", rollover: CompactionEntry, } | { "effect": "store_rollover", rollover: CompactionEntry, };
+export type Effect = { "effect": "message", message: ControlMessage, } | { "effect": "send", message: ControlMessage, } | { "effect": "run_checkpoint", message: ControlMessage, } | { "effect": "edit", edit: ContextEdit, } | { "effect": "block_call", reason: string, } | { "effect": "answer_hook", rollover: CompactionEntry, } | { "effect": "store_rollover", rollover: CompactionEntry, } | Signal;
 
 /**
  * Something that Pi or the person did. The adapter sends these in the order in which they happen.
@@ -265,23 +282,6 @@ export type MessageKey = [string, number | null, string | null];
  * What one version of Pi lacks.
  */
 export type Missing = { version: string, capabilities: Array<Capability>, };
-
-/**
- * A number that is missing or makes no sense is taken as not declared.
- */
-export type Model = {
-/**
- * `provider/id`.
- */
-key: string, images: boolean,
-/**
- * Whether a subscription pays for it.
- */
-subscription?: boolean, contextWindow?: number, maxTokens?: number,
-/**
- * Pi's keys of these names.
- */
-cost: Json, inputLimits: Json, };
 
 /**
  * What the other extensions answered to a compaction's hook.
@@ -385,7 +385,7 @@ export type Replacement = { content: string, };
 /**
  * What every call returns beside its value.
  */
-export type Reply<T> = { value: T, notices: Array<ShownNotice>, states: Array<CoordinationState>, };
+export type Reply<T> = { value: T, alerts: Array<ShownAlert>, states: Array<CoordinationState>, };
 
 export type RequestPlan = {
 /**
@@ -481,7 +481,12 @@ isWorking: boolean, installation: Installation, };
 
 export type SessionInfo = { id: string, file?: string, directory: string, parentFile?: string, hasTui: boolean, };
 
-export type ShownNotice = { level: Level, text: string, };
+export type ShownAlert = { level: Level, text: string, };
+
+/**
+ * A step that the adapter takes as it is.
+ */
+export type Signal = { "effect": "terminate" } | { "effect": "continue" } | { "effect": "retry" } | { "effect": "abort" } | { "effect": "join_compact" } | { "effect": "leave_to_pi" } | { "effect": "ask_pi_to_compact", reason: CompactionReason, };
 
 export type Span = { tone: Tone, text: string, } | { time: number | null, };
 

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::budget::Budget;
 use crate::ids::WindowId;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -14,6 +15,18 @@ pub enum CoordinationPhase {
     CheckpointRequired,
     RolloverPending,
     RollingOver,
+}
+
+impl CoordinationPhase {
+    pub fn of(is_on: bool, is_rolling_over: bool, budget: &Budget) -> Self {
+        match budget.fence {
+            _ if !is_on => Self::Disabled,
+            _ if is_rolling_over => Self::RollingOver,
+            _ if budget.due_rollover().is_some() => Self::RolloverPending,
+            Some(_) => Self::CheckpointRequired,
+            None => Self::Ready,
+        }
+    }
 }
 
 #[derive(Serialize)]

@@ -23,6 +23,8 @@ mod budget;
 
 mod session;
 
+mod alerts;
+
 mod history;
 
 mod team;
@@ -32,6 +34,8 @@ mod prompts;
 mod excerpt;
 
 mod opening;
+
+mod model;
 
 mod request;
 

@@ -4,6 +4,7 @@
 
 use serde::Serialize;
 
+use crate::budget::Blocked;
 use crate::ids::{ActiveTools, Agent, Tool, WindowId};
 use crate::json::Json;
 use crate::pi::Role;
@@ -104,37 +105,11 @@ fn recent_items(session: &Session) -> String {
     if lines.is_empty() { lines } else { format!("\nRecent items, newest first:{lines}") }
 }
 
-pub fn reminder(session: &Session, tools: &ActiveTools, tokens_left: usize, bloat: Option<String>) -> String {
-    format!(
-        "[Context] About {} tokens of window {} are left for work. Keep working: this is no deadline, and it needs no \
-         reply. At a good stopping point, update your notes with {}{}.{}{}",
-        round_down_to_hundreds(tokens_left),
-        session.branch.window(),
-        tools.write(),
-        if tools.has(Tool::NewContext) { " and call new_context" } else { "" },
-        bloat.map(|warning| format!(" {warning}")).unwrap_or_default(),
-        recent_items(session)
-    )
-}
-
-pub fn cost_reminder(session: &Session, tools: &ActiveTools, used: usize) -> String {
-    format!(
-        "[Context] Window {} has plenty of room left, but every request now pays for its {} tokens. Keep working at the \
-         same pace: this is no deadline, and it needs no reply. At the next natural pause between steps, update your notes \
-         with {} and call new_context, and the work goes on in a cheaper window. If the task needs all that is in view, keep it.{}",
-        session.branch.window(),
-        round_down_to_hundreds(used),
-        tools.write(),
-        recent_items(session)
-    )
-}
-
-/// What every request for a checkpoint needs to say.
-pub struct CheckpointFacts<'a> {
+/// What control messages are written from.
+pub struct ControlContext<'a> {
     pub session: &'a Session,
     pub tools: &'a ActiveTools,
-    /// How many tokens the response may have.
-    pub output_room: usize,
+    pub max_note_bytes: usize,
     /// The positions of the user's messages that the next opening will leave out, newest first.
     pub leaving: Vec<usize>,
 }
@@ -154,9 +129,35 @@ fn save_now(session: &Session, tools: &ActiveTools) -> String {
     )
 }
 
-impl CheckpointFacts<'_> {
-    fn request(&self) -> String {
-        let room = round_down_to_hundreds(self.output_room).max(100);
+impl ControlContext<'_> {
+    pub fn reminder(&self, tokens_left: usize) -> String {
+        format!(
+            "[Context] About {} tokens of window {} are left for work. Keep working: this is no deadline, and it needs no \
+             reply. At a good stopping point, update your notes with {}{}.{}{}",
+            round_down_to_hundreds(tokens_left),
+            self.session.branch.window(),
+            self.tools.write(),
+            if self.tools.has(Tool::NewContext) { " and call new_context" } else { "" },
+            self.session.notes.bloat_warning(self.max_note_bytes).map(|text| format!(" {text}")).unwrap_or_default(),
+            recent_items(self.session)
+        )
+    }
+
+    pub fn cost_reminder(&self, used: usize) -> String {
+        format!(
+            "[Context] Window {} has plenty of room left, but every request now pays for its {} tokens. Keep working at \
+             the same pace: this is no deadline, and it needs no reply. At the next natural pause between steps, update \
+             your notes with {} and call new_context, and the work goes on in a cheaper window. If the task needs all that \
+             is in view, keep it.{}",
+            self.session.branch.window(),
+            round_down_to_hundreds(used),
+            self.tools.write(),
+            recent_items(self.session)
+        )
+    }
+
+    fn request(&self, output_room: usize) -> String {
+        let room = round_down_to_hundreds(output_room).max(100);
         let mut text =
             format!("{} You have {room} tokens for it, thinking included.", save_now(self.session, self.tools));
         if !self.leaving.is_empty() {
@@ -171,47 +172,48 @@ impl CheckpointFacts<'_> {
         text
     }
 
-    pub fn at_fence(&self, prompt_waits: bool) -> String {
+    pub fn at_fence(&self, output_room: usize, prompt_waits: bool) -> String {
         format!(
             "[Context] Window {} is full. {} {}The save opens a fresh window, where {}. Do not reply in text before you have \
              saved.{}",
             self.session.branch.window(),
-            self.request(),
+            self.request(output_room),
             if self.tools.is_full() { "Other calls are blocked until then. " } else { "" },
             if prompt_waits { "a new message is waiting for you" } else { "your work goes on" },
             recent_items(self.session)
         )
     }
 
-    pub fn by_hand(&self, instructions: Option<&str>) -> String {
+    pub fn by_hand(&self, output_room: usize, instructions: Option<&str>) -> String {
         let instructions =
             instructions.map(|text| format!("\nTheir instructions for it:\n{}", text::enclosed("instructions", text)));
         format!(
             "[Context] The user asks for a fresh window. {} Do nothing else in this turn.{}{}",
-            self.request(),
+            self.request(output_room),
             instructions.unwrap_or_default(),
             recent_items(self.session)
         )
     }
 
-    pub fn after_cut(&self) -> String {
+    pub fn after_cut(&self, output_room: usize) -> String {
         format!(
             "[Context] The output limit cut off your last response, so nothing was saved. This is the last try: think \
              little, and keep the note short. {}",
-            self.request()
+            self.request(output_room)
         )
     }
 }
 
-pub fn save_first(session: &Session, tools: &ActiveTools) -> String {
-    format!(
-        "Not run: this window is closing, and only a write to your own notes is admitted. {}",
-        save_now(session, tools)
-    )
-}
-
-pub fn checkpoint_is_over() -> String {
-    "Not run: the checkpoint is over, and the window rolls over by itself after this batch.".into()
+pub fn blocked(why: Blocked, session: &Session, tools: &ActiveTools) -> String {
+    match why {
+        Blocked::SaveFirst => format!(
+            "Not run: this window is closing, and only a write to your own notes is admitted. {}",
+            save_now(session, tools)
+        ),
+        Blocked::CheckpointIsOver => {
+            "Not run: the checkpoint is over, and the window rolls over by itself after this batch.".into()
+        }
+    }
 }
 
 /// One line, with no line end, that tells the model which sessions are recalled and how to reach them with `tools`.

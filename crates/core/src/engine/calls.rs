@@ -1,24 +1,28 @@
 //! The calls that the host makes, as JSON in and JSON out. `extension/generated/core.ts` is written from this list.
 
+use std::mem::take;
+
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::Engine;
 use super::config::Config;
 use super::effects::Effect;
 use super::events::Occurrence;
-use super::notices::ShownNotice;
-use super::provider::ResponseReport;
 use super::request::{BeforeFilters, FilteredRequest, UnfilteredRequest};
 use super::start::{Start, Started, TaskView};
 use super::tool::{ToolCall, ToolReply};
-use crate::commands::{self, NoteEdit, NoteEdited};
+use super::{Answer, Engine};
+use crate::alerts::ShownAlert;
+use crate::commands::{self, NoteEdit, NoteEdited, RecallOutcome, RecallRequest};
 use crate::continuation::{ClaimResult, CoordinationState};
 use crate::history::Pending;
+use crate::ids::Tool;
 use crate::json::{self, Json};
+use crate::model::ResponseReport;
 use crate::pi::{Host, Missing, Uncounted};
 use crate::prompts::ControlMessage;
-use crate::request::{CompactionInput, MessageKey, RequestPlan};
+use crate::request::{self, CompactionInput, MessageKey, RequestPlan};
+use crate::settings::Surroundings;
 use crate::stored::Receipt;
 use crate::tools::Declaration;
 use crate::views::{self, CacheQuestion, CacheState, Gauge, ReceiptRow, Screen, ToolRow, ToolRowRequest, ViewContext};
@@ -28,51 +32,32 @@ use crate::views::{self, CacheQuestion, CacheState, Gauge, ReceiptRow, Screen, T
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Reply<T> {
     value: T,
-    notices: Vec<ShownNotice>,
+    alerts: Vec<ShownAlert>,
     states: Vec<CoordinationState>,
 }
 
-/// The value of a call that may first need history to be loaded.
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "status", rename_all = "snake_case")]
-pub enum Answer<T> {
-    Ready {
-        value: T,
-    },
-    /// Run the engine's job, and call again.
-    AfterJob,
-}
-
+/// Lists each call as `name(input: Input) -> Output = value;`. The synced ones first catch up with the session.
 macro_rules! calls {
     (
-        plain { $($plain:ident($plain_in:ty) -> $plain_out:ty;)* }
-        synced { $($synced:ident($synced_in:ty) -> $synced_out:ty;)* }
-        views { $($view_module:ident::$view:ident($view_in:ty) -> $view_out:ty;)* }
-        history_views { $($slow_module:ident::$slow:ident($slow_in:ty) -> $slow_out:ty;)* }
+        |$engine:ident, $host:ident|
+        plain { $($plain:ident($plain_input:tt: $plain_in:ty) -> $plain_out:ty = $plain_value:expr;)* }
+        synced { $($synced:ident($synced_input:tt: $synced_in:ty) -> $synced_out:ty = $synced_value:expr;)* }
     ) => {
         impl Engine {
-            /// Runs one call. All but the plain ones first catch up with the session.
-            pub fn call(&mut self, name: &str, input: &str, host: &dyn Host) -> Result<String> {
+            pub fn call(&mut self, name: &str, input: &str, $host: &dyn Host) -> Result<String> {
+                let $engine = self;
                 match name {
                     $(stringify!($plain) => {
-                        let value: $plain_out = self.$plain(json::parse::<$plain_in>(input)?)?;
-                        self.reply(value)
+                        let $plain_input: $plain_in = json::parse(input)?;
+                        let value: $plain_out = $plain_value;
+                        $engine.reply(value)
                     })*
                     $(stringify!($synced) => {
-                        self.sync(host)?;
-                        let value: $synced_out = self.$synced(host, json::parse::<$synced_in>(input)?)?;
-                        self.publish();
-                        self.reply(value)
-                    })*
-                    $(stringify!($view) => {
-                        let value: $view_out = $view_module::$view(&mut self.for_view(host)?, json::parse::<$view_in>(input)?)?;
-                        self.reply(value)
-                    })*
-                    $(stringify!($slow) => {
-                        let pending = $slow_module::$slow(&mut self.for_view(host)?, json::parse::<$slow_in>(input)?)?;
-                        let value: Answer<$slow_out> = self.answer(pending);
-                        self.reply(value)
+                        let $synced_input: $synced_in = json::parse(input)?;
+                        $engine.sync($host)?;
+                        let value: $synced_out = $synced_value;
+                        $engine.publish();
+                        $engine.reply(value)
                     })*
                     _ => bail!("The core has no call {name}. Rebuild it with `npm run build`."),
                 }
@@ -83,61 +68,64 @@ macro_rules! calls {
         pub(super) fn describe(types: &mut super::tests::Types) {
             $(types.call::<$plain_in, $plain_out>(stringify!($plain));)*
             $(types.call::<$synced_in, $synced_out>(stringify!($synced));)*
-            $(types.call::<$view_in, $view_out>(stringify!($view));)*
-            $(types.call::<$slow_in, Answer<$slow_out>>(stringify!($slow));)*
         }
     };
 }
 
 calls! {
+    |engine, host|
     plain {
-        declarations(()) -> Vec<Declaration>;
-        configure(Config) -> ();
-        guidance(Vec<String>) -> Option<String>;
-        tidy(ToolCall) -> Json;
-        tool_row(ToolRowRequest) -> ToolRow;
-        pin_row(String) -> views::Line;
-        check_settings(crate::settings::Surroundings) -> ();
-        invocation(String) -> views::Invocation;
-        claim(Json) -> Option<ClaimResult>;
-        release(Json) -> ();
-        leave(bool) -> ();
-        missing(Missing) -> ();
-        count_for_pi(Uncounted) -> Option<usize>;
+        configure(config: Config) -> () = engine.configure(config);
+        check_settings(around: Surroundings) -> () = engine.alerts.warn_once(engine.settings.unread(&around));
+        missing(missing: Missing) -> () = engine.alerts.warn_once(missing.warning().filter(|_| engine.settings.enabled));
+        declarations(_: ()) -> Vec<Declaration> =
+            Tool::ALL.map(|tool| tool.declaration(engine.settings.max_output_chars)).into();
+        guidance(skill_files: Vec<String>) -> Option<String> = engine.guidance(skill_files);
+        tidy(call: ToolCall) -> Json = engine.tidy(call)?;
+        count_for_pi(after_response: Uncounted) -> Option<usize> = engine.count_for_pi(after_response);
+        claim(payload: Json) -> Option<ClaimResult> = engine.claim(&payload);
+        release(payload: Json) -> () = engine.release(&payload);
+        leave(is_reload: bool) -> () = engine.leave(is_reload);
+
+        tool_row(request: ToolRowRequest) -> ToolRow = views::tool_row(request);
+        pin_row(text: String) -> views::Line = views::pin_row(&text);
+        invocation(line: String) -> views::Invocation = views::invocation(&line);
     }
     synced {
-        start(Start) -> Started;
-        event(Occurrence) -> Vec<Effect>;
-        would_act(Occurrence) -> bool;
-        response(ResponseReport) -> Option<String>;
-        output_limit(()) -> Option<usize>;
-        before_request(UnfilteredRequest) -> BeforeFilters;
-        request(FilteredRequest) -> Option<RequestPlan>;
-        compaction_input(Vec<MessageKey>) -> CompactionInput;
-        withheld_from_branch_summary(Vec<String>) -> Vec<String>;
-        tool(ToolCall) -> Answer<ToolReply>;
-        forget(String) -> Answer<String>;
-        task(bool) -> Option<TaskView>;
-        journal(()) -> bool;
-        gauge(()) -> Option<Gauge>;
-        cache_state(CacheQuestion) -> Option<CacheState>;
-        receipt_row(Receipt) -> ReceiptRow;
-        last_reply(()) -> Option<String>;
-    }
-    views {
-        views::completions(String) -> Vec<views::Completion>;
-        commands::pin(String) -> ControlMessage;
-    }
-    history_views {
-        views::screen(views::ScreenRequest) -> Screen;
-        commands::edit_note(NoteEdit) -> NoteEdited;
-        commands::recall(commands::RecallRequest) -> commands::RecallOutcome;
+        start(start: Start) -> Started = engine.start(host, start)?;
+        task(for_launcher: bool) -> Option<TaskView> = engine.task(host, for_launcher)?;
+        journal(_: ()) -> bool = engine.team.is_journaled();
+        event(occurrence: Occurrence) -> Vec<Effect> = engine.event(host, occurrence)?;
+        would_act(occurrence: Occurrence) -> bool = engine.would_act(occurrence)?;
+        tool(call: ToolCall) -> Answer<ToolReply> = engine.tool(host, call)?;
+
+        before_request(request: UnfilteredRequest) -> BeforeFilters = engine.before_request(host, request)?;
+        request(request: FilteredRequest) -> Option<RequestPlan> = engine.request(request);
+        output_limit(_: ()) -> Option<usize> = engine.model.output_limit(engine.used()).filter(|_| engine.is_on());
+        response(response: ResponseReport) -> Option<String> = engine.response(response);
+        compaction_input(messages: Vec<MessageKey>) -> CompactionInput = engine.compaction_input(host, messages)?;
+        withheld_from_branch_summary(ids: Vec<String>) -> Vec<String> =
+            request::withheld_from_branch_summary(&engine.session, host, ids)?;
+
+        // These add no entry, so the host may make them while it draws.
+        gauge(_: ()) -> Option<Gauge> = engine.is_on().then(|| views::gauge(&engine.session, &engine.limits));
+        cache_state(question: CacheQuestion) -> Option<CacheState> =
+            if engine.is_on() { views::cache_state(&mut engine.view_context(host), question)? } else { None };
+        receipt_row(receipt: Receipt) -> ReceiptRow = views::receipt_row(&engine.session, host, receipt)?;
+        last_reply(_: ()) -> Option<String> = views::last_reply(&engine.session, host)?;
+
+        completions(line: String) -> Vec<views::Completion> = views::completions(&mut engine.for_view(host)?, line)?;
+        screen(request: views::ScreenRequest) -> Answer<Screen> = engine.ask(host, views::screen, request)?;
+        pin(text: String) -> ControlMessage = commands::pin(&mut engine.for_view(host)?, text)?;
+        forget(id: String) -> Answer<String> = engine.forget(host, id)?;
+        edit_note(edit: NoteEdit) -> Answer<NoteEdited> = engine.ask(host, commands::edit_note, edit)?;
+        recall(request: RecallRequest) -> Answer<RecallOutcome> = engine.ask(host, commands::recall, request)?;
     }
 }
 
 impl Engine {
     fn reply(&mut self, value: impl Serialize) -> Result<String> {
-        let reply = Reply { value, notices: self.notices.take(), states: std::mem::take(&mut self.states) };
+        let reply = Reply { value, alerts: take(&mut self.alerts.waiting), states: take(&mut self.states) };
         Ok(serde_json::to_string(&reply)?)
     }
 
@@ -149,6 +137,17 @@ impl Engine {
         self.sync(host)?;
         self.apply_external_changes(host);
         Ok(self.view_context(host))
+    }
+
+    /// Runs a view or a command that may first need history to be loaded.
+    fn ask<Input, Output>(
+        &mut self,
+        host: &dyn Host,
+        work: impl FnOnce(&mut ViewContext, Input) -> Result<Pending<Output>>,
+        input: Input,
+    ) -> Result<Answer<Output>> {
+        let pending = work(&mut self.for_view(host)?, input)?;
+        Ok(self.answer(pending))
     }
 
     fn forget(&mut self, host: &dyn Host, id: String) -> Result<Answer<String>> {

@@ -5,13 +5,13 @@ use serde::Serialize;
 
 use super::Engine;
 use super::rollover::CompactionEntry;
-use crate::budget::Blocked;
+use crate::alerts::UserAlert;
 use crate::excerpt::{ContextEdit, Trimmer};
 use crate::opening;
 use crate::pi::Host;
-use crate::prompts::{self, CheckpointFacts, ControlMessage};
-use crate::run::{Action, CompactionReason, Control, Event, ManualRequest};
-use crate::stored::{self, CheckpointRequest, ManualCheckpoint, NoDetails};
+use crate::prompts::{self, ControlContext, ControlMessage};
+use crate::run::{Action, Control, Event, Signal};
+use crate::stored::NoDetails;
 use crate::tools::results::{ToolResult, to_json};
 
 /// Something for the adapter to do. `run/action.rs` says more of each.
@@ -36,21 +36,14 @@ pub enum Effect {
     BlockCall {
         reason: String,
     },
-    Terminate,
-    Continue,
-    Retry,
-    Abort,
-    JoinCompact,
-    LeaveToPi,
-    AskPiToCompact {
-        reason: CompactionReason,
-    },
     AnswerHook {
         rollover: CompactionEntry,
     },
     StoreRollover {
         rollover: CompactionEntry,
     },
+    #[serde(untagged)]
+    Signal(Signal),
 }
 
 impl Engine {
@@ -83,89 +76,48 @@ impl Engine {
     }
 
     fn effects_of(&mut self, host: &dyn Host, action: Action) -> Result<Vec<Effect>> {
-        let edits = |edits: Vec<ContextEdit>| edits.into_iter().map(|edit| Effect::Edit { edit }).collect();
-        let effect = match action {
-            Action::Say(control) => Effect::Message { message: self.control_message(host, control)? },
-            Action::ShortenBatch(tokens) => return Ok(edits(self.trimmer(host).shorten_batch(tokens)?)),
-            Action::ShortenWindow(tokens) => return Ok(edits(self.trimmer(host).shorten_window(tokens)?)),
-            Action::OmitLastTurn => return Ok(edits(self.trimmer(host).omit_last_turn()?)),
-            Action::BlockCall(blocked) => Effect::BlockCall { reason: self.blocked_result(blocked) },
-            Action::Terminate => Effect::Terminate,
-            Action::Continue => Effect::Continue,
-            Action::Retry => Effect::Retry,
-            Action::Abort => Effect::Abort,
-            Action::Resume => Effect::Send { message: ControlMessage::notice(prompts::RESUME) },
-            Action::RunCheckpoint(request) => Effect::RunCheckpoint { message: self.manual_checkpoint(host, request)? },
-            Action::SteerCheckpoint(request) => Effect::Send { message: self.manual_checkpoint(host, request)? },
-            Action::JoinCompact => Effect::JoinCompact,
-            Action::LeaveToPi => Effect::LeaveToPi,
-            Action::AskPiToCompact(reason) => Effect::AskPiToCompact { reason },
-            Action::AnswerHook(plan) => Effect::AnswerHook { rollover: self.build_rollover(host, &plan)? },
-            Action::StoreRollover(plan) => Effect::StoreRollover { rollover: self.build_rollover(host, &plan)? },
-
-            Action::MarkCancelled => return self.mark(host, stored::CANCEL),
-            Action::MarkNewRun => return self.mark(host, stored::NEW_RUN),
-            Action::MarkHandover => return self.mark(host, stored::HANDOVER),
-            Action::Announce { from, under_claim } => {
-                self.announce_rollover(host, from, under_claim)?;
-                return Ok(Vec::new());
+        let mut effects = Vec::new();
+        let edits = |edits: Vec<ContextEdit>| edits.into_iter().map(|edit| Effect::Edit { edit });
+        match action {
+            Action::Say(control) => effects.push(Effect::Message { message: self.worded(host, control)? }),
+            Action::Send(control) => effects.push(Effect::Send { message: self.worded(host, control)? }),
+            Action::RunCheckpoint(control) => {
+                effects.push(Effect::RunCheckpoint { message: self.worded(host, control)? })
             }
-            Action::Tell(notice) => {
-                self.tell(notice);
-                return Ok(Vec::new());
+            Action::ShortenBatch(tokens) => effects.extend(edits(self.trimmer(host).shorten_batch(tokens)?)),
+            Action::ShortenWindow(tokens) => effects.extend(edits(self.trimmer(host).shorten_window(tokens)?)),
+            Action::OmitLastTurn => effects.extend(edits(self.trimmer(host).omit_last_turn()?)),
+            Action::Mark(custom_type) => self.session.append(host, custom_type, NoDetails {})?,
+            Action::BlockCall(why) => {
+                let reason = to_json(&ToolResult::failure(prompts::blocked(why, &self.session, &self.tools)));
+                effects.push(Effect::BlockCall { reason });
             }
-        };
-        Ok(vec![effect])
-    }
-
-    /// Stores an entry that has no data, which leaves nothing for the adapter to do.
-    fn mark(&mut self, host: &dyn Host, custom_type: &str) -> Result<Vec<Effect>> {
-        self.session.append(host, custom_type, NoDetails {})?;
-        Ok(Vec::new())
-    }
-
-    fn control_message(&mut self, host: &dyn Host, control: Control) -> Result<ControlMessage> {
-        Ok(match control {
-            Control::Reminder { tokens_left } => {
-                let bloat = self.session.notes.bloat_warning(self.settings.max_note_bytes);
-                let text = prompts::reminder(&self.session, &self.tools, tokens_left, bloat);
-                ControlMessage::new(stored::REMINDER, text, NoDetails {})
+            Action::Signal(signal) => effects.push(Effect::Signal(signal)),
+            Action::AnswerHook(plan) => {
+                effects.push(Effect::AnswerHook { rollover: self.build_rollover(host, &plan)? })
             }
-            Control::CostReminder { used } => ControlMessage::new(
-                stored::COST_REMINDER,
-                prompts::cost_reminder(&self.session, &self.tools, used),
-                NoDetails {},
-            ),
-            Control::Checkpoint { request, output_room } => ControlMessage::new(
-                stored::CHECKPOINT,
-                self.checkpoint_facts(host, output_room)?.at_fence(request.prompt_waits),
-                request,
-            ),
-            Control::SaveWasCut { output_room } => {
-                ControlMessage::notice(self.checkpoint_facts(host, output_room)?.after_cut())
+            Action::StoreRollover(plan) => {
+                effects.push(Effect::StoreRollover { rollover: self.build_rollover(host, &plan)? });
             }
-            Control::FenceLifted => ControlMessage::new(stored::LIFTED, prompts::LIFTED.into(), NoDetails {}),
-            Control::RolloverVetoed => ControlMessage::notice(prompts::VETOED),
-        })
+            Action::Announce { from, under_claim } => self.announce_rollover(host, from, under_claim)?,
+            Action::Tell(alert) => {
+                self.alert(&alert);
+                if let UserAlert::RolloverFailed(why) = alert {
+                    self.continuation.error = Some(why);
+                }
+            }
+        }
+        Ok(effects)
     }
 
-    fn manual_checkpoint(&mut self, host: &dyn Host, asked: ManualRequest) -> Result<ControlMessage> {
-        let text = self.checkpoint_facts(host, asked.output_room)?.by_hand(asked.instructions.as_deref());
-        let request = CheckpointRequest { manual: true, then_wait: asked.then_wait, ..CheckpointRequest::default() };
-        Ok(ControlMessage::new(stored::COMPACT, text, ManualCheckpoint { request, instructions: asked.instructions }))
-    }
-
-    fn checkpoint_facts(&mut self, host: &dyn Host, output_room: usize) -> Result<CheckpointFacts<'_>> {
-        let mut context = self.view_context(host);
-        let (session, opening_context) = context.for_opening();
-        let leaving = opening::about_to_be_left_out(session, host, &opening_context)?;
-        Ok(CheckpointFacts { session: &self.session, tools: &self.tools, output_room, leaving })
-    }
-
-    fn blocked_result(&self, blocked: Blocked) -> String {
-        to_json(&ToolResult::failure(match blocked {
-            Blocked::SaveFirst => prompts::save_first(&self.session, &self.tools),
-            Blocked::CheckpointIsOver => prompts::checkpoint_is_over(),
-        }))
+    fn worded(&mut self, host: &dyn Host, control: Control) -> Result<ControlMessage> {
+        let mut leaving = Vec::new();
+        if control.asks_for_checkpoint() {
+            let mut context = self.view_context(host);
+            let (session, opening_context) = context.for_opening();
+            leaving = opening::about_to_be_left_out(session, host, &opening_context)?;
+        }
+        let max_note_bytes = self.settings.max_note_bytes;
+        Ok(control.message(&ControlContext { session: &self.session, tools: &self.tools, max_note_bytes, leaving }))
     }
 }

@@ -6,8 +6,8 @@ use serde_json::value::RawValue;
 
 use super::Engine;
 use super::effects::Effect;
+use crate::alerts::UserAlert;
 use crate::excerpt::spare_tokens;
-use crate::ids::Tool;
 use crate::pi::{Host, Message, Role};
 use crate::run::{Action, Batch, Event, Situation};
 use crate::session::ItemState;
@@ -35,7 +35,7 @@ impl Engine {
     }
 
     /// A dry run of an event. Listening for `turn_end` on every turn would make Pi rebuild the branch each time.
-    pub(super) fn would_act(&mut self, _: &dyn Host, Occurrence { event, pending }: Occurrence) -> Result<bool> {
+    pub(super) fn would_act(&self, Occurrence { event, pending }: Occurrence) -> Result<bool> {
         Ok(self.machine.would_act(event, &self.situation(pending.as_deref())?))
     }
 
@@ -76,24 +76,20 @@ impl Engine {
             is_mid_work: session.branch.is_mid_work(),
             last_request_got_error: window.last_request_got_error,
             response_is_omitted: last_response.is_none_or(|item| item.state == ItemState::Dropped),
-            batch: Batch {
-                calls: window.batch.len(),
-                tokens: window.items[window.last_response..].values().map(|item| item.tokens).sum(),
-                has_write: window.batch_has(Tool::is_write),
-                has_new_context: window.batch_has(|tool| tool == Tool::NewContext),
-                spare_tokens: spare_tokens(&self.session, window.last_response),
-            },
+            batch: Batch::of(session),
             spare_tokens: spare_tokens(&self.session, 0),
         })
     }
 
     /// Returns what the system prompt gets for the run that is starting, and notes the files of Pi's skills.
-    pub(super) fn guidance(&mut self, skill_files: Vec<String>) -> Result<Option<String>> {
+    pub(super) fn guidance(&mut self, skill_files: Vec<String>) -> Option<String> {
         if !self.is_on() {
-            return Ok(None);
+            return None;
         }
         self.skill_files = skill_files;
-        self.warn_if_cramped();
-        Ok(Some(prompts::guidance(&self.tools)))
+        if self.limits.is_cramped() && self.limits.pi_compacts {
+            self.alert(&UserAlert::NoRoomForFence);
+        }
+        Some(prompts::guidance(&self.tools))
     }
 }

@@ -16,9 +16,7 @@ impl Engine {
             return Ok(());
         }
         let (writes, warnings) = import::read(&directory, self.settings.max_note_bytes);
-        for warning in warnings {
-            self.notices.warn_once(warning);
-        }
+        self.alerts.warn_once(warnings);
         for write in writes {
             if !self.session.notes.files.contains_key(&write.path) {
                 self.session.append(host, stored::NOTE, write)?;
@@ -36,9 +34,7 @@ impl Engine {
     /// Brings the branch up to date. A failure is told once, and the run goes on.
     pub(super) fn apply_external_changes(&mut self, host: &dyn Host) {
         for outcome in [self.gather_notes(host), self.refit(host)] {
-            if let Err(error) = outcome {
-                self.notices.warn_once(format!("{error:#}"));
-            }
+            self.alerts.warn_of_error(outcome);
         }
     }
 

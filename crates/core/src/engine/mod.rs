@@ -5,9 +5,6 @@ mod config;
 mod effects;
 mod events;
 mod external;
-mod notices;
-mod person;
-mod provider;
 mod request;
 mod rollover;
 mod start;
@@ -15,14 +12,17 @@ mod start;
 mod tests;
 mod tool;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use serde::Serialize;
 
+use crate::alerts::{AlertContext, Alerts, UserAlert};
 use crate::budget::Limits;
 use crate::commands;
 use crate::continuation::{ClaimResult, Continuation, CoordinationPhase, CoordinationState};
 use crate::history::{Job, Pending};
 use crate::ids::ActiveTools;
 use crate::json::Json;
+use crate::model::ModelFacts;
 use crate::pi::{Host, torn};
 use crate::run::Machine;
 use crate::session::Session;
@@ -30,9 +30,18 @@ use crate::settings::Settings;
 use crate::team::{SessionInfo, Team};
 use crate::tools::BatchRoom;
 use crate::views::{NoteWatch, ViewContext};
-use calls::Answer;
-use config::CurrentModel;
-use notices::Notices;
+
+/// The value of a call that may first need history to be loaded.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum Answer<T> {
+    Ready {
+        value: T,
+    },
+    /// Run the engine's job, and call again.
+    AfterJob,
+}
 
 #[derive(Default)]
 pub struct Engine {
@@ -40,7 +49,7 @@ pub struct Engine {
     info: SessionInfo,
     settings: Settings,
     tools: ActiveTools,
-    model: CurrentModel,
+    model: ModelFacts,
     limits: Limits,
     /// The files of Pi's skills.
     skill_files: Vec<String>,
@@ -57,7 +66,7 @@ pub struct Engine {
 
     // What waits for the host to take it.
     job: Option<Job>,
-    notices: Notices,
+    alerts: Alerts,
     states: Vec<CoordinationState>,
 }
 
@@ -95,20 +104,24 @@ impl Engine {
             let _ = torn::mend(file);
         }
         self.session.sync(host)?;
-        if let Err(error) = self.team.share_forgotten(&mut self.session) {
-            self.notices.warn_once(format!("{error:#}"));
-        }
+        self.alerts.warn_of_error(self.team.share_forgotten(&mut self.session));
         commands::keep_forgotten(&mut self.session, host)?;
-        match std::mem::take(&mut self.session.problems).as_slice() {
-            [] => {}
-            [only] => self.notices.warn_once(only.clone()),
-            [first, others @ ..] => self.notices.warn_once(format!("{first} And {} more.", others.len())),
+        self.alerts.warn_once(match std::mem::take(&mut self.session.problems).as_slice() {
+            [] => None,
+            [only] => Some(only.clone()),
+            [first, others @ ..] => Some(format!("{first} And {} more.", others.len())),
+        });
+        if self.session.window.has_neighbours_summary {
+            self.alert(&UserAlert::NeighbourSummarises);
         }
-        self.warn_of_summariser();
-        if let Err(error) = self.team.write_journal(&self.session, host) {
-            self.notices.warn_once(format!("Other agents cannot read this one's history: {error:#}"));
-        }
+        let journaled = self.team.write_journal(&self.session, host);
+        self.alerts.warn_of_error(journaled.context("Other agents cannot read this one's history"));
         Ok(())
+    }
+
+    fn alert(&mut self, alert: &UserAlert) {
+        let Self { session, tools, limits, .. } = self;
+        self.alerts.raise(alert, &AlertContext { session, tools, limits, model: &self.model.key });
     }
 
     fn view_context<'a>(&'a mut self, host: &'a dyn Host) -> ViewContext<'a> {
@@ -120,9 +133,9 @@ impl Engine {
             settings: &self.settings,
             limits: &self.limits,
             tools: &self.tools,
-            model: &self.model.facts,
+            model: &self.model,
             skill_files: &self.skill_files,
-            warnings: &self.notices.warnings,
+            warnings: &self.alerts.warnings,
         }
     }
 
@@ -137,41 +150,28 @@ impl Engine {
         }
     }
 
-    fn claim(&mut self, payload: Json) -> Result<Option<ClaimResult>> {
+    fn claim(&mut self, payload: &Json) -> Option<ClaimResult> {
         let result = if self.is_started() {
             self.continuation.claim(&payload.0, Some(&self.info.id), self.is_on())
         } else {
             self.continuation.claim(&payload.0, None, self.settings.enabled)
         };
         self.publish();
-        Ok(result)
+        result
     }
 
-    fn release(&mut self, payload: Json) -> Result<()> {
+    fn release(&mut self, payload: &Json) {
         self.continuation.release(&payload.0);
         self.publish();
-        Ok(())
     }
 
     /// Queues the continuation protocol's state, if it has changed.
     fn publish(&mut self) {
-        if !self.is_started() {
-            return;
+        if self.is_started() {
+            let rolling_over_from = self.machine.rolling_over_from();
+            let phase = CoordinationPhase::of(self.is_on(), rolling_over_from.is_some(), &self.session.budget);
+            let window = rolling_over_from.unwrap_or(self.session.branch.window());
+            self.states.extend(self.continuation.publish(&self.info.id, window, phase));
         }
-        let budget = &self.session.budget;
-        let rolling_over_from = self.machine.rolling_over_from();
-        let phase = if !self.is_on() {
-            CoordinationPhase::Disabled
-        } else if rolling_over_from.is_some() {
-            CoordinationPhase::RollingOver
-        } else if budget.due_rollover().is_some() {
-            CoordinationPhase::RolloverPending
-        } else if budget.fence.is_some() {
-            CoordinationPhase::CheckpointRequired
-        } else {
-            CoordinationPhase::Ready
-        };
-        let window = rolling_over_from.unwrap_or(self.session.branch.window());
-        self.states.extend(self.continuation.publish(&self.info.id, window, phase));
     }
 }

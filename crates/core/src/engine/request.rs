@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Engine;
-use crate::pi::{Host, Missing, Uncounted};
+use crate::pi::{Host, Uncounted};
 use crate::prompts;
 use crate::request::{self, CompactionInput, Filtering, MessageKey, OpeningSources, RequestPlan};
 
@@ -55,17 +55,14 @@ impl Engine {
         })
     }
 
-    pub(super) fn request(&mut self, _: &dyn Host, request: FilteredRequest) -> Result<Option<RequestPlan>> {
-        if !self.settings.enabled {
-            return Ok(None);
-        }
-        Ok(Some(request::plan(&self.session, self.team.me(), &self.tools, &request.messages, request.filtering)))
+    pub(super) fn request(&self, FilteredRequest { messages, filtering }: FilteredRequest) -> Option<RequestPlan> {
+        self.settings.enabled.then(|| request::plan(&self.session, self.team.me(), &self.tools, &messages, filtering))
     }
 
     /// The count for the last response by which Pi takes the request to have the size that we do. Its own reckoning
     /// rests on the provider's last count, true or not.
-    pub(super) fn count_for_pi(&mut self, after_response: Uncounted) -> Result<Option<usize>> {
-        Ok(self.is_on().then(|| self.used().saturating_sub(after_response.tokens()).max(1)))
+    pub(super) fn count_for_pi(&self, after_response: Uncounted) -> Option<usize> {
+        self.is_on().then(|| self.used().saturating_sub(after_response.tokens()).max(1))
     }
 
     pub(super) fn compaction_input(&mut self, host: &dyn Host, messages: Vec<MessageKey>) -> Result<CompactionInput> {
@@ -73,17 +70,5 @@ impl Engine {
             self.apply_external_changes(host);
         }
         request::compaction_input(&self.session, &messages)
-    }
-
-    pub(super) fn withheld_from_branch_summary(&mut self, host: &dyn Host, ids: Vec<String>) -> Result<Vec<String>> {
-        request::withheld_from_branch_summary(&self.session, host, ids)
-    }
-
-    /// Tells the person what this Pi lacks.
-    pub(super) fn missing(&mut self, missing: Missing) -> Result<()> {
-        if let Some(warning) = missing.warning().filter(|_| self.settings.enabled) {
-            self.notices.warn_once(warning);
-        }
-        Ok(())
     }
 }

@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Engine;
-use super::notices::Level;
+use crate::alerts::Level;
+use crate::budget::WindowLesson;
 use crate::ids::WindowId;
 use crate::json::Json;
 use crate::opening::{self, RolloverPlan};
@@ -24,7 +25,9 @@ pub struct CompactionEntry {
 impl Engine {
     pub(super) fn build_rollover(&mut self, host: &dyn Host, plan: &RolloverPlan) -> Result<CompactionEntry> {
         let listing_error = self.gather_notes(host).err().map(|error| format!("{error:#}"));
-        let limits = self.limits_for_opening();
+        let WindowLesson { real_window, just_refused, .. } = self.model.lesson;
+        let smaller = real_window.into_iter().chain(just_refused).min();
+        let limits = self.model.limits(smaller, self.limits.fixed, &self.settings.per_model);
         let mut context = self.view_context(host);
         let (session, mut opening_context) = context.for_opening();
         opening_context.limits = limits;
@@ -51,7 +54,7 @@ impl Engine {
             let receipt = views::receipt(&self.session, &rollover);
             self.session.append(host, stored::RECEIPT, receipt)?;
         } else if let Some(warning) = views::unasked_loss(&self.session, from, &rollover) {
-            self.notices.tell(Level::Warning, &warning);
+            self.alerts.tell(Level::Warning, &warning);
         }
         Ok(())
     }

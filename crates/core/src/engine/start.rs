@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Engine;
 use crate::ids::{ActiveTools, Tool, ToolSet};
-use crate::pi::{self, Host};
+use crate::pi::Host;
 use crate::stored::{self, Member, Task};
 use crate::team::{self, SessionInfo, TaskOptions, Team};
+use crate::tools::choose_tools;
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
@@ -41,30 +42,15 @@ pub struct TaskView {
     agent_name: String,
 }
 
-/// Whether Pi was given a list of tools. It then unregisters those that the list does not name, and activates the rest.
-fn has_allowlist(start: &Start, registered: &[Tool]) -> bool {
-    let active = ActiveTools::new(&start.active_tools);
-    if !registered.iter().all(|&tool| active.has(tool)) {
-        return false;
-    }
-    // Without a list, all of our tools are registered, and so are some of Pi's that are not active.
-    let is_inactive_pi_tool =
-        |name: &String| pi::OPTIONAL_TOOLS.contains(&name.as_str()) && !start.active_tools.contains(name);
-    registered.len() < Tool::ALL.len() || !start.registered_tools.iter().any(is_inactive_pi_tool)
-}
-
-/// Whether `name` is one of our tools, and belongs to no other set than `set`.
-fn is_only_in(name: &str, set: ToolSet) -> bool {
-    Tool::named(name).is_some_and(|tool| tool.only_in() == Some(set))
-}
-
 impl Engine {
     pub(super) fn start(&mut self, host: &dyn Host, start: Start) -> Result<Started> {
         self.continuation.start(&start.session.id);
         self.machine = Default::default();
         self.team = Team::alone(&start.session);
         self.info = start.session.clone();
-        let active_tools = self.choose_tools(&start);
+        let wanted = self.settings.tools.map_or(start.sets.clone(), |chosen| vec![chosen]);
+        let mut active_tools = choose_tools(&wanted, &start.registered_tools, &start.active_tools);
+        active_tools.retain(|name| self.settings.enabled || Tool::named(name).is_none());
         self.tools = ActiveTools::new(&active_tools);
 
         let mut started = Started { active_tools: None, error: None };
@@ -80,51 +66,14 @@ impl Engine {
             if start.task.is_some() && !start.child {
                 started.error = Some(text);
             } else {
-                self.notices.warn_once(text);
+                self.alerts.warn_once([text]);
             }
         }
-        if let Err(error) = team::inherit_forgotten(&self.info, &mut self.session) {
-            self.notices.warn_once(format!("{error:#}"));
-        }
+        self.alerts.warn_of_error(team::inherit_forgotten(&self.info, &mut self.session));
         self.sync(host)?;
         // This comes after the joining, which keeps this session's own task from counting as abandoned.
         team::remove_abandoned_tasks();
         Ok(started)
-    }
-
-    /// The tools that are to be active. Pi has activated the entries' tools, the ones that an allowlist names, or
-    /// those of the resumed session.
-    fn choose_tools(&self, start: &Start) -> Vec<String> {
-        let mut active = start.active_tools.clone();
-        if !self.settings.enabled {
-            active.retain(|name| Tool::named(name).is_none());
-            return active;
-        }
-        let registered: Vec<_> = start.registered_tools.iter().filter_map(|name| Tool::named(name)).collect();
-        if has_allowlist(start, &registered) {
-            return active;
-        }
-        let active_at_start = ActiveTools::new(&start.active_tools);
-        // A set that is partly active is someone's choice, and stays as it is.
-        for set in [ToolSet::Simple, ToolSet::Full] {
-            let is_wanted = match self.settings.tools {
-                Some(chosen) => chosen == set,
-                None => start.sets.contains(&set),
-            };
-            let own_tools: Vec<_> = registered.iter().copied().filter(|tool| tool.only_in() == Some(set)).collect();
-            let active_count = own_tools.iter().filter(|&&tool| active_at_start.has(tool)).count();
-            if is_wanted && active_count == 0 {
-                let already_active = ActiveTools::new(&active);
-                for &tool in &registered {
-                    if tool.is_in(set) && !already_active.has(tool) {
-                        active.push(tool.to_string());
-                    }
-                }
-            } else if !is_wanted && active_count == own_tools.len() {
-                active.retain(|name| !is_only_in(name, set));
-            }
-        }
-        active
     }
 
     fn join_task(&mut self, host: &dyn Host, start: &Start) -> Result<()> {
@@ -163,16 +112,10 @@ impl Engine {
         Ok(Some(TaskView { context: task.clone(), agent_name: agent.to_string() }))
     }
 
-    /// Returns whether this agent keeps a journal, which every synced call brings up to date.
-    pub(super) fn journal(&mut self, _: &dyn Host, (): ()) -> Result<bool> {
-        Ok(self.team.is_journaled())
-    }
-
     /// Ends the session. `is_reload`: it will start again at once.
-    pub(super) fn leave(&mut self, is_reload: bool) -> Result<()> {
+    pub(super) fn leave(&mut self, is_reload: bool) {
         self.team.leave(is_reload);
         team::leave_forgotten(&self.info, &self.session);
         self.info = Default::default();
-        Ok(())
     }
 }

@@ -3,17 +3,16 @@
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Engine;
-use super::calls::Answer;
-use super::notices::Level;
+use super::{Answer, Engine};
+use crate::alerts::Level;
 use crate::history::Pending;
 use crate::ids::Tool;
 use crate::json::Json;
 use crate::pi::{Host, IMAGE_TOKENS};
-use crate::run::{Action, Event};
+use crate::run::{Action, Event, Signal};
 use crate::tokens;
 use crate::tools::results::{ToolResult, to_json};
-use crate::tools::{Declaration, Image, Output, ToolContext};
+use crate::tools::{Image, Output, ToolContext};
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -39,10 +38,6 @@ fn our_tool(name: &str) -> Result<Tool> {
 }
 
 impl Engine {
-    pub(super) fn declarations(&mut self, (): ()) -> Result<Vec<Declaration>> {
-        Ok(Tool::ALL.map(|tool| tool.declaration(self.settings.max_output_chars)).into())
-    }
-
     pub(super) fn tidy(&mut self, call: ToolCall) -> Result<Json> {
         let tool = our_tool(&call.name)?;
         let arguments = tool.tidy(call.input.0)?;
@@ -64,7 +59,12 @@ impl Engine {
         let text = to_json(&result);
         self.batch_room.record_result(call.id, tokens::estimate(&text) + images.len() * IMAGE_TOKENS);
         Ok(Answer::Ready {
-            value: ToolReply { text, images, is_error, terminate: actions.contains(&Action::Terminate) },
+            value: ToolReply {
+                text,
+                images,
+                is_error,
+                terminate: actions.contains(&Action::Signal(Signal::Terminate)),
+            },
         })
     }
 
@@ -83,14 +83,14 @@ impl Engine {
             settings: &self.settings,
             limits: &self.limits,
             tools: &self.tools,
-            model: &self.model.facts,
+            model: &self.model,
             call_id,
             rooms,
         };
         let output = context.run(tool, input.0)?;
         if tool.is_write() {
             for warning in self.note_watch.take_losses(&self.session.notes) {
-                self.notices.tell(Level::Warning, &warning);
+                self.alerts.tell(Level::Warning, &warning);
             }
         }
         Ok(output)

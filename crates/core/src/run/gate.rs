@@ -1,7 +1,7 @@
 //! The gate before each tool call, and the results that tell Pi to end the run. `budget/fence.rs` says what is blocked.
 
 use super::phase::Phase;
-use super::{Action, Transition};
+use super::{Action, Signal, Transition};
 use crate::budget::Blocked;
 use crate::ids::{NotePath, Tool};
 
@@ -60,6 +60,6 @@ impl Transition<'_> {
 
     fn terminate(&mut self) {
         self.machine.calls.terminating += 1;
-        self.act(Action::Terminate);
+        self.signal(Signal::Terminate);
     }
 }

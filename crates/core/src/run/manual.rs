@@ -9,10 +9,11 @@
 //! the fence up, so that the next turn tries again.
 
 use super::phase::{AbortedBy, Afterwards, CheckpointRun, Origin, Phase, RolloverInFlight};
-use super::{Action, ManualRequest, Transition, TurnReport, UserAlert};
+use super::{Action, Control, Signal, Transition, TurnReport};
+use crate::alerts::UserAlert;
 use crate::budget::{CHECKPOINT_REQUEST_TOKENS, FENCED_TURNS, LastResponse, Step};
 use crate::opening::{Next, RolloverPlan};
-use crate::stored::{Cause, ImageChoice};
+use crate::stored::{self, Cause, ImageChoice};
 use crate::{text, tokens};
 
 const MAX_INSTRUCTION_CHARS: usize = 4000;
@@ -39,7 +40,7 @@ impl Transition<'_> {
         }
         self.enter(Phase::CheckpointQueued);
         let output_room = self.facts.limits.output_room(self.facts.used() + CHECKPOINT_REQUEST_TOKENS);
-        self.act(Action::SteerCheckpoint(ManualRequest {
+        self.act(Action::Send(Control::ManualCheckpoint {
             then_wait: !self.has_unfinished_work(),
             instructions,
             output_room,
@@ -49,14 +50,14 @@ impl Transition<'_> {
     /// A command beside one that is under way does nothing. The person is told if it asked for more than that one.
     fn count_as_repeat(&mut self, asks_for_more: bool) {
         if asks_for_more {
-            self.act(Action::Tell(UserAlert::AlreadyRollingOver));
+            self.tell(UserAlert::AlreadyRollingOver);
         }
     }
 
     pub(super) fn compact_called(&mut self, working: bool, instructions: Option<String>) {
         if self.machine.phase.is_in_compact() {
             self.count_as_repeat(instructions.is_some());
-            return self.act(Action::JoinCompact);
+            return self.signal(Signal::JoinCompact);
         }
         let interrupted_work = match &self.machine.phase {
             Phase::Checkpointing(run) => self.next_after(run) == Next::Continue,
@@ -89,7 +90,7 @@ impl Transition<'_> {
     fn check_instructions(&mut self, instructions: Option<String>) -> Result<Option<String>, ()> {
         match instructions {
             Some(text) if text::chars(&text) > MAX_INSTRUCTION_CHARS => {
-                self.act(Action::Tell(UserAlert::InstructionsTooLong { most_chars: MAX_INSTRUCTION_CHARS }));
+                self.tell(UserAlert::InstructionsTooLong(MAX_INSTRUCTION_CHARS));
                 Err(())
             }
             other => Ok(other.filter(|text| !text.trim().is_empty())),
@@ -108,7 +109,7 @@ impl Transition<'_> {
 
     fn start_checkpoint(&mut self, origin: Origin, next: Next, instructions: Option<String>, skip_checkpoint: bool) {
         if self.facts.window_is_empty {
-            return self.act(Action::Tell(UserAlert::NothingToRollOver));
+            return self.tell(UserAlert::NothingToRollOver);
         }
         let used = self.facts.budget.usage.used(&self.facts.limits);
         let request_tokens = CHECKPOINT_REQUEST_TOKENS + instructions.as_deref().map_or(0, tokens::estimate);
@@ -122,7 +123,11 @@ impl Transition<'_> {
             self.act(Action::ShortenWindow(excess));
         }
         let output_room = self.facts.limits.output_room(used + request_tokens - excess);
-        self.act(Action::RunCheckpoint(ManualRequest { then_wait: next == Next::Wait, instructions, output_room }));
+        self.act(Action::RunCheckpoint(Control::ManualCheckpoint {
+            then_wait: next == Next::Wait,
+            instructions,
+            output_room,
+        }));
         self.enter(Phase::Checkpointing(CheckpointRun {
             origin,
             next,
@@ -167,7 +172,7 @@ impl Transition<'_> {
         let would_go_on = self.run_would_continue() || (self.facts.request_failed() && turn.queued);
         if run.turns > MAX_CHECKPOINT_TURNS && would_go_on {
             run.aborted_by = Some(AbortedBy::Ourselves);
-            self.act(Action::Abort);
+            self.signal(Signal::Abort);
         }
         self.enter(Phase::Checkpointing(run));
     }
@@ -192,7 +197,7 @@ impl Transition<'_> {
             run.aborted_by = Some(AbortedBy::Person);
         }
         if self.facts.budget.awaits_manual_save() {
-            self.act(Action::MarkCancelled);
+            self.act(Action::Mark(stored::CANCEL));
         }
     }
 
@@ -209,8 +214,8 @@ impl Transition<'_> {
         let plan = match (self.facts.budget.due_rollover(), run.outcome, error.or(run.error)) {
             (None, Some(plan), _) | (Some(Cause::NoCheckpoint), Some(plan), _) => RolloverPlan { next, ..plan },
             (Some(cause), ..) => RolloverPlan::new(cause, next),
-            (_, _, Some(error)) => return self.act(Action::Tell(UserAlert::CheckpointFailed(error))),
-            _ => return self.act(Action::Tell(UserAlert::NothingSaved)),
+            (_, _, Some(error)) => return self.tell(UserAlert::CheckpointFailed(error)),
+            _ => return self.tell(UserAlert::NothingSaved),
         };
         if run.aborted_by == Some(AbortedBy::Ourselves) && run.origin == Origin::Compact {
             let rollover = RolloverInFlight { outlives_cancel: true, ..self.begin_rollover(plan, run.origin) };

@@ -5,7 +5,7 @@
 //! Every phase has an exit when the run settles, when Pi fails and when we panic.
 
 mod action;
-mod alert;
+mod control;
 mod event;
 mod gate;
 mod manual;
@@ -16,12 +16,13 @@ mod situation;
 mod tests;
 mod turn;
 
-pub use action::{Action, Control, ManualRequest};
-pub use alert::UserAlert;
+pub use action::{Action, Signal};
+pub use control::Control;
 pub use event::{CompactionReason, Event, NeighboursAnswer, TurnReport};
 use phase::Phase;
 pub use situation::{Batch, Situation};
 
+use crate::alerts::UserAlert;
 use crate::ids::WindowId;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -111,8 +112,8 @@ impl Transition<'_> {
     fn stand_aside(&mut self, event: Event) {
         *self.machine = Machine::default();
         match event {
-            Event::AutoCompactionWanted { .. } | Event::CompactionHook { .. } => self.act(Action::LeaveToPi),
-            Event::RolloverCommand { .. } => self.act(Action::Tell(UserAlert::EngineIsOff)),
+            Event::AutoCompactionWanted { .. } | Event::CompactionHook { .. } => self.signal(Signal::LeaveToPi),
+            Event::RolloverCommand { .. } => self.tell(UserAlert::EngineIsOff),
             _ => {}
         }
     }
@@ -129,6 +130,14 @@ impl Transition<'_> {
 
     fn act(&mut self, action: Action) {
         self.actions.push(action);
+    }
+
+    fn signal(&mut self, signal: Signal) {
+        self.act(Action::Signal(signal));
+    }
+
+    fn tell(&mut self, alert: UserAlert) {
+        self.act(Action::Tell(alert));
     }
 
     fn enter(&mut self, phase: Phase) {

@@ -6,10 +6,11 @@
 //! rollover counts only once its entry is seen on the branch.
 
 use super::phase::{Afterwards, Origin, Phase, RolloverInFlight};
-use super::{Action, CompactionReason, NeighboursAnswer, Transition, UserAlert};
+use super::{Action, CompactionReason, Control, NeighboursAnswer, Signal, Transition};
+use crate::alerts::UserAlert;
 use crate::budget::{Moment, Step};
 use crate::opening::{Next, RolloverPlan};
-use crate::stored::Cause;
+use crate::stored::{self, Cause};
 
 impl Transition<'_> {
     /// Whether a companion is to resume the work after a rollover. A run that is just starting needs no resuming.
@@ -26,7 +27,7 @@ impl Transition<'_> {
         };
         let rollover = RolloverInFlight { awaits_pi: true, afterwards, ..self.begin_rollover(plan, origin) };
         self.enter(Phase::RollingOver(rollover));
-        self.act(Action::AskPiToCompact(reason));
+        self.signal(Signal::AskPiToCompact { reason });
     }
 
     /// Rolls over inside a compaction that Pi already has open.
@@ -59,13 +60,13 @@ impl Transition<'_> {
     /// Records that work which was broken off is about to be resumed, so that its request stays in progress.
     pub(super) fn mark_work_goes_on(&mut self) {
         if self.facts.exchange.is_interrupted {
-            self.act(Action::MarkHandover);
+            self.act(Action::Mark(stored::HANDOVER));
         }
     }
 
     pub(super) fn auto_compaction_wanted(&mut self, reason: CompactionReason) {
         if let Some(plan) = self.plan_for_pi(reason) {
-            let if_stored = if plan.cause == Cause::Overflow { Some(Action::Continue) } else { None };
+            let if_stored = if plan.cause == Cause::Overflow { Some(Action::Signal(Signal::Continue)) } else { None };
             self.roll_over(plan, Origin::Run, Afterwards { if_stored, if_failed: None });
         }
     }
@@ -84,9 +85,9 @@ impl Transition<'_> {
             }
             (Phase::RollingOver(rollover), NeighboursAnswer::Cancel) if rollover.awaits_pi => {
                 rollover.outlives_cancel = true;
-                self.act(Action::Tell(UserAlert::CancelledByNeighbour));
+                self.tell(UserAlert::CancelledByNeighbour);
             }
-            (_, NeighboursAnswer::Cancel | NeighboursAnswer::Summary) => self.act(Action::LeaveToPi),
+            (_, NeighboursAnswer::Cancel | NeighboursAnswer::Summary) => self.signal(Signal::LeaveToPi),
             _ if reason == CompactionReason::Manual => self.compact_hook(instructions),
             _ => {
                 if let Some(plan) = self.plan_for_pi(reason) {
@@ -112,7 +113,7 @@ impl Transition<'_> {
         };
         match self.facts.decide(moment) {
             Step::Rollover(cause) => return Some(RolloverPlan::new(cause, Next::Continue)),
-            Step::Stop(halt) => self.act(Action::Tell(UserAlert::Halted(halt, None))),
+            Step::Stop(halt) => self.tell(UserAlert::Halted(halt, None)),
             _ => {}
         }
         None
@@ -174,13 +175,13 @@ impl Transition<'_> {
         self.enter(phase_after(rollover.origin));
         if self.facts.window <= rollover.from {
             self.machine.failed_in = Some(self.facts.window);
-            return self.act(Action::Tell(UserAlert::RolloverFailed(why_not.into())));
+            return self.tell(UserAlert::RolloverFailed(why_not.into()));
         }
         self.act(Action::Announce { from: rollover.from, under_claim: rollover.under_claim });
         if rollover.under_claim {
             self.mark_work_goes_on();
         } else if rollover.plan.next == Next::Continue && rollover.origin != Origin::Run {
-            self.act(Action::Resume);
+            self.act(Action::Send(Control::Resume));
         }
     }
 }
@@ -195,7 +196,7 @@ impl RolloverInFlight {
     fn yield_to_summary(&mut self) {
         let needs_steering = std::mem::take(&mut self.under_claim) || self.afterwards.if_stored.is_some();
         if self.origin == Origin::Run && needs_steering && self.plan.next != Next::Wait {
-            self.afterwards.if_stored = Some(Action::Resume);
+            self.afterwards.if_stored = Some(Action::Send(Control::Resume));
         }
     }
 }

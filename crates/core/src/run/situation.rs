@@ -1,7 +1,9 @@
 //! What the machine knows when it hears of an event.
 
 use crate::budget::{Budget, Exchange, LastResponse, Limits, Moment, Step};
-use crate::ids::{Agent, WindowId};
+use crate::excerpt::spare_tokens;
+use crate::ids::{Agent, Tool, WindowId};
+use crate::session::Session;
 
 /// The facts of the session at the time of an event.
 #[derive(Clone, Copy)]
@@ -39,6 +41,19 @@ pub struct Batch {
     pub has_new_context: bool,
     /// What excerpts of their results would free.
     pub spare_tokens: usize,
+}
+
+impl Batch {
+    pub fn of(session: &Session) -> Self {
+        let window = &session.window;
+        Self {
+            calls: window.batch.len(),
+            tokens: window.items[window.last_response..].values().map(|item| item.tokens).sum(),
+            has_write: window.batch_has(Tool::is_write),
+            has_new_context: window.batch_has(|tool| tool == Tool::NewContext),
+            spare_tokens: spare_tokens(session, window.last_response),
+        }
+    }
 }
 
 impl Situation<'_> {

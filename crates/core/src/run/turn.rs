@@ -1,11 +1,12 @@
 //! A run from its prompt until it settles: what happens before the prompt, and at the end of each turn.
 
 use super::phase::{Afterwards, Origin, Phase};
-use super::{Action, Control, Transition, TurnReport, UserAlert};
+use super::{Action, Control, Signal, Transition, TurnReport};
+use crate::alerts::UserAlert;
 use crate::budget::{CHECKPOINT_REQUEST_TOKENS, Halt, Moment, Refusal, Step};
 use crate::opening::{Next, RolloverPlan};
 use crate::pi;
-use crate::stored::{Cause, ImageChoice};
+use crate::stored::{self, Cause, ImageChoice};
 
 /// By how much Pi's estimate of the input, from which it limits the output, may exceed the provider's count.
 const ESTIMATE_SLACK_TOKENS: usize = 4096;
@@ -20,7 +21,7 @@ impl Transition<'_> {
         }
         self.enter(Phase::Running);
         if self.facts.is_mid_work {
-            self.act(Action::MarkNewRun);
+            self.act(Action::Mark(stored::NEW_RUN));
         }
         match self.facts.decide(Moment::Prompt) {
             Step::Rollover(cause) => {
@@ -55,12 +56,12 @@ impl Transition<'_> {
 
     /// What makes the run go on if it has work, even where our own results told Pi to end it.
     fn continue_if_needed(&self) -> Option<Action> {
-        if self.batch_terminates() { Some(Action::Continue) } else { None }
+        if self.batch_terminates() { Some(Action::Signal(Signal::Continue)) } else { None }
     }
 
     /// What makes the run end here.
     fn abort_if_needed(&self) -> Option<Action> {
-        if self.run_would_continue() { Some(Action::Abort) } else { None }
+        if self.run_would_continue() { Some(Action::Signal(Signal::Abort)) } else { None }
     }
 
     pub(super) fn turn_ended(&mut self, turn: &TurnReport) {
@@ -71,13 +72,13 @@ impl Transition<'_> {
         // Pi waits out a rate limit. With its retries off, it would still have compacted and tried once more.
         if turn.refusal() == Some(Refusal::Rate) && self.facts.budget.broken_responses == 1 {
             self.act(Action::OmitLastTurn);
-            return self.act(Action::Retry);
+            return self.signal(Signal::Retry);
         }
         if turn.cut && self.facts.budget.fence.is_some_and(|fence| !fence.saved && !fence.has_run_out()) {
             return self.ask_again_after_cut();
         }
         if self.machine.calls.unrun_writes > 0 {
-            self.act(Action::Tell(UserAlert::SaveWasBlocked));
+            self.tell(UserAlert::SaveWasBlocked);
         }
         let step = self.facts.decide(self.moment_after(turn));
         match (self.machine.phase.clone(), step) {
@@ -121,7 +122,7 @@ impl Transition<'_> {
         }
         let output_room = self.facts.limits.output_room(used.saturating_sub(freed) + CHECKPOINT_REQUEST_TOKENS);
         self.act(Action::Say(Control::SaveWasCut { output_room }));
-        self.act(Action::Continue);
+        self.signal(Signal::Continue);
     }
 
     /// The rollover that follows a turn.
@@ -155,9 +156,9 @@ impl Transition<'_> {
         let if_stored = if plan.next == Next::Wait || self.is_for_companion(plan.next) {
             self.abort_if_needed()
         } else if self.facts.request_failed() {
-            Some(Action::Retry)
+            Some(Action::Signal(Signal::Retry))
         } else if self.facts.has_replied_in_text() && plan.next != Next::Prompt {
-            Some(Action::Continue)
+            Some(Action::Signal(Signal::Continue))
         } else {
             self.continue_if_needed()
         };
@@ -167,12 +168,12 @@ impl Transition<'_> {
 
     pub(super) fn report_lost_checkpoint(&mut self, cause: Cause, turn: &TurnReport) {
         if cause == Cause::NoCheckpoint && turn.cut {
-            self.act(Action::Tell(UserAlert::CheckpointWasCut));
+            self.tell(UserAlert::CheckpointWasCut);
         }
     }
 
     fn halt(&mut self, halt: Halt, turn: &TurnReport) {
-        self.act(Action::Tell(UserAlert::Halted(halt, turn.error.clone())));
+        self.tell(UserAlert::Halted(halt, turn.error.clone()));
         // A failed request ends the run by itself, with the provider's own error in view.
         if !self.facts.has_made_calls() {
             return;
@@ -182,7 +183,7 @@ impl Transition<'_> {
             self.actions.extend(self.abort_if_needed());
         } else {
             // The run ends with an aborted response, by which `pi -p` and a launcher tell that it failed.
-            self.act(Action::Abort);
+            self.signal(Signal::Abort);
             self.actions.extend(self.continue_if_needed());
         }
     }
@@ -247,11 +248,11 @@ impl Transition<'_> {
             phase if phase.is_ordinary_run() => {
                 // The request of a `/rollover` that was steered into this run got a reply, and no save.
                 if self.facts.budget.awaits_manual_save() && !aborted && self.facts.has_replied_in_text() {
-                    self.act(Action::Tell(UserAlert::NothingSaved));
+                    self.tell(UserAlert::NothingSaved);
                 }
                 let could_roll_over = matches!(self.facts.decide(Moment::Overflow), Step::Rollover(_));
                 if self.facts.last_request_got_error && !aborted && could_roll_over {
-                    self.act(Action::Tell(UserAlert::RequestFailed));
+                    self.tell(UserAlert::RequestFailed);
                 }
                 self.enter(Phase::Idle);
             }

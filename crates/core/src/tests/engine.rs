@@ -59,7 +59,7 @@ impl TestEngine {
 
     /// Changes the settings, and switches to a model with this context window.
     pub fn configure(&mut self, settings: Value, window: usize) {
-        let model = json!({ "key": "provider/model", "contextWindow": window, "images": true });
+        let model = json!({ "key": "provider/model", "subscription": false, "declared": { "contextWindow": window, "input": ["image"] } });
         let config = json!({
             "settings": settings, "compaction": null, "env": {}, "model": model,
             "activeTools": Tool::ALL.map(|tool| tool.to_string()), "systemPrompt": "", "declarations": "",
@@ -67,7 +67,7 @@ impl TestEngine {
         self.ask("configure", config);
     }
 
-    /// The whole reply to a call, with its `value` and `notices`, once every job that it waits for has run.
+    /// The whole reply to a call, with its `value` and `alerts`, once every job that it waits for has run.
     pub fn reply(&mut self, call: &str, input: Value) -> Result<Value> {
         loop {
             let reply = self.engine.call(call, &input.to_string(), &self.pi)?;

@@ -1,9 +1,9 @@
 //! What a tool works on.
 
 use super::room::Rooms;
-use crate::budget::{Limits, ListedPrices};
+use crate::budget::Limits;
 use crate::ids::{ActiveTools, Tool};
-use crate::opening::ImageLimits;
+use crate::model::ModelFacts;
 use crate::pi::Host;
 use crate::session::Session;
 use crate::settings::Settings;
@@ -20,16 +20,6 @@ pub struct ToolContext<'a> {
     pub call_id: &'a str,
     pub model: &'a ModelFacts,
     pub rooms: Rooms,
-}
-
-/// What is known of the current model, beside its limits.
-#[derive(Default)]
-pub struct ModelFacts {
-    /// `provider/id`.
-    pub key: String,
-    pub sees_images: bool,
-    pub image_limits: ImageLimits,
-    pub prices: ListedPrices,
 }
 
 impl ToolContext<'_> {

@@ -1,5 +1,6 @@
 //! The fifteen tools. The five of the simple set are views of the same code as the eleven.
 
+mod activation;
 mod args;
 mod context;
 mod declaration;
@@ -19,7 +20,8 @@ use anyhow::{Context as _, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-pub use context::{ModelFacts, ToolContext};
+pub use activation::choose_tools;
+pub use context::ToolContext;
 pub use declaration::Declaration;
 use results::ToolResult;
 pub use results::{Image, Output};

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use crate::budget::Limits;
 use crate::ids::ActiveTools;
+use crate::model::ModelFacts;
 use crate::opening::OpeningContext;
 use crate::pi::Host;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::team::Team;
-use crate::tools::ModelFacts;
 
 pub struct ViewContext<'a> {
     pub session: &'a mut Session,

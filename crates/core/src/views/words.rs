@@ -3,9 +3,9 @@
 use anyhow::{Context, Result};
 
 use crate::ids::WindowId;
+use crate::model::ModelFacts;
 use crate::stored::{Cause, RolloverDetails};
 use crate::text;
-use crate::tools::ModelFacts;
 
 const TYPED_CHARS: usize = 40;
 /// More than a row of a wide terminal holds.

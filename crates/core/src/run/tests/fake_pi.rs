@@ -6,7 +6,7 @@ use crate::opening::{Next, RolloverPlan};
 use crate::pi::{CompactionSettings, ReportedTokens, ResponseEnd};
 use crate::run::*;
 use crate::settings::Settings;
-use crate::stored::{Cause, CheckpointRequest, ImageChoice};
+use crate::stored::{self, Cause, CheckpointRequest, ImageChoice};
 
 const WINDOW: usize = 128_000;
 const FIXED: usize = 3000;
@@ -237,11 +237,11 @@ impl FakePi {
                 if request.prompt_waits { "ask for checkpoint while the prompt waits" } else { "ask for checkpoint" }
             }
             Action::Say(Control::SaveWasCut { .. }) => "say that the save was cut",
-            Action::RunCheckpoint(ManualRequest { then_wait, .. }) => {
+            Action::RunCheckpoint(Control::ManualCheckpoint { then_wait, .. }) => {
                 self.checkpoint_request = Some(CheckpointRequest { manual: true, then_wait, ..Default::default() });
                 "run checkpoint"
             }
-            Action::MarkCancelled => {
+            Action::Mark(stored::CANCEL) => {
                 self.budget.apply(Fact::CheckpointCancelled);
                 self.exchange.checkpoint = None;
                 "mark cancelled"
@@ -251,12 +251,14 @@ impl FakePi {
             Action::Announce { from, under_claim: true } => return Some(format!("announce {from} under claim")),
             Action::Announce { from, under_claim: false } => return Some(format!("announce {from}")),
             Action::Tell(notice) => return Some(format!("tell {}", format!("{notice:?}").split('(').next()?)),
-            Action::MarkHandover | Action::MarkNewRun => return None,
-            Action::SteerCheckpoint(_) => "steer checkpoint",
-            Action::AskPiToCompact(_) => "ask Pi to compact",
+            Action::Mark(stored::HANDOVER) | Action::Mark(stored::NEW_RUN) => return None,
+            Action::Send(Control::Resume) => "resume",
+            Action::Send(_) => "steer checkpoint",
+            Action::Signal(Signal::AskPiToCompact { .. }) => "ask Pi to compact",
             Action::BlockCall(_) => "block",
             Action::OmitLastTurn => "omit last turn",
-            Action::JoinCompact => "join compact",
+            Action::Signal(Signal::JoinCompact) => "join compact",
+            Action::Signal(signal) => return Some(format!("{signal:?}").to_lowercase()),
             other => return Some(format!("{other:?}").to_lowercase()),
         };
         Some(words.into())
