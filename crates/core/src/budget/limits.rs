@@ -75,9 +75,10 @@ impl Limits {
         }
     }
 
-    /// These limits with the fence where Pi itself would compact.
+    /// These limits with the fence as late as Pi alone can have things in view: its threshold, and the work that it keeps.
     pub(super) fn with_latest_fence(&self) -> Self {
-        Self { natural_fence: self.natural_fence + self.checkpoint_turn, checkpoint_turn: 0, ..*self }
+        let natural_fence = (self.natural_fence + self.checkpoint_turn + self.keep_recent).min(self.largest_request);
+        Self { natural_fence, checkpoint_turn: 0, ..*self }
     }
 
     /// Whether the system prompt alone fills the window, so that no rollover can free anything.

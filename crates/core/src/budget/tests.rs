@@ -23,7 +23,7 @@ fn thresholds_of_common_windows() {
 }
 
 #[test]
-fn a_full_window_with_no_new_work_moves_the_next_fence_to_where_pi_would_compact() {
+fn a_full_window_with_no_new_work_moves_the_next_fence_as_late_as_pi_could_go() {
     let limits = limits(64_000, 0, true);
     let fences = [true, false].map(|is_new| {
         let mut pi = FakePi::default();
