@@ -146,20 +146,13 @@ test("a model that ignores it keeps its whole window and its cache, and hears it
 });
 
 describe("a large paste", () => {
-	test("is never rolled away for cost", async () => {
+	test("is not rolled away for cost while it is most of the window", async () => {
 		const pi = await startPriced(FLAT);
 		const paste = filler(250_000, "contract");
 		await pi.prompt(paste, emit(5), "Read.");
 		await pi.prompt("What does clause 7 say?", emit(5), "It says so.");
 		expect(controls(pi.request)).toEqual([]);
 		expect(text(pi.request).includes(paste)).toBe(true);
-	});
-
-	test("keeps its window quiet as the work grows, also after reopening", async () => {
-		const pi = await startPriced(FLAT);
-		await pi.prompt(filler(40_000, "log"), "Read.");
-		await pi.reopen();
-		expect(await remindedAt(pi, [201_000, 600_000])).toEqual([]);
 	});
 });
 

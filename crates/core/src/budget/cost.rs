@@ -1,9 +1,6 @@
 //! Where a fresh window becomes clearly cheaper than going on. `docs/cost.md` gives the reasoning.
 
-use serde::Deserialize;
 use serde_json::Value;
-
-use crate::json;
 
 /// A cost reminder never comes before the first of these, or before the second if it is for a dearer tier.
 const EARLIEST_TOKENS: usize = 100_000;
@@ -25,86 +22,62 @@ const TOKENS_PER_PRICE: f64 = 1e6;
 /// A write to a cache that lasts an hour costs this many times the price of input.
 const LONG_CACHE_WRITE_FACTOR: f64 = 2.0;
 
-/// A model's `cost`, as Pi has it: dollars for a million tokens. What is missing or no number counts as 0.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct ListedPrices {
-    #[serde(flatten)]
-    base: Rates,
-    #[serde(deserialize_with = "json::or_default")]
-    tiers: Vec<Tier>,
-    /// A subscription covers them, which Pi marks with "(sub)" after its dollars.
-    #[serde(skip)]
-    pub is_subscription: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+/// The dollars for a million tokens, in a request of more than `above` tokens.
+#[derive(Clone, Copy, Debug)]
 struct Rates {
-    #[serde(deserialize_with = "json::or_default")]
-    input: f64,
-    #[serde(deserialize_with = "json::or_default")]
+    above: usize,
+    /// Input that the last request had too. A model with no cache price is taken to have no cache.
+    repeated: f64,
+    /// Input that is new to the cache.
+    fresh: f64,
     output: f64,
-    #[serde(deserialize_with = "json::or_default")]
-    cache_read: f64,
-    #[serde(deserialize_with = "json::or_default")]
-    cache_write: f64,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Tier {
-    input_tokens_above: f64,
-    #[serde(flatten)]
-    rates: Rates,
 }
 
 impl Rates {
-    /// The price of input that the last request had too. A model with no cache price is taken to have no cache.
-    fn repeated(self) -> f64 {
-        if self.cache_read > 0.0 { self.cache_read } else { self.input }
+    /// `None` if they have no price for input, or one that makes no sense. Any other that is missing counts as 0.
+    fn read(listed: &Value, has_long_cache: bool) -> Option<Self> {
+        let number = |key: &str| listed[key].as_f64().unwrap_or_default();
+        let [input, output, cache_read, cache_write] = ["input", "output", "cacheRead", "cacheWrite"].map(number);
+        let is_long_write = has_long_cache && cache_write > 0.0;
+        (input > 0.0 && output >= 0.0).then_some(Self {
+            above: number("inputTokensAbove") as u32 as usize,
+            repeated: if cache_read > 0.0 { cache_read } else { input },
+            fresh: if is_long_write { input * LONG_CACHE_WRITE_FACTOR } else { cache_write.max(input) },
+            output,
+        })
     }
+}
 
-    /// The price of input that is new to the cache.
-    fn fresh(self) -> f64 {
-        self.cache_write.max(self.input)
-    }
+/// A model's `cost`, as Pi has it.
+#[derive(Default)]
+pub struct ListedPrices {
+    base: Option<Rates>,
+    tiers: Vec<Rates>,
+    /// A subscription covers them, which Pi marks with "(sub)" after its dollars.
+    pub is_subscription: bool,
 }
 
 impl ListedPrices {
     /// `has_long_cache`: the person has set `PI_CACHE_RETENTION` to `long`.
     pub fn read(cost: &Value, has_long_cache: bool, is_subscription: bool) -> Self {
-        let mut prices = Self { is_subscription, ..Self::deserialize(cost).unwrap_or_default() };
-        let all_rates = prices.tiers.iter_mut().map(|tier| &mut tier.rates).chain([&mut prices.base]);
-        for rates in all_rates.filter(|rates| has_long_cache && rates.cache_write > 0.0) {
-            rates.cache_write = rates.input * LONG_CACHE_WRITE_FACTOR;
-        }
-        prices
-    }
-
-    /// False for a model that has no price, or one that makes no sense.
-    fn are_usable(&self) -> bool {
-        self.base.input > 0.0 && self.base.output >= 0.0
+        let rates = |listed| Rates::read(listed, has_long_cache);
+        let tiers = cost["tiers"].as_array().into_iter().flatten().filter_map(rates).collect();
+        Self { base: rates(cost), tiers, is_subscription }
     }
 
     /// What the budget needs of these.
     pub fn for_budget(&self) -> Option<Prices> {
-        let dearer = self.tiers.iter().filter(|tier| tier.rates.repeated() > self.base.repeated());
-        let dearer_above = dearer
-            .map(|tier| tier.input_tokens_above as u32 as usize)
-            .filter(|&tokens| tokens > EARLIEST_BEFORE_TIER_TOKENS)
-            .min();
+        let base = self.base?;
+        let is_dearer = |tier: &&Rates| tier.repeated > base.repeated && tier.above > EARLIEST_BEFORE_TIER_TOKENS;
+        let dearer_above = self.tiers.iter().filter(is_dearer).map(|tier| tier.above).min();
         let before_tier = dearer_above.map(|tier| (tier * BEFORE_TIER_PERCENT / 100).max(EARLIEST_BEFORE_TIER_TOKENS));
-        self.are_usable().then_some(Prices { base: self.base, before_tier })
+        Some(Prices { base, before_tier })
     }
 
     /// The dollars that a request of this size costs when the cache holds none of it.
     pub fn cold_request(&self, tokens: usize) -> Option<f64> {
-        let reached =
-            self.tiers.iter().filter(|tier| tokens as f64 > tier.input_tokens_above && tier.rates.input > 0.0);
-        let highest = reached.max_by(|a, b| a.input_tokens_above.total_cmp(&b.input_tokens_above));
-        let rates = highest.map_or(self.base, |tier| tier.rates);
-        self.are_usable().then_some(tokens as f64 * rates.fresh() / TOKENS_PER_PRICE)
+        let tier = self.tiers.iter().filter(|tier| tokens > tier.above).max_by_key(|tier| tier.above);
+        Some(tokens as f64 * tier.unwrap_or(&self.base?).fresh / TOKENS_PER_PRICE)
     }
 }
 
@@ -119,9 +92,9 @@ impl Prices {
     /// The usage at which the first cost reminder comes, if a fresh window would open with `opening` tokens in all.
     pub fn reminder_point(&self, opening: usize) -> usize {
         let restart = opening + READ_AGAIN_TOKENS;
-        let rollover_cost = restart as f64 * self.base.fresh() + NOTES_WRITTEN_TOKENS * self.base.output;
+        let rollover_cost = restart as f64 * self.base.fresh + NOTES_WRITTEN_TOKENS * self.base.output;
         // Each later request saves the tokens that were dropped, and the checkpoint itself is one more request.
-        let to_drop = rollover_cost / (self.base.repeated() * (PAYBACK_REQUESTS - 1.0));
+        let to_drop = rollover_cost / (self.base.repeated * (PAYBACK_REQUESTS - 1.0));
         let pays_back_at = restart + to_drop as u32 as usize;
         let with_flat_prices = EARLIEST_TOKENS.max(pays_back_at).max(restart * SHRINK_FACTOR);
         self.before_tier.map_or(with_flat_prices, |point| point.max(restart * SHRINK_FACTOR).min(with_flat_prices))

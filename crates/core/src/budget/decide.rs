@@ -5,8 +5,6 @@ use crate::stored::{Cause, CheckpointRequest};
 
 /// An opening that a provider refused is tried once more, smaller, only if it is larger than this.
 const WORTH_SHRINKING_TOKENS: usize = 1500;
-/// A user message of this size may not come whole into the next window, so its window is never left for cost.
-const LARGE_PASTE_TOKENS: usize = 30_000;
 /// The share of a window's usable size up to which a prompt is sure to come whole into an opening.
 const WAITING_PROMPT_PERCENT: usize = 60;
 
@@ -136,7 +134,7 @@ impl Budget {
             return if self.reminded { Step::Nothing } else { Step::Remind };
         }
         let is_due = self.cost_reminded_at.zip(limits.prices).is_none_or(|(then, prices)| {
-            let growth = self.usage.to_counted(self.usage.estimate().saturating_sub(then), &limits);
+            let growth = self.usage.to_counted(self.usage.estimate.saturating_sub(then), &limits);
             prices.is_time_to_repeat(used.saturating_sub(growth), used)
         });
         let has_room = used + cost::GAP_TO_REMINDER_TOKENS <= limits.reminder();
@@ -149,9 +147,6 @@ impl Budget {
 
     /// The usage from which a fresh window is clearly cheaper, if that comes well before the ordinary reminder.
     pub fn cost_reminder_point(&self, limits: &Limits) -> Option<usize> {
-        if self.largest_user_message >= LARGE_PASTE_TOKENS {
-            return None;
-        }
         let next_opening = self.usage.to_counted(limits.fixed + self.usage.opening + self.user_tokens, limits);
         Some(limits.prices?.reminder_point(next_opening))
             .filter(|&point| point + cost::GAP_TO_REMINDER_TOKENS <= limits.reminder())

@@ -92,9 +92,8 @@ pub struct Budget {
     reminded: bool,
     /// Our estimate of the window's messages at the last cost reminder.
     cost_reminded_at: Option<usize>,
-    /// The size of the user's messages in this window, and of the largest.
+    /// The size of the user's messages in this window.
     user_tokens: usize,
-    largest_user_message: usize,
     /// A provider has accepted a request in this window.
     pub has_response: bool,
     /// How many user messages no provider has accepted yet, their size, and that of the last.
@@ -109,7 +108,7 @@ impl Budget {
             Fact::WindowOpened { inherited, tokens } => {
                 *self = Self { inherited, usage: Usage::opened_with(tokens, &inherited), ..Self::default() };
             }
-            Fact::Uncertain(tokens) => self.usage.mark_uncertain(tokens),
+            Fact::Uncertain(tokens) => self.usage.uncertain += tokens,
             Fact::OpeningRefitted { tokens } => self.usage.replace_opening(tokens),
             Fact::Grew(tokens) => self.usage.grow(tokens),
             Fact::UserSpoke { tokens } => self.user_spoke(tokens),
@@ -118,7 +117,7 @@ impl Budget {
             }
             Fact::ResponseBroke => self.broken_responses += 1,
             Fact::CallFinished { tool, ok, is_new } => self.call_finished(tool, ok, is_new),
-            Fact::RemindedOfCost => self.cost_reminded_at = Some(self.usage.estimate()),
+            Fact::RemindedOfCost => self.cost_reminded_at = Some(self.usage.estimate),
             Fact::NoteWritten { changed, is_save } => self.note_written(changed, is_save),
             Fact::Reminded => self.reminded = true,
             Fact::CheckpointRequested(request) => self.checkpoint_requested(request),
@@ -137,7 +136,6 @@ impl Budget {
     fn user_spoke(&mut self, tokens: usize) {
         self.broken_responses = 0;
         self.user_tokens += tokens;
-        self.largest_user_message = self.largest_user_message.max(tokens);
         self.loop_guard.user_spoke();
         self.inherited.overflows = 0;
         self.unsent_messages += 1;

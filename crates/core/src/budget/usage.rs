@@ -21,10 +21,10 @@ const ESTIMATE_ERROR_PERCENT: usize = 25;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Usage {
     /// Our estimate of the window's messages, and of the opening among them.
-    estimate: usize,
+    pub(super) estimate: usize,
     pub opening: usize,
     /// How much of the estimate is thinking and images, for which a provider may count next to nothing.
-    uncertain: usize,
+    pub(super) uncertain: usize,
     first_count: Option<Count>,
     last_count: Option<Count>,
     /// The counts before the last, newest first.
@@ -68,10 +68,6 @@ impl Usage {
         self.estimate = self.estimate.saturating_add_signed(tokens);
     }
 
-    pub fn mark_uncertain(&mut self, tokens: usize) {
-        self.uncertain += tokens;
-    }
-
     pub fn replace_opening(&mut self, tokens: usize) {
         self.estimate = (self.estimate + tokens).saturating_sub(self.opening);
         self.opening = tokens;
@@ -90,14 +86,14 @@ impl Usage {
         true
     }
 
-    /// Whether the last count is too high to be true: it is more than the model takes, it is a running total, or it
+    /// The last count, unless it is too high to be true: it is more than the model takes, it is a running total, or it
     /// says that a window is full which has only just opened, and the window before was counted in the same way.
-    fn is_count_impossible(&self, limits: &Limits) -> bool {
+    fn believed_count(&self, limits: &Limits) -> Option<Count> {
         let exceeds_model = |count: Count| count.is_inflated(limits) && count.reported > limits.declared_window;
         let fills_fresh_window = |count: Count| count.is_inflated(limits) && count.reported >= limits.natural_fence;
-        self.last_count.is_some_and(exceeds_model)
-            || self.is_running_total(limits)
-            || (self.earlier_counts_were_inflated && self.first_count.is_some_and(fills_fresh_window))
+        let is_impossible = self.is_running_total(limits)
+            || (self.earlier_counts_were_inflated && self.first_count.is_some_and(fills_fresh_window));
+        self.last_count.filter(|&count| !is_impossible && !exceeds_model(count))
     }
 
     fn is_running_total(&self, limits: &Limits) -> bool {
@@ -115,10 +111,6 @@ impl Usage {
             later = earlier;
         }
         true
-    }
-
-    fn believed_count(&self, limits: &Limits) -> Option<Count> {
-        if self.is_count_impossible(limits) { None } else { self.last_count }
     }
 
     /// The least that the request now sent can have, by the provider's `count` of it, or with none by our estimate.
@@ -164,7 +156,7 @@ impl Usage {
         }
     }
 
-    /// The same, if what the provider has not counted yet is as much larger than our estimate as it can be.
+    /// Upper bound of `used`: adds our estimate's error to the tokens that the provider has not counted yet.
     fn used_at_most(&self, limits: &Limits) -> usize {
         let uncounted = self.believed_count(limits).map_or(0, |count| self.estimate.saturating_sub(count.estimate));
         self.used(limits) + self.to_counted(uncounted, limits) * ESTIMATE_ERROR_PERCENT / 100
@@ -179,11 +171,6 @@ impl Usage {
     pub fn uncounted_excess(&self, line: usize, limits: &Limits) -> usize {
         let excess = without_error(self.used_at_most(limits).saturating_sub(line));
         excess.max(self.used(limits).saturating_sub(line))
-    }
-
-    /// Our estimate of the window's messages alone, which only grows while nothing is edited.
-    pub fn estimate(&self) -> usize {
-        self.estimate
     }
 
     /// Hands what this window showed of the provider's counts to the next.
