@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::history::{Pending, ready};
 use crate::ids::NotePath;
 use crate::prompts::{self, ControlMessage};
-use crate::stored::{self, NoteWrite, TypedLines};
+use crate::stored::NoteWrite;
 use crate::text::printable;
 use crate::tokens;
 use crate::views::ViewContext;
@@ -47,8 +47,7 @@ pub fn edit_note(context: &mut ViewContext, edit: NoteEdit) -> Result<Pending<No
     }
     let name = if path.agent == *team.me() { path.name.clone() } else { path.to_string() };
     let shown = if tokens::estimate(&edit.text) <= SHOWN_NOTE_TOKENS { Some(edit.text.as_str()) } else { None };
-    let typed = TypedLines::between(&name, &edit.base, &edit.text);
-    let message = ControlMessage::new(stored::NOTICE, prompts::note_edited(&name, shown), typed);
+    let message = ControlMessage::notice(prompts::note_edited(&name, shown));
     let write = NoteWrite { by: Some("user".into()), ..NoteWrite::now(path.name, edit.text, false) };
     ready!(team.write_note(&path.agent, write, settings.max_note_bytes, session, *host)?);
     Ok(Pending::Ready(NoteEdited::Saved { message }))

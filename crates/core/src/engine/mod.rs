@@ -29,7 +29,7 @@ use crate::session::Session;
 use crate::settings::Settings;
 use crate::team::{SessionInfo, Team};
 use crate::tools::BatchRoom;
-use crate::views::{NoteWatch, ViewContext};
+use crate::views::ViewContext;
 
 /// The value of a call that may first need history to be loaded.
 #[derive(Serialize)]
@@ -62,7 +62,6 @@ pub struct Engine {
     team: Team,
     continuation: Continuation,
     batch_room: BatchRoom,
-    note_watch: NoteWatch,
 
     // What waits for the host to take it.
     job: Option<Job>,

@@ -73,9 +73,6 @@ impl Engine {
         // Writes that were queued first land first. A task that cannot be read does not stop the agent's own work.
         self.apply_external_changes(host);
         let rooms = self.batch_room.for_call(tool, &self.session, &self.limits, self.settings.max_output_chars);
-        if tool.is_write() {
-            self.note_watch.catch_up(&self.session, host)?;
-        }
         let mut context = ToolContext {
             session: &mut self.session,
             team: &mut self.team,
@@ -87,12 +84,6 @@ impl Engine {
             call_id,
             rooms,
         };
-        let output = context.run(tool, input.0)?;
-        if tool.is_write() {
-            for warning in self.note_watch.take_losses(&self.session.notes) {
-                self.alerts.tell(Level::Warning, &warning);
-            }
-        }
-        Ok(output)
+        context.run(tool, input.0)
     }
 }

@@ -47,8 +47,6 @@ pub struct Branch {
     pub boundaries: Vec<usize>,
     pub user_messages: Vec<UserMessage>,
     pub pins: Vec<usize>,
-    /// Our notices to the model. Those that tell of an edited note are among them.
-    pub notices: Vec<usize>,
     /// Other extensions' messages since the last final answer.
     pub attachments: Vec<usize>,
     /// The summaries of branches that were left, and the last compaction that was not ours.
@@ -104,7 +102,6 @@ impl Branch {
                 stored::COMPACT => self.exchange.checkpoint_requested(true),
                 stored::LIFTED => self.exchange.checkpoint = None,
                 stored::PIN => self.pins.push(position),
-                stored::NOTICE => self.notices.push(position),
                 other if !stored::is_control(other) => self.attachments.push(position),
                 _ => {}
             },

@@ -9,7 +9,6 @@ mod note;
 mod opening;
 mod recall;
 mod rollover;
-mod typed_lines;
 mod work_log;
 
 use anyhow::{Context, Result, ensure};
@@ -25,7 +24,6 @@ pub use note::{NoteWrite, millis, time_at};
 pub use opening::{Carried, ImageChoice, Part, Source, StoredOpening};
 pub use recall::{BY_RECALL, Recall};
 pub use rollover::{Cause, CrossWindowState, Receipt, Refit, Rollover, RolloverDetails};
-pub use typed_lines::TypedLines;
 pub use work_log::{Caller, LogLine, LogSource, Milestone, Outcome};
 
 use crate::json;
