@@ -4,28 +4,31 @@ import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { CHANGES } from "./changes.mjs";
+import { CHANGES, QUOTES_NOTHING } from "./changes.mjs";
 
 const TOUR = fileURLToPath(new URL("tour.mjs", import.meta.url));
 
 test.each(Object.entries(CHANGES))("%s", async (name, { told }) => {
-	const { stdout } = await promisify(execFile)(process.execPath, [TOUR, name], { timeout: 100_000 });
+	const { stdout } = await promisify(execFile)(process.execPath, [TOUR, name], {
+		timeout: 60_000,
+		killSignal: "SIGKILL",
+	});
 	const outcome = JSON.parse(stdout);
 	const said = outcome.notices.join("\n");
-	const canStore = !/nor \/rollover outside a run/.test(said);
 
 	expect(outcome.unusedEdits, "edits that no longer match Pi's source").toEqual([]);
 	expect(outcome.errors).toEqual([]);
 	expect(said).not.toMatch(/TypeError|is not a function|Cannot read prop|undefined/);
 	expect(outcome.sentMasked, "a masked key was sent").toBe(false);
-	if (canStore) expect(outcome.hasForgotten).toBe(true);
-	if (outcome.hasForgotten) expect(outcome.sentForgotten, "a forgotten key was sent").toBe(false);
+	expect(outcome.sentForgotten, "a forgotten key was sent").toBe(false);
+	if (QUOTES_NOTHING.test(said)) expect(outcome.citesTask, "the opening cites the task").toBe(true);
+	else expect(outcome.quotesTask, "the opening quotes the task").toBe(true);
 
 	const { newContext, fence, compact, rollover } = outcome.windows;
 	expect(newContext).toBeGreaterThan(1);
 	expect(fence).toBe(newContext + 1);
 	expect(compact).toBe(fence + 1);
-	expect(rollover).toBe(compact + 1);
+	expect(rollover).toBe(/store that only when a turn ends/.test(said) ? compact : compact + 1);
 	expect(outcome.note).toBe("a note");
 	expect(outcome.found).toBe(1);
 

@@ -5,11 +5,11 @@
 
 const rename = (name) => [new RegExp(`\\b${name}\\b`, "g"), `${name}Renamed`];
 
-const QUOTES_NOTHING = /so it quotes nothing/;
+export const QUOTES_NOTHING = /so it quotes nothing/;
 const NO_EVENTS = /are not told of most rollovers/;
 const NO_ORDER = /may be given what you have had forgotten/;
 const NO_CHECKPOINT = /\/compact asks for no checkpoint/;
-const NO_STORING = /nor \/rollover outside a run/;
+const NO_STORING = /\/rollover may fail/;
 const NOT_ANNOUNCED = /may not show a rollover/;
 const LATE_ROUTE = /follow its route one response late/;
 
@@ -35,6 +35,17 @@ export const CHANGES = {
 		edits: [[/runner\.emitContext\(messages\)/, "runner.constructor.prototype.emitContext.call(runner, messages)"]],
 		told: QUOTES_NOTHING,
 	},
+	"the filters run before emitContext": {
+		edits: [
+			[
+				/async emitContext\(messages\) \{/,
+				"async emitContext(messages) { return messages; }\nasync filter(messages) {",
+			],
+			[/runner\.emitContext\(messages\)/, "runner.emitContext(await runner.filter(messages))"],
+		],
+		told: QUOTES_NOTHING,
+	},
+	"hasHandlers is renamed": { edits: [rename("hasHandlers")], told: QUOTES_NOTHING },
 	"filters lose the properties that Pi does not know": {
 		edits: [[/structuredClone\(messages\)/, "structuredClone(messages).map(({ piRolloverShown, ...known }) => known)"]],
 	},
@@ -50,7 +61,10 @@ export const CHANGES = {
 	},
 	"a compaction must keep messages": {
 		edits: [
-			[/= extensionCompaction\.firstKeptEntryId;/g, "= extensionCompaction.firstKeptEntryId ?? preparation.firstKeptEntryId;"],
+			[
+				/= extensionCompaction\.firstKeptEntryId;/g,
+				"= extensionCompaction.firstKeptEntryId ?? preparation.firstKeptEntryId;",
+			],
 		],
 	},
 	"summarisers get a copy of what they summarise": {
@@ -79,6 +93,7 @@ export const CHANGES = {
 		told: /queued message may meet a full window/,
 	},
 	"_exceedsCompactionThreshold is renamed": { edits: [rename("_exceedsCompactionThreshold")], told: LATE_ROUTE },
+	"routedModel is renamed": { edits: [rename("routedModel")], told: LATE_ROUTE },
 	"getLastAssistantText is renamed": { edits: [rename("getLastAssistantText")], told: /\/copy finds no reply/ },
 	"a turn's listeners are fixed when it starts": {
 		edits: [

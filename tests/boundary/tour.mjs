@@ -44,26 +44,31 @@ function compactCommand(api) {
 	api.registerCommand("compact-now", { handler });
 }
 
-const model = (request) => {
+/** Saves when it has just been asked to. */
+function model(request) {
 	if (isSummary(request)) return "A summary.";
-	return isFenced(request) ? write("plan.md", "checkpoint text") : "Done.";
-};
+	return isFenced({ messages: request.messages.slice(-1) }) ? write("plan.md", "checkpoint text") : "Done.";
+}
 const pi = await openPi({ window: 128_000, extensions: [redactor, compactCommand], model });
 /** The number of the window that the next request is in. */
 const nextWindow = async () => windowOf((await pi.prompt("Next.")).at(-1));
 const windows = {};
 
 await pi.prompt(`Use ${MASKED}.`);
+const firstId = pi.branch().find(({ message }) => message?.role === "user").id;
 const start = pi.branch().at(-1).id;
 await pi.prompt(`Then ${FORGOTTEN}.`);
-const forgottenId = pi.branch().findLast(({ message }) => message?.role === "user").id;
-await pi.command(`/forget ${forgottenId}`);
+// Pi's context edits do not reach a `!` command, so nothing but our own shaping keeps that out.
+await pi.session.executeBash(`echo ${FORGOTTEN}`);
+for (const role of ["user", "bashExecution"]) {
+	await pi.command(`/forget ${pi.branch().findLast(({ message }) => message?.role === role).id}`);
+}
 const sentBeforeForgetting = pi.requests.length;
-const hasForgotten = pi.branch().some(({ customType }) => customType === "pi-rollover:forget");
 
 await pi.prompt("Work.", emit(5), [write("other.md", "a note"), roll]);
 await pi.prompt("Again.", roll);
 windows.newContext = await nextWindow();
+const opening = pi.request.messages[0].text;
 await pi.prompt("Work.", ...work, { calls: [emit(5)], usage: 108_000 });
 windows.fence = await nextWindow();
 await pi.prompt("Work.", ...work);
@@ -79,11 +84,12 @@ await pi.close();
 
 const outcome = {
 	unusedEdits: [...unusedEdits].map(([pattern]) => String(pattern)),
-	hasForgotten,
 	// Pi itself shows its summarisers what the filters hide.
 	sentMasked: ownRequests.some((request) => text(request).includes(MASKED)),
 	sentForgotten: pi.requests.slice(sentBeforeForgetting).some((request) => text(request).includes(FORGOTTEN)),
 	windows,
+	quotesTask: opening.includes("Use [masked]."),
+	citesTask: opening.includes(firstId),
 	note,
 	found,
 	notices: pi.notices,

@@ -36,7 +36,7 @@ impl Capability {
             Self::AutoCompaction => "Other extensions and clients are not told of most rollovers.",
             Self::CompactionOrder => "An extension that writes summaries may be given what you have had forgotten.",
             Self::CompactCheckpoint => "/compact asks for no checkpoint. /rollover still does.",
-            Self::Storing => "/forget does not work, nor /rollover outside a run. /compact does.",
+            Self::Storing => "/rollover may fail while the model is not working. /compact does not.",
             Self::Announcing => "The screen may not show a rollover until the session is reopened.",
             Self::Queue => "Another extension's queued message may meet a full window.",
             Self::Routing => "A virtual model's limits follow its route one response late.",
