@@ -43,20 +43,17 @@ export class ShownOpening {
 		const at = request.findIndex((message) => message.role === "compactionSummary");
 		const summary = request[at];
 		if (!opening || summary?.role !== "compactionSummary") return;
-		this.#shown = show(opening.sources, entries);
-		if (opening.header !== null) {
-			this.#summary = summary;
-			this.#shown.unshift({ message: { ...summary, summary: opening.header } });
-		}
+		this.#summary = summary;
+		this.#shown = [{ message: { ...summary, summary: opening.header } }, ...show(opening.sources, entries)];
 		const tagged = this.#shown.map(({ message }, index) => ({ ...message, [SHOWN_INDEX]: index }));
-		this.messages = request.toSpliced(at, this.#summary ? 1 : 0, ...tagged);
+		this.messages = request.toSpliced(at, 1, ...tagged);
 	}
 
 	/** Returns the filtered request with the summary back in its place, and the sources that a filter has changed. */
 	takeOut(filtered: Message[]): { rest: Message[]; changed: Filtered[] } {
-		if (this.#shown.length === 0) return { rest: filtered, changed: [] };
+		if (!this.#summary) return { rest: filtered, changed: [] };
 		const { rest, returned, firstAt } = separate(withIdentities(filtered, this.messages), this.#shown);
-		if (this.#summary) rest.splice(firstAt ?? (rest[0]?.role === "system" ? 1 : 0), 0, this.#summary);
+		rest.splice(firstAt ?? (rest[0]?.role === "system" ? 1 : 0), 0, this.#summary);
 		const changed: Filtered[] = [];
 		for (const [index, { message, source }] of this.#shown.entries()) {
 			const after = returned.get(index);

@@ -20,11 +20,12 @@ export function buildRequest(messages: Message[], plan: RequestPlan, imagesOf: (
 	const request = new RequestBuilder(plan.controlTag);
 	for (const [index, message] of messages.entries()) {
 		const change = plan.changes[index] ?? {};
-		if (change.opening) {
+		if (change.isOpening) {
 			const content = plan.opening.flatMap((block) => ("text" in block ? text(block.text) : imagesOf(block.imagesOf)));
 			request.add({ role: "user", content, timestamp: message.timestamp }, {});
+		} else {
+			request.add(message, change);
 		}
-		if (change.opening !== "instead") request.add(message, change);
 	}
 	return request.messages;
 }

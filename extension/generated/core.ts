@@ -81,7 +81,11 @@ export type Change = {
 /**
  * A response with this text goes before the message.
  */
-bridge?: string, opening?: OpeningPlace, treatment?: Treatment,
+bridge?: string,
+/**
+ * The opening takes its place.
+ */
+isOpening?: boolean, treatment?: Treatment,
 /**
  * Takes the place of its content. A response keeps its calls, without their arguments.
  */
@@ -304,8 +308,6 @@ pending?: unknown, };
 
 export type OpeningBlock = { text: string, } | { imagesOf: string, };
 
-export type OpeningPlace = "instead" | "before";
-
 /**
  * Something for the filters to see.
  */
@@ -317,9 +319,9 @@ export type OpeningSources = {
  */
 key: string,
 /**
- * What the filters are shown as its summary. None if the summary is another's, and stays.
+ * What the filters are shown as its summary.
  */
-header: string | null, sources: Array<OpeningSource>, };
+header: string, sources: Array<OpeningSource>, };
 
 /**
  * The entries of the branch that follow a known one.

@@ -68,8 +68,9 @@ struct Change {
     /// A response with this text goes before the message.
     #[serde(skip_serializing_if = "Option::is_none")]
     bridge: Option<&'static str>,
+    /// The opening takes its place.
     #[serde(skip_serializing_if = "Option::is_none")]
-    opening: Option<OpeningPlace>,
+    is_opening: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     treatment: Option<Treatment>,
     /// Takes the place of its content. A response keeps its calls, without their arguments.
@@ -82,14 +83,6 @@ struct Change {
     /// Its content goes to the end of the last message that is sent, after this separator.
     #[serde(skip_serializing_if = "Option::is_none")]
     joins: Option<&'static str>,
-}
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-enum OpeningPlace {
-    Instead,
-    Before,
 }
 
 #[derive(Serialize)]
@@ -238,7 +231,10 @@ impl Planner<'_> {
                 Change::default()
             }
             (_, Some((id, item))) if item.kind != MessageKind::Ordinary => return self.control(id, item),
-            (Role::CompactionSummary, _) if self.session.window.opening.is_some() => self.opening(),
+            (Role::CompactionSummary, _) if self.session.window.opening.is_some() => {
+                self.previous = Previous::Ours;
+                Change { is_opening: Some(true), ..Change::default() }
+            }
             _ => self.user_turn(role),
         };
         if let Some((id, item)) = matched {
@@ -258,15 +254,6 @@ impl Planner<'_> {
         self.previous = Previous::Response;
         let treatment = if item.is_some_and(|item| item.outdated) { Some(Treatment::Detach) } else { None };
         Change { treatment, ..Change::default() }
-    }
-
-    fn opening(&mut self) -> Change {
-        if self.session.window.opening.as_ref().is_some_and(|opening| opening.precedes_summary) {
-            self.previous = Previous::User;
-            return Change { opening: Some(OpeningPlace::Before), joins: Some("\n\n"), ..Change::default() };
-        }
-        self.previous = Previous::Ours;
-        Change { opening: Some(OpeningPlace::Instead), ..Change::default() }
     }
 
     fn user_turn(&mut self, role: Role) -> Change {

@@ -22,8 +22,8 @@ const REPLACEMENT_SLACK_TOKENS: usize = 100;
 pub struct OpeningSources {
     /// Changes whenever the opening does.
     key: String,
-    /// What the filters are shown as its summary. None if the summary is another's, and stays.
-    header: Option<String>,
+    /// What the filters are shown as its summary.
+    header: String,
     sources: Vec<OpeningSource>,
 }
 
@@ -80,7 +80,7 @@ pub fn sources(opening: &Opening) -> OpeningSources {
     }
     let notes = opening.parts().filter_map(|part| part.source.note());
     sources.extend(notes.map(|path| OpeningSource::NoteName { text: path.clone() }));
-    let header = if opening.precedes_summary { None } else { opening.parts().next().map(|part| part.label.clone()) };
+    let header = opening.parts().take(1).map(|header| header.label.as_str()).collect();
     OpeningSources { key: opening.key(), header, sources }
 }
 

@@ -25,9 +25,9 @@ pub fn compaction_input(session: &Session, messages: &[MessageKey]) -> Result<Co
     let summary = window.items.values().next().filter(|item| item.role == Role::CompactionSummary);
     let summary_is_forgotten = summary.is_some_and(|summary| summary.state == ItemState::Forgotten);
     let previous_summary = match &window.opening {
-        Some(opening) if !opening.precedes_summary => Some(opening::text(opening)),
-        _ if summary_is_forgotten => Some(prompts::FORGOTTEN.to_owned()),
-        _ => None,
+        Some(opening) => Some(opening::text(opening)),
+        None if summary_is_forgotten => Some(prompts::FORGOTTEN.to_owned()),
+        None => None,
     };
     Ok(CompactionInput { previous_summary, forgotten: forgotten(session, messages)? })
 }

@@ -278,11 +278,12 @@ impl Session {
     }
 
     fn apply_refit(&mut self, position: usize, stored: StoredOpening) {
-        let Some((_, first)) = self.window.items.first() else { return };
-        let mut opening = Opening::new(self.branch.id(position).into(), stored, &self.notes);
-        opening.precedes_summary = self.window.kept_from.is_some();
-        let summary_tokens = if opening.precedes_summary { first.tokens } else { 0 };
-        self.budget.apply(Fact::OpeningRefitted { tokens: opening.stored.tokens + summary_tokens });
+        // Version 0.2.0 also put one before another's summary. That summary now stands alone.
+        if self.window.items.is_empty() || self.window.kept_from.is_some() {
+            return;
+        }
+        let opening = Opening::new(self.branch.id(position).into(), stored, &self.notes);
+        self.budget.apply(Fact::OpeningRefitted { tokens: opening.stored.tokens });
         self.window.opening = Some(opening);
         self.window.changed_from(0);
     }

@@ -10,9 +10,6 @@ pub struct Opening {
     pub stored: StoredOpening,
     /// The entry that holds it: a compaction, or a refit.
     entry: EntryId,
-    /// It stands before the summary of a compaction that is not ours, and not in the place of our own.
-    /// Only version 0.2.0 stored such openings.
-    pub precedes_summary: bool,
     /// It shows something that has been edited, forgotten or cleared since, and must be fitted again.
     pub is_outdated: bool,
     /// The entries that it shows as another extension's context edit left them.
@@ -30,7 +27,7 @@ impl Opening {
         };
         let uncut_notes = stored.parts.iter().filter_map(uncut_note).collect();
         let edited_entries = FxHashSet::default();
-        Self { stored, entry, precedes_summary: false, is_outdated: false, edited_entries, uncut_notes }
+        Self { stored, entry, is_outdated: false, edited_entries, uncut_notes }
     }
 
     /// The parts that may be sent. Of an outdated opening that is only the header.

@@ -94,7 +94,6 @@ pub struct CrossWindowState {
 }
 
 /// The data of a [`super::REFIT`] entry: an opening that was fitted again, and replaces the window's own.
-/// In a window that another's compaction opened, it goes before the summary.
 #[derive(Serialize)]
 pub struct Refit {
     pub opening: StoredOpening,
