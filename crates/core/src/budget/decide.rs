@@ -1,6 +1,6 @@
 //! The budget's one question: at this moment, remind, fence, roll over, stop, or do nothing?
 
-use super::{Budget, CHECKPOINT_REQUEST_TOKENS, Exchange, LastResponse, Limits, cost};
+use super::{Budget, CHECKPOINT_REQUEST_TOKENS, Exchange, Fence, LastResponse, Limits, Work, cost};
 use crate::stored::{Cause, CheckpointRequest};
 
 /// An opening that a provider refused is tried once more, smaller, only if it is larger than this.
@@ -66,26 +66,25 @@ impl Budget {
         let usable = limits.usable(self.usage.scale_percent(limits));
         let can_wait = self.has_response && self.unsent_tokens * 100 <= usable * WAITING_PROMPT_PERCENT;
         let request = match (self.before_request(limits, if can_wait { self.unsent_tokens } else { 0 }), self.fence) {
-            (Step::Checkpoint(request), _) => request,
-            (Step::Nothing, Some(fence)) => CheckpointRequest { manual: false, then_wait: false, ..fence.request },
+            (Step::Checkpoint(request), _) => CheckpointRequest { prompt_waits: true, ..request },
+            // A request that the model already has is repeated, so that it does not lie buried under the prompt.
+            (Step::Nothing, Some(Fence { request, .. })) => {
+                let has_room = self.usage.used(limits) + CHECKPOINT_REQUEST_TOKENS <= limits.largest_request;
+                let prompt_waits = request.prompt_waits || !has_room;
+                CheckpointRequest { manual: false, then_wait: false, prompt_waits, ..request }
+            }
             (step, _) => return step,
         };
-        if can_wait {
-            Step::Checkpoint(CheckpointRequest { prompt_waits: true, ..request })
-        } else {
-            Step::Rollover(Cause::NoRoom)
-        }
+        if request.prompt_waits && !can_wait { Step::Rollover(Cause::NoRoom) } else { Step::Checkpoint(request) }
     }
 
     fn at_turn_end(&self, exchange: &Exchange, limits: &Limits, queued: bool, spare: usize) -> Step {
-        let prompt_has_waited = self.fence.is_some_and(|fence| fence.request.prompt_waits && fence.has_run_out());
         match exchange.last_response {
             LastResponse::Broken => Step::Nothing,
             LastResponse::Calls | LastResponse::None if self.is_looping() && self.loop_guard.refusals_left() == 0 => {
                 Step::Stop(Halt::Loop)
             }
             LastResponse::Calls | LastResponse::None => self.before_request(limits, spare),
-            LastResponse::Status if prompt_has_waited => Step::Rollover(Cause::NoCheckpoint),
             _ if self.may_have_given_status(exchange) => Step::Rollover(Cause::NoCheckpoint),
             _ if queued => match self.before_prompt(limits) {
                 Step::Remind | Step::RemindOfCost => Step::Nothing,
@@ -95,9 +94,12 @@ impl Budget {
         }
     }
 
-    /// Whether the model has replied in text, in the midst of its work, instead of saving.
+    /// Whether the model has replied in text, instead of saving, while it had work to do.
     pub fn may_have_given_status(&self, exchange: &Exchange) -> bool {
-        exchange.gave_status_mid_work() && self.fence.is_some_and(|fence| !fence.saved && !fence.request.then_wait)
+        let has_work =
+            |fence: Fence| fence.request.prompt_waits || (exchange.work != Work::Done && !fence.request.then_wait);
+        exchange.last_response == LastResponse::Status
+            && self.fence.is_some_and(|fence| !fence.saved && has_work(fence))
     }
 
     fn before_request(&self, all_limits: &Limits, spare: usize) -> Step {

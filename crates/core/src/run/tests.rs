@@ -320,8 +320,12 @@ fn compact_that_saves_nothing_keeps_the_window_and_the_fence() {
         settles
         checkpoint run ends     -> tell NothingSaved
         /compact returns
-        prompt                  -> ask for checkpoint while the prompt waits
-        call bash               -> block",
+        prompt                  -> ask for checkpoint
+        call bash               -> block
+        turn ends
+        answer
+        turn ends               -> ask Pi to compact
+        hook                    -> answer hook: NoCheckpoint ContinueAfterStatus",
     );
 }
 
