@@ -1,13 +1,15 @@
 //! The searchable text of one branch, loaded at the first search and then extended by what was added.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::index::{self, Passage};
 use super::job::{Lendable, Pending, ready};
 use super::record::{LastCalls, Record, ToolFilter};
 use super::terms::TermScanner;
-use crate::ids::WindowId;
-use crate::pi::{Entry, Host};
+use crate::ids::{EntryId, WindowId};
+use crate::pi::{Entry, Host, read_lines};
 use crate::session::{FETCH_BATCH, Session};
 use crate::stored::NoteWrite;
 
@@ -18,13 +20,15 @@ const BATCH_BYTES: usize = 1 << 20;
 pub struct History<'a> {
     pub session: &'a Session,
     pub host: &'a dyn Host,
+    /// Where the session is stored, if it is.
+    file: &'a Path,
     archive: &'a mut Lendable<Archive>,
 }
 
 #[derive(Default)]
 pub struct Archive {
     /// The fold of the session that it follows.
-    generation: u32,
+    generation: Option<u32>,
     /// By position.
     entries: Vec<Archived>,
     last_calls: LastCalls,
@@ -53,14 +57,28 @@ pub struct Place<'a> {
 
 impl Archived {
     fn new((record, text): (Record, String)) -> Self {
-        let text = if record.is_searchable { text.into() } else { Box::default() };
+        let text = if record.is_searchable { text.as_str().into() } else { Box::default() };
         Self { record, text, ..Self::default() }
     }
 }
 
 impl Archive {
-    fn push(&mut self, line: &str) {
-        let read = Entry::parse(line).and_then(|Entry { body, .. }| match NoteWrite::of(&body) {
+    /// Takes in the entries with these `ids` for as long as the file has them. A file lists parents before children.
+    fn read_file(&mut self, file: &Path, ids: &[EntryId]) -> Result<()> {
+        self.entries.reserve(ids.len());
+        // What cannot be read here is asked of the host.
+        let _ = read_lines(file, 0, |line, _| {
+            let entry = Entry::parse(line).filter(|entry| ids.get(self.entries.len()) == Some(&entry.link.id));
+            if entry.is_some() {
+                self.push(entry);
+            }
+            true
+        });
+        Ok(())
+    }
+
+    fn push(&mut self, entry: Option<Entry>) {
+        let read = entry.and_then(|Entry { body, .. }| match NoteWrite::of(&body) {
             Some(write) => Some((Record::of_note(&write.path, &write.text), write.text)),
             None => Some(Record::new(body.into_message()?, &mut self.last_calls)),
         });
@@ -69,20 +87,26 @@ impl Archive {
 }
 
 impl<'a> History<'a> {
-    pub fn new(session: &'a Session, host: &'a dyn Host, archive: &'a mut Lendable<Archive>) -> Self {
-        Self { session, host, archive }
+    pub fn new(session: &'a Session, host: &'a dyn Host, file: &'a Path, archive: &'a mut Lendable<Archive>) -> Self {
+        Self { session, host, file, archive }
     }
 
     /// Brings the text up to date, which lists and searches need.
     pub fn load(&mut self) -> Result<Pending<()>> {
         ready!(self.archive.take_back());
-        if self.archive.value.generation != self.session.generation {
-            self.archive.value = Archive { generation: self.session.generation, ..Archive::default() };
+        let Session { generation, branch, .. } = self.session;
+        if self.archive.value.generation != Some(*generation) {
+            self.archive.value = Archive { generation: Some(*generation), ..Archive::default() };
+            // The host is the truth, but the file gives the same text without passing through JavaScript's thread and heap.
+            let ids: Vec<_> = (0..branch.len()).map(|position| branch.id(position).into()).collect();
+            let file = self.file.to_owned();
+            let bytes = file.metadata().map_or(0, |metadata| metadata.len());
+            ready!(self.archive.work(bytes, move |archive| archive.read_file(&file, &ids))?);
         }
-        while self.entries().len() < self.session.branch.len() {
+        while self.entries().len() < branch.len() {
             ready!(self.load_batch()?);
         }
-        for (position, edit) in self.session.branch.last_edits() {
+        for (position, edit) in branch.last_edits() {
             let archived = &mut self.archive.value.entries[position];
             if archived.edit != Some(edit) {
                 let read = self.session.item(self.host, position)?.map(|message| archived.record.edited(message));
@@ -103,7 +127,7 @@ impl<'a> History<'a> {
             batches.push(lines);
         }
         self.archive.work(bytes as u64, move |archive| {
-            batches.iter().flat_map(|lines| lines.lines()).for_each(|line| archive.push(line));
+            batches.iter().flat_map(|lines| lines.lines()).for_each(|line| archive.push(Entry::parse(line)));
             Ok(())
         })
     }

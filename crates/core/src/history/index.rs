@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::record::{Record, ToolFilter};
-use super::terms::{Term, TermScanner};
+use super::terms::{MAX_TERM_COUNT, Term, TermScanner};
 
 const MAX_PASSAGE_BYTES: usize = 3000;
 
@@ -15,9 +15,8 @@ pub struct Passage {
     pub bytes: Range<u32>,
     /// How many terms it holds, repeats included.
     pub term_count: u32,
-    /// Each term once, in order, and how often each occurs.
-    terms: Box<[Term]>,
-    counts: Box<[u8]>,
+    /// Each term once, in order, plus how often it occurs.
+    counted_terms: Box<[u32]>,
 }
 
 impl Passage {
@@ -25,18 +24,20 @@ impl Passage {
         let mut terms = Vec::new();
         scanner.scan(&text[bytes.clone()], |term, _| terms.push(term));
         terms.sort_unstable();
-        let repeats: Vec<_> = terms.chunk_by(Term::eq).collect();
+        let counted = |repeats: &[Term]| repeats[0] + MAX_TERM_COUNT.min(repeats.len() as u32);
+        let counted_terms: Vec<_> = terms.chunk_by(Term::eq).map(counted).collect();
         Self {
             bytes: bytes.start as u32..bytes.end as u32,
             term_count: terms.len() as u32,
-            terms: repeats.iter().map(|repeats| repeats[0]).collect(),
-            counts: repeats.iter().map(|repeats| repeats.len().try_into().unwrap_or(u8::MAX)).collect(),
+            // A copy, because shrinking in place would leave holes that the allocator keeps.
+            counted_terms: counted_terms.as_slice().into(),
         }
     }
 
     /// How often it holds `term`, if at all.
-    pub fn count(&self, term: Term) -> Option<u8> {
-        self.terms.binary_search(&term).ok().map(|at| self.counts[at])
+    pub fn count(&self, term: Term) -> Option<u32> {
+        let at = self.counted_terms.binary_search_by_key(&term, |counted| counted & !MAX_TERM_COUNT).ok()?;
+        Some(self.counted_terms[at] - term)
     }
 }
 

@@ -60,6 +60,6 @@ impl Literal {
     }
 
     pub fn is_in(&self, record: &Record, text: &str, filter: &ToolFilter) -> bool {
-        self.matches(record, text, filter).next().is_some()
+        self.find(text).next().is_some() && self.matches(record, text, filter).next().is_some()
     }
 }

@@ -43,7 +43,7 @@ struct QueryTerm {
     /// BM25's inverse document frequency.
     rarity: f32,
     /// The number of each passage that holds it, with its count there.
-    postings: Vec<(usize, u8)>,
+    postings: Vec<(usize, u32)>,
 }
 
 /// What a search ranks.

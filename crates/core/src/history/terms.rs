@@ -13,6 +13,8 @@ use crate::text;
 
 /// The hash of a stem, or of one or two CJK characters. With hashes, the index has no vocabulary to grow.
 pub type Term = u32;
+/// A term has none of these bits, so that the index can keep a count in them.
+pub const MAX_TERM_COUNT: u32 = 0b111;
 
 /// The length of the longest word. Longer runs are data.
 const MAX_WORD_BYTES: usize = 64;
@@ -157,7 +159,7 @@ fn starts_camel_case_part(word: &[u8], offset: usize) -> bool {
 
 fn hash_term(spelling: &str) -> Term {
     let hash = text::hash(spelling);
-    (hash ^ (hash >> Term::BITS)) as Term
+    (hash ^ (hash >> Term::BITS)) as Term & !MAX_TERM_COUNT
 }
 
 fn is_stop_word(word: &str) -> bool {

@@ -40,6 +40,11 @@ impl Note {
         self.pieces.last().filter(|piece| piece.bytes == self.text.len()).map(|piece| piece.position)
     }
 
+    /// The positions of the writes that make up the text.
+    pub fn writes(&self) -> impl Iterator<Item = usize> {
+        self.pieces.iter().map(|piece| piece.position)
+    }
+
     pub fn is_written_since(&self, position: usize) -> bool {
         self.pieces.last().is_some_and(|piece| piece.position >= position)
     }

@@ -167,7 +167,7 @@ impl Team {
         host: &'a dyn Host,
     ) -> Result<Pending<History<'a>>> {
         let history = match source {
-            Source::Own => History::new(own, host, &mut self.archive),
+            Source::Own => History::new(own, host, &self.file, &mut self.archive),
             Source::Teammate(name) => {
                 let (peer, _) = self.peer(name)?;
                 ready!(peer.refresh(own.forgotten.iter().cloned())?);

@@ -62,7 +62,7 @@ impl Peer {
     /// Its history as of the last [`Self::refresh`].
     pub fn history(&mut self) -> History<'_> {
         let Folded { file, session } = &self.folded.value;
-        History::new(session, file, &mut self.archive)
+        History::new(session, file, &self.file, &mut self.archive)
     }
 
     /// Brings [`Self::notes`] up to the end of the queue, after a [`Self::refresh`].
