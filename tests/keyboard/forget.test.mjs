@@ -211,6 +211,8 @@ test("an old version of a note leaves the opening that shows it", async () => {
 	await pi.prompt("Look.", call("history_read_item", { window_id: "w2", item_id: pi.rollovers()[0].id }), "Looked.");
 	expect(leaks(await pi.prompt("Drop it.", write("keys.md", "none"), "Dropped."))).not.toEqual([]);
 	const { id } = pi.branch().find((entry) => entry.data?.path === "keys.md");
+	await pi.prompt(`Is it ${KEY}?`, "Yes.");
+	expect(await pi.command(`/forget ${idOf(pi, "Is it ")}`)).toContain(`still has some of it in ${id} (old note).`);
 	await pi.command(`/forget ${id}`);
 	const from = pi.requests.length;
 	await pi.prompt("Next.", "Done.");

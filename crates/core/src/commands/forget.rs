@@ -12,7 +12,7 @@ use crate::ids::EntryId;
 use crate::pi::{BlockKind, Body, Entry, Host, Message};
 use crate::prompts::FORGOTTEN;
 use crate::session::{FETCH_BATCH, ItemState, Session};
-use crate::stored::{self, Forgotten, NoteWrite};
+use crate::stored::{self, Forgotten, Source};
 use crate::text::{self, count, printable};
 use crate::views::{ViewContext, origin};
 
@@ -33,13 +33,9 @@ pub struct Forgetting {
 
 /// An entry's record and its text, if the person can forget it. An opening only repeats other items.
 fn forgettable(body: Body) -> Option<(Record, String)> {
-    if let Some(write) = NoteWrite::of(&body) {
-        return Some((Record::of_note(&write.path, &write.text), write.text));
-    }
-    let message = body.into_message()?;
-    let is_pin_or_notice = [stored::PIN, stored::NOTICE].contains(&message.custom_type.as_str());
-    let (record, text) = Record::new(message, &mut Vec::new());
-    (record.is_searchable || is_pin_or_notice).then_some((record, text))
+    let is_ours = |message: &Message| [stored::PIN, stored::NOTICE].contains(&message.custom_type.as_str());
+    let is_pin_or_notice = matches!(&body, Body::Message(message) if is_ours(message));
+    Record::of(body, &mut Vec::new()).filter(|(record, _)| record.is_searchable || is_pin_or_notice)
 }
 
 impl Forgetting {
@@ -76,7 +72,7 @@ impl Forgetting {
 
 /// Forgets an item of any history that this agent can read.
 pub fn forget(context: &mut ViewContext, id: &str) -> Result<Pending<Forgetting>> {
-    let sources = context.team.sources(context.session)?;
+    let sources = context.team.sources(context.session);
     let mut forgetting = None;
     for source in &sources {
         // What cannot be opened is shown to no model either.
@@ -151,6 +147,13 @@ impl Forgetting {
             let items = items.join(", ");
             lines.push(format!("The next request still has some of it in {items}{more}. /forget <id> takes each out."));
         }
+        let mut parts = session.window.opening.iter().flat_map(|opening| opening.parts());
+        if parts.any(|part| matches!(part.source, Source::Own) && self.traces.are_in(&part.body)) {
+            lines.push(
+                "The opening's own lines, such as its list of files, repeat some of it. /history finds from where."
+                    .into(),
+            );
+        }
         for (path, _) in session.notes.files.iter().filter(|(_, note)| self.traces.are_in(&note.text)) {
             lines.push(format!(
                 "The note {path} repeats some of it. /notes {path} edits it. /history then finds its earlier text, for /forget."
@@ -182,9 +185,16 @@ impl Forgetting {
     /// The id and origin of each item from which the next request repeats some of this one. That request is the
     /// window's opening, and its messages.
     fn repeated_in_next_request(&self, session: &Session, host: &dyn Host) -> Result<Vec<String>> {
+        let mut positions = Vec::new();
         let parts = session.window.opening.iter().flat_map(|opening| opening.parts());
-        let sources = parts.filter(|part| self.traces.are_in(&part.body)).filter_map(|part| part.source.entry());
-        let mut positions: Vec<_> = sources.filter_map(|id| session.branch.position(id)).collect();
+        for part in parts.filter(|part| self.traces.are_in(&part.body)) {
+            positions.extend(part.source.entry().and_then(|id| session.branch.position(id)));
+            // An opening shows a note as it stood, which may be a version that has been replaced since.
+            let note = part.source.note().and_then(|path| session.notes.files.get(path));
+            for &position in note.into_iter().flat_map(|note| &note.earlier) {
+                positions.extend(session.item(host, position)?.filter(|write| self.is_in(write)).map(|_| position));
+            }
+        }
         let sent = session.window.items.values().filter(|item| item.state != ItemState::Dropped && !item.is_broken);
         for batch in sent.map(|item| item.position).collect::<Vec<_>>().chunks(FETCH_BATCH) {
             let messages = session.messages(host, batch)?;

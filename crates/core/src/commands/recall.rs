@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::history::{Pending, ready};
-use crate::ids::{NotePath, Tool, WindowId};
+use crate::ids::{NotePath, Tool};
 use crate::prompts::{self, ControlMessage};
 use crate::session::{Session, skill_block};
 use crate::stored::{self, NoteWrite, Recall};
@@ -177,14 +177,11 @@ fn bring_in(context: &mut ViewContext, earlier: &ListedSession) -> Result<Pendin
         context.tools.has(context.tools.read()),
         "The model has no tool to read history. Allow history_read_item or history_read, then type /recall {id} again."
     );
-    let mut history = ready!(context.team.open_earlier(&earlier.path, context.session)?);
-    ready!(history.load()?);
+    let history = ready!(context.team.open_earlier(&earlier.path, context.session)?);
     let branch = &history.session.branch;
-    let last_window = branch.window();
-    let items: usize = (1..=last_window.0).map(|number| history.item_count(WindowId(number))).sum();
     let notes = own_notes(history.session);
     ensure!(
-        items > 0 || !notes.is_empty(),
+        !branch.user_messages.is_empty() || !notes.is_empty(),
         "Session {id} is empty, or its file is damaged: there is nothing to recall. Type /recall for the list."
     );
     let recall = Recall {
@@ -207,7 +204,7 @@ fn bring_in(context: &mut ViewContext, earlier: &ListedSession) -> Result<Pendin
         return Ok(Pending::Ready(RecallOutcome::Answered { text, message: None }));
     }
 
-    let mut text = format!("Recalled session {id} as background. The model can search its {}", count(items, "item"));
+    let mut text = format!("Recalled session {id} as background. The model can search its history");
     text += &match copied.paths.len() {
         0 => ". It had no notes to add.".into(),
         paths => format!(", and has {} of it under {}.", count(paths, "note"), recall.notes_directory()),
@@ -218,14 +215,8 @@ fn bring_in(context: &mut ViewContext, earlier: &ListedSession) -> Result<Pendin
     if is_cut_off {
         text += " Its file is damaged: what came before the damaged line is left out.";
     }
-    let mut notice = format!(
-        "[Context] {} The history of {} has {} in {}.",
-        prompts::recall_reminder(context.session, context.tools).unwrap_or_default(),
-        recall.address(),
-        count(items, "item"),
-        count(last_window.0, "window")
-    );
-    notice += &notes_notice(context, &copied.paths);
+    let reminder = prompts::recall_reminder(context.session, context.tools).unwrap_or_default();
+    let notice = format!("[Context] {reminder}{}", notes_notice(context, &copied.paths));
     Ok(Pending::Ready(RecallOutcome::Answered { text, message: Some(ControlMessage::notice(notice)) }))
 }
 

@@ -12,7 +12,7 @@ use crate::pi::Host;
 use crate::prompts::{self, ControlContext, ControlMessage};
 use crate::run::{Action, Control, Event, Signal};
 use crate::stored::NoDetails;
-use crate::tools::results::{ToolResult, to_json};
+use crate::tools::failure;
 
 /// Something for the adapter to do. `run/action.rs` says more of each.
 #[derive(Serialize)]
@@ -89,7 +89,7 @@ impl Engine {
             Action::OmitLastTurn => effects.extend(edits(self.trimmer(host).omit_last_turn()?)),
             Action::Mark(custom_type) => self.session.append(host, custom_type, NoDetails {})?,
             Action::BlockCall(why) => {
-                let reason = to_json(&ToolResult::failure(prompts::blocked(why, &self.session, &self.tools)));
+                let reason = failure(&prompts::blocked(why, &self.session, &self.tools));
                 effects.push(Effect::BlockCall { reason });
             }
             Action::Signal(signal) => effects.push(Effect::Signal(signal)),

@@ -4,15 +4,13 @@ use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Engine};
-use crate::alerts::Level;
 use crate::history::Pending;
 use crate::ids::Tool;
 use crate::json::Json;
 use crate::pi::{Host, IMAGE_TOKENS};
 use crate::run::{Action, Event, Signal};
 use crate::tokens;
-use crate::tools::results::{ToolResult, to_json};
-use crate::tools::{Image, Output, ToolContext};
+use crate::tools::{Image, Output, ToolContext, failure};
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -49,14 +47,12 @@ impl Engine {
 
     pub(super) fn tool(&mut self, host: &dyn Host, call: ToolCall) -> Result<Answer<ToolReply>> {
         let tool = our_tool(&call.name)?;
-        let Output { result, images } = match self.run_tool(host, tool, &call.id, call.input) {
-            Ok(Pending::Ready(output)) => output,
+        let (Output { text, images }, is_error) = match self.run_tool(host, tool, &call.id, call.input) {
+            Ok(Pending::Ready(output)) => (output, false),
             Ok(Pending::After(job)) => return Ok(self.answer(Pending::After(job))),
-            Err(error) => Output { result: ToolResult::failure(format!("{error:#}")), images: Vec::new() },
+            Err(error) => (Output { text: failure(&format!("{error:#}")), images: Vec::new() }, true),
         };
-        let is_error = matches!(result, ToolResult::Failure(_));
         let actions = self.decide(Event::ToolFinished { tool, ok: !is_error }, None)?;
-        let text = to_json(&result);
         self.batch_room.record_result(call.id, tokens::estimate(&text) + images.len() * IMAGE_TOKENS);
         Ok(Answer::Ready {
             value: ToolReply {

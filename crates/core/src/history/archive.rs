@@ -11,7 +11,6 @@ use super::terms::TermScanner;
 use crate::ids::{EntryId, WindowId};
 use crate::pi::{Entry, Host, read_lines};
 use crate::session::{FETCH_BATCH, Session};
-use crate::stored::NoteWrite;
 
 /// About how many bytes of entries are asked of the host between two turns of its event loop.
 const BATCH_BYTES: usize = 1 << 20;
@@ -78,10 +77,7 @@ impl Archive {
     }
 
     fn push(&mut self, entry: Option<Entry>) {
-        let read = entry.and_then(|Entry { body, .. }| match NoteWrite::of(&body) {
-            Some(write) => Some((Record::of_note(&write.path, &write.text), write.text)),
-            None => Some(Record::new(body.into_message()?, &mut self.last_calls)),
-        });
+        let read = entry.and_then(|entry| Record::of(entry.body, &mut self.last_calls));
         self.entries.push(read.map(Archived::new).unwrap_or_default());
     }
 }

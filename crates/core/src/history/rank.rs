@@ -68,14 +68,6 @@ impl<'a> Corpus<'a> {
     }
 }
 
-/// What the index alone says of a query.
-struct IndexScores {
-    /// The BM25 score of each passage.
-    by_passage: Vec<f32>,
-    /// What each turn gains from terms that weigh more in its neighbours than in itself.
-    from_neighbours: Vec<f32>,
-}
-
 /// A record that is worth reading.
 struct Candidate {
     score: f32,
@@ -97,7 +89,11 @@ pub fn rank(history: &History, query: &str, limit: usize, admits: impl Fn(usize)
     let mut scanner = TermScanner::new();
     let corpus = Corpus::of(history);
     let query = RankedQuery::new(&corpus, &mut scanner, query);
-    let candidates = query.index_scores(&corpus).best_candidates(&corpus, limit.max(MIN_CANDIDATES), admits);
+    let mut candidates = query.candidates(&corpus);
+    candidates.retain(|candidate| candidate.score > 0.0 && admits(candidate.position));
+    // Of equals, the newest comes first.
+    candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.position.cmp(&a.position)));
+    candidates.truncate(limit.max(MIN_CANDIDATES));
 
     let query_rarity: f32 = query.terms.iter().map(|term| term.rarity).sum();
     let mut scored_hits = Vec::new();
@@ -135,8 +131,9 @@ impl RankedQuery {
         Self { terms }
     }
 
-    /// Scores the passages and turns.
-    fn index_scores(&self, corpus: &Corpus) -> IndexScores {
+    /// A candidate for each turn. Its score is that of its best passage, and what it gains from terms that weigh more
+    /// in its neighbours than in itself.
+    fn candidates(&self, corpus: &Corpus) -> Vec<Candidate> {
         let Corpus { positions, passages } = corpus;
         let term_count: usize = passages.iter().map(|(_, passage)| passage.term_count as usize).sum();
         let mean_term_count = (term_count as f32 / passages.len().max(1) as f32).max(1.0);
@@ -157,7 +154,15 @@ impl RankedQuery {
                 from_neighbours[turn] += gain.max(0.0);
             }
         }
-        IndexScores { by_passage, from_neighbours }
+        let unscored = |(&position, &score)| Candidate { score, position, passage: 0..0 };
+        let mut candidates: Vec<_> = positions.iter().zip(&from_neighbours).map(unscored).collect();
+        for (&(turn, passage), own_score) in passages.iter().zip(by_passage) {
+            if own_score + from_neighbours[turn] > candidates[turn].score {
+                candidates[turn].score = own_score + from_neighbours[turn];
+                candidates[turn].passage = passage.bytes.start as usize..passage.bytes.end as usize;
+            }
+        }
+        candidates
     }
 
     /// Where the query's terms stand in a `passage` of `text`, in order.
@@ -198,36 +203,6 @@ impl RankedQuery {
             }
         }
         total
-    }
-}
-
-impl IndexScores {
-    /// The best `limit` records whose positions `admits` takes, best first. Of equals, the newest comes first.
-    fn best_candidates(&self, corpus: &Corpus, limit: usize, admits: impl Fn(usize) -> bool) -> Vec<Candidate> {
-        let mut best: Vec<Candidate> = Vec::new();
-        for (turn, mut candidate) in self.best_passage_by_turn(corpus).into_iter().enumerate().rev() {
-            candidate.score += self.from_neighbours[turn];
-            let score_to_beat = if best.len() == limit { best[limit - 1].score } else { 0.0 };
-            if candidate.score > score_to_beat && admits(candidate.position) {
-                let place = best.partition_point(|other| other.score >= candidate.score);
-                best.insert(place, candidate);
-                best.truncate(limit);
-            }
-        }
-        best
-    }
-
-    /// A candidate for each turn, with the score of its best passage alone.
-    fn best_passage_by_turn(&self, corpus: &Corpus) -> Vec<Candidate> {
-        let unscored = |&position: &usize| Candidate { score: 0.0, position, passage: 0..0 };
-        let mut candidates: Vec<Candidate> = corpus.positions.iter().map(unscored).collect();
-        for (&(turn, passage), &score) in corpus.passages.iter().zip(&self.by_passage) {
-            if score > candidates[turn].score {
-                candidates[turn].score = score;
-                candidates[turn].passage = passage.bytes.start as usize..passage.bytes.end as usize;
-            }
-        }
-        candidates
     }
 }
 

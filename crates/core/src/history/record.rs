@@ -7,11 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::Tool;
-use crate::pi::{BlockKind, Message, Role};
-use crate::{stored, text};
+use crate::pi::{BlockKind, Body, Message, Role};
+use crate::stored::{self, NoteWrite};
+use crate::text;
 
 /// How the source of a note's earlier text starts.
-pub const EARLIER_NOTE: &str = "earlier version of note ";
+const EARLIER_NOTE: &str = "earlier version of note ";
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -143,17 +144,21 @@ impl Record {
         (record, text)
     }
 
-    /// The record of a write to a note. No list shows it, and a search only once the note has been replaced.
-    pub fn of_note(path: &str, text: &str) -> Self {
-        let origin = format!("{EARLIER_NOTE}{path}");
-        Self {
+    /// The record and the text of an entry as it is stored, if it is a message or a write to a note. No list shows such
+    /// a write, and a search only once the note has been replaced.
+    pub fn of(entry: Body, last_calls: &mut LastCalls) -> Option<(Self, String)> {
+        let Some(NoteWrite { path, text, .. }) = NoteWrite::of(&entry) else {
+            return Some(Self::new(entry.into_message()?, last_calls));
+        };
+        let record = Self {
             speaker: Speaker::Assistant,
-            chars: text::chars(text) as u32,
+            chars: text::chars(&text) as u32,
             is_searchable: true,
             is_note: true,
-            origin: Some(origin.into()),
+            origin: Some(format!("{EARLIER_NOTE}{path}").into()),
             ..Self::default()
-        }
+        };
+        Some((record, text))
     }
 
     /// The record and the text of this entry's `message` after an edit. A result keeps the tool that its call gave it.

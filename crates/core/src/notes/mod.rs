@@ -24,7 +24,7 @@ pub struct Note {
     /// The writes that make up the text, in order.
     pieces: Vec<Piece>,
     /// The positions of the writes that have been replaced since the note was last cleared.
-    earlier: Vec<usize>,
+    pub earlier: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -43,10 +43,6 @@ impl Note {
     /// The positions of the writes that make up the text.
     pub fn writes(&self) -> impl Iterator<Item = usize> {
         self.pieces.iter().map(|piece| piece.position)
-    }
-
-    pub fn is_written_since(&self, position: usize) -> bool {
-        self.pieces.last().is_some_and(|piece| piece.position >= position)
     }
 }
 

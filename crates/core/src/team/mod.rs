@@ -152,11 +152,12 @@ impl Team {
         bail!("There is no agent {name} in this task. Use one of: {}.", names.join(", "))
     }
 
-    /// Every history that this agent can read, its own first.
-    pub fn sources(&mut self, own: &Session) -> Result<Vec<Source>> {
-        let teammates = self.agents()?.into_iter().filter(|agent| agent != self.me()).map(Source::Teammate);
+    /// Every history that this agent can read, its own first. A damaged registry leaves no teammate.
+    pub fn sources(&mut self, own: &Session) -> Vec<Source> {
+        let teammates =
+            self.agents().unwrap_or_default().into_iter().filter(|agent| agent != self.me()).map(Source::Teammate);
         let recalled = own.recalls.iter().cloned().map(Source::Recalled);
-        Ok([Source::Own].into_iter().chain(teammates).chain(recalled).collect())
+        [Source::Own].into_iter().chain(teammates).chain(recalled).collect()
     }
 
     /// A history as of its last stored entry. `own` and `host` are this agent's.

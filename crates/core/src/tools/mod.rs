@@ -8,7 +8,7 @@ mod history;
 mod notes;
 mod page;
 mod read;
-pub mod results;
+mod results;
 mod room;
 mod schema;
 mod source;
@@ -23,8 +23,8 @@ use serde_json::{Map, Value};
 pub use activation::choose_tools;
 pub use context::ToolContext;
 pub use declaration::Declaration;
-use results::ToolResult;
-pub use results::{Image, Output};
+use results::to_json;
+pub use results::{Image, Output, failure};
 pub use room::{BatchRoom, Room};
 
 use crate::history::{Pending, ready};
@@ -40,27 +40,25 @@ impl ToolContext<'_> {
     pub fn run(&mut self, tool: Tool, input: Value) -> Result<Pending<Output>> {
         use Tool::*;
         let arguments = tool.tidy(input)?;
-        let result = match tool {
-            NotesWrite => {
-                ToolResult::Saved(ready!(self.write(WORKING_NOTES, parse::<args::Text>(arguments)?.text, false)?))
-            }
+        let text = match tool {
+            NotesWrite => to_json(&ready!(self.write(WORKING_NOTES, parse::<args::Text>(arguments)?.text, false)?)),
             NotesWriteFile | NotesAppendToFile => {
                 let args::WriteFile { path, text } = parse(arguments)?;
-                ToolResult::Saved(ready!(self.write(&path, text, tool == NotesAppendToFile)?))
+                to_json(&ready!(self.write(&path, text, tool == NotesAppendToFile)?))
             }
-            NotesRead => ToolResult::Text(self.read_working_notes()?),
-            NotesReadFile => ToolResult::Text(ready!(self.read_file(parse(arguments)?)?)),
-            NotesListFilesByPrefix => ToolResult::Files(ready!(self.list_files(parse(arguments)?)?)),
-            NotesSearchContents => ToolResult::FileMatches(ready!(self.search_files(parse(arguments)?)?)),
-            HistoryListWindows => ToolResult::Windows(ready!(self.list_windows(parse(arguments)?)?)),
-            HistoryListItems => ToolResult::Items(ready!(self.list_items(parse(arguments)?)?)),
-            HistorySearchContents => ToolResult::Items(ready!(self.search_items(parse(arguments)?, false)?)),
-            HistorySearch => ToolResult::Items(ready!(self.search_simply(parse(arguments)?)?)),
+            NotesRead => to_json(&self.read_working_notes()?),
+            NotesReadFile => to_json(&ready!(self.read_file(parse(arguments)?)?)),
+            NotesListFilesByPrefix => to_json(&ready!(self.list_files(parse(arguments)?)?)),
+            NotesSearchContents => to_json(&ready!(self.search_files(parse(arguments)?)?)),
+            HistoryListWindows => to_json(&ready!(self.list_windows(parse(arguments)?)?)),
+            HistoryListItems => to_json(&ready!(self.list_items(parse(arguments)?)?)),
+            HistorySearchContents => to_json(&ready!(self.search_items(parse(arguments)?, false)?)),
+            HistorySearch => to_json(&ready!(self.search_simply(parse(arguments)?)?)),
             HistoryRead => return self.read_item(args::ReadItem { read: parse(arguments)?, agent_name: None }, true),
             HistoryReadItem => return self.read_item(parse(arguments)?, false),
-            GetContextRemaining => ToolResult::Remaining(self.remaining()),
-            NewContext => ToolResult::Status(self.new_context()?),
+            GetContextRemaining => to_json(&self.remaining()),
+            NewContext => to_json(&self.new_context()?),
         };
-        Ok(Pending::Ready(Output { result, images: Vec::new() }))
+        Ok(Pending::Ready(Output { text, images: Vec::new() }))
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::args::ReadItem;
 use super::page::text_page;
-use super::results::{Image, Output, TextPage, ToolResult};
+use super::results::{Image, Output, TextPage, to_json};
 use super::source::split_window_id;
 use super::{Room, ToolContext};
 use crate::history::{History, Pending, Record, ready};
@@ -80,6 +80,6 @@ impl ToolContext<'_> {
                 self.or_roll_over()
             );
         }
-        Ok(Pending::Ready(Output { result: ToolResult::Text(page?), images }))
+        Ok(Pending::Ready(Output { text: to_json(&page?), images }))
     }
 }

@@ -1,12 +1,14 @@
 //! The tools' results. The model gets one as JSON.
 
 use serde::Serialize;
+use serde_json::json;
 
 use crate::history::Row;
 use crate::ids::Agent;
 
 pub struct Output {
-    pub result: ToolResult,
+    /// One JSON document.
+    pub text: String,
     pub images: Vec<Image>,
 }
 
@@ -18,24 +20,9 @@ pub struct Image {
     pub mime_type: String,
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum ToolResult {
-    Saved(Saved),
-    Text(TextPage),
-    Windows(WindowList),
-    Items(ItemList),
-    Files(FileList<FileRow>),
-    FileMatches(FileList<FileMatches>),
-    Remaining(Remaining),
-    Status(Status),
-    Failure(Failure),
-}
-
-impl ToolResult {
-    pub fn failure(error: impl Into<String>) -> Self {
-        Self::Failure(Failure { error: error.into() })
-    }
+/// The result of a call that failed.
+pub fn failure(error: &str) -> String {
+    json!({ "error": error }).to_string()
 }
 
 pub fn to_json(result: &impl Serialize) -> String {
@@ -142,14 +129,4 @@ pub struct Remaining {
     pub earlier_agents: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct Status {
-    pub status: String,
-}
-
-#[derive(Serialize)]
-pub struct Failure {
-    pub error: String,
 }

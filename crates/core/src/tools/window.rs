@@ -1,16 +1,17 @@
 //! The two tools that are about the window itself.
 
 use anyhow::{Result, ensure};
+use serde_json::{Value, json};
 
 use super::ToolContext;
-use super::results::{Remaining, Status};
+use super::results::Remaining;
 use crate::prompts;
 
 const AGENTS_SHOWN: usize = 100;
 
 impl ToolContext<'_> {
     /// Accepts or refuses. The rollover itself follows from the result on the branch.
-    pub(super) fn new_context(&self) -> Result<Status> {
+    pub(super) fn new_context(&self) -> Result<Value> {
         let budget = &self.session.budget;
         ensure!(
             self.session.is_managed_with(self.tools),
@@ -18,7 +19,7 @@ impl ToolContext<'_> {
         );
         ensure!(!budget.write_failed, prompts::WRITE_FAILED);
         ensure!(!budget.is_looping(), prompts::LOOPING);
-        Ok(Status { status: "A fresh window opens after this batch of calls.".into() })
+        Ok(json!({ "status": "A fresh window opens after this batch of calls." }))
     }
 
     pub(super) fn remaining(&mut self) -> Remaining {

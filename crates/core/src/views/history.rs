@@ -31,7 +31,7 @@ struct Hits {
 }
 
 pub fn screen(context: &mut ViewContext, command: &CommandLine) -> Result<Pending<Screen>> {
-    let has_other_histories = context.team.sources(context.session)?.len() > 1;
+    let has_other_histories = context.team.sources(context.session).len() > 1;
     let source = Source::named(command.option("--agent"), context.team.me(), context.session)?;
     let mut history = ready!(context.team.open(&source, context.session, context.host)?);
     ready!(history.load()?);

@@ -10,7 +10,7 @@ use super::words;
 use crate::history::{History, Record, Scope, Speaker, ToolFilter};
 use crate::pi::{Entry, Host};
 use crate::session::{Branch, Session};
-use crate::stored::{self, NoteWrite};
+use crate::stored;
 use crate::text::{self, count, one_line};
 
 /// How much of a preview comes before its match, which a narrow screen must still show.
@@ -43,8 +43,8 @@ pub fn origin(record: &Record) -> String {
 /// which only repeats other items, and our control messages.
 pub fn read(session: &Session, host: &dyn Host, position: usize) -> Result<Option<(Record, String)>> {
     let Some(message) = session.item(host, position)? else { return Ok(None) };
-    if let Some(write) = NoteWrite::of(&session.entry(host, position)?.body) {
-        return Ok(Some((Record::of_note(&write.path, &write.text), write.text)));
+    if session.notes.writes.contains(&position) {
+        return Ok(Record::of(session.entry(host, position)?.body, &mut Vec::new()));
     }
     let (record, text) = Record::new(message, &mut Vec::new());
     Ok((record.is_searchable || session.branch.pins.contains(&position)).then_some((record, text)))

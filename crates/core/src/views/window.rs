@@ -87,6 +87,6 @@ fn notes_written_in(context: &ViewContext, window: WindowId) -> Result<IndexMap<
     let session = &*context.session;
     let range = session.branch.positions_of(window);
     let notes = session.notes_at(context.host, range.end)?;
-    let notes = notes.newest_first().into_iter().filter(|(_, note)| note.is_written_since(range.start));
+    let notes = notes.newest_first().into_iter().filter(|(_, note)| note.writes().any(|at| at >= range.start));
     Ok(notes.map(|(path, note)| (path.clone(), note.text.clone())).collect())
 }
