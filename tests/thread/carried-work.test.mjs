@@ -1,5 +1,6 @@
 /** A window that the model asks for is clean. One that ends on it brings the newest work. */
 
+import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import {
 	call,
@@ -99,6 +100,16 @@ describe("new_context with the full set", () => {
 			"script `{}`",
 			"by a script, bash `sleep 0.1 > /dev/null 2>&1 &` (in the background; may still be running)",
 		]);
+	});
+
+	test("says in the log that a command got no result when Pi was killed during it", async () => {
+		const pi = await start128k();
+		await pi.prompt("Goal.", bash(": deploy"), "Done.");
+		const lines = readFileSync(pi.file, "utf8").trimEnd().split("\n");
+		writeFileSync(pi.file, `${lines.slice(0, -2).join("\n")}\n`);
+		await pi.reopen(pi.file);
+		await pi.prompt("Go on.", [save, roll], "Done.");
+		expect(text(pi.request)).toContain("bash `: deploy` got NO RESULT");
 	});
 
 	test("names the files that were read", async () => {
