@@ -112,7 +112,9 @@ impl Entry {
             message
         };
         let body = match fields.kind.as_str() {
-            "message" => fields.message.map_or(Body::Other, Message::into_body),
+            "message" => fields
+                .message
+                .map_or(Body::Other, |message| message.into_readable().map_or(Body::Private, Body::Message)),
             "custom_message" => {
                 let mut message = message(Role::Custom, fields.content, fields.details);
                 message.custom_type = fields.custom_type;

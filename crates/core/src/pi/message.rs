@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Block, Body, Content};
+use super::{Block, Content};
 use crate::json;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Hash, PartialEq)]
@@ -135,10 +135,10 @@ impl Message {
         Self { content, ..self }
     }
 
-    /// Moves text that Pi keeps outside `content` into it.
-    pub fn into_body(mut self) -> Body {
+    /// Moves text that Pi keeps outside `content` into it. `None` for a `!!` command, which no model may see.
+    pub fn into_readable(mut self) -> Option<Self> {
         if self.exclude_from_context == Some(true) {
-            return Body::Private;
+            return None;
         }
         if self.role == Role::BashExecution {
             self.content = format!("!{}\n{}", self.command, self.output).into();
@@ -148,7 +148,7 @@ impl Message {
         }
         let sections = self.sections.take().into_iter().flatten().filter_map(|(_, section)| section);
         self.content.0.extend(sections.map(Block::text));
-        Body::Message(self)
+        Some(self)
     }
 
     /// Which of `calls`, each an id and a name, this result answers. Some servers give every call the same id.

@@ -108,7 +108,7 @@ impl Changes {
     fn new(filtered: Vec<Filtered>) -> Self {
         let mut changes = Self::default();
         for Filtered { source, message } in filtered {
-            let message = message.and_then(|message| message.into_body().into_message());
+            let message = message.and_then(Message::into_readable);
             let text = message.as_ref().map(|message| message.content.text());
             match source {
                 OpeningSource::Entry { id, .. } => changes.entries.extend([(id, message)]),

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::{FETCH_BATCH, Session};
+use super::{FETCH_BATCH, Measure, Session};
 use crate::ids::EntryId;
 use crate::notes::Notes;
 use crate::pi::{Body, Content, Host, Message, Role};
-use crate::stored::{self, Forgotten, NoteWrite};
+use crate::stored::{self, Forgotten, NoteWrite, StoredOpening};
 
 /// An entry that edits or forgets an earlier one.
 pub(super) struct Revision {
@@ -108,5 +108,56 @@ impl Session {
     /// Forgets those items with no entry, for a session that is only read.
     pub fn apply_overlooked(&mut self, host: &dyn Host) -> Result<()> {
         self.overlooked().iter().try_for_each(|id| self.apply_forgetting(host, self.branch.len(), id))
+    }
+
+    /// These messages as they now read: with other extensions' edits, and without any that was removed or forgotten.
+    pub fn messages(&self, host: &dyn Host, positions: &[usize]) -> Result<Vec<(usize, Message)>> {
+        let mut messages = Vec::new();
+        for (position, entry) in self.fetch(host, positions)? {
+            let Some(message) = entry.body.into_message() else { continue };
+            if let Some(message) = self.apply_last_edit(host, position, message)? {
+                messages.push((position, message));
+            }
+        }
+        Ok(messages)
+    }
+
+    pub fn message(&self, host: &dyn Host, position: usize) -> Result<Option<Message>> {
+        Ok(self.messages(host, &[position])?.pop().map(|(_, message)| message))
+    }
+
+    /// The opening that is stored with the entry at `position`, if that is a rollover of ours.
+    pub fn opening_at(&self, host: &dyn Host, position: usize) -> Result<Option<StoredOpening>> {
+        if self.branch.boundaries.binary_search(&position).is_err() {
+            return Ok(None);
+        }
+        let summary = self.entry(host, position)?.body.into_message().unwrap_or_default();
+        Ok(StoredOpening::read(&summary).ok())
+    }
+
+    /// Measures those of these messages that have not been measured as they now read.
+    pub fn measure(&mut self, host: &dyn Host, positions: &[usize]) -> Result<()> {
+        let unmeasured: Vec<_> =
+            positions.iter().copied().filter(|&at| !self.measures.contains_key(&self.version_of(at))).collect();
+        for batch in unmeasured.chunks(FETCH_BATCH) {
+            let messages = self.messages(host, batch)?;
+            for &position in batch {
+                let message = messages.iter().find(|(at, _)| *at == position).map(|(_, message)| message);
+                let measure =
+                    message.filter(|message| !stored::is_opening(message) && !message.failed()).map(Measure::of);
+                self.measures.insert(self.version_of(position), measure);
+            }
+        }
+        Ok(())
+    }
+
+    /// What [`Self::measure`] found. `None` for a message that is gone, for an opening, and for a failed call's result.
+    pub fn measure_of(&self, position: usize) -> Option<Measure> {
+        self.measures.get(&self.version_of(position))?.clone()
+    }
+
+    /// The position of the entry that gives a message its present text.
+    fn version_of(&self, position: usize) -> usize {
+        self.branch.edit_of(position).unwrap_or(position)
     }
 }

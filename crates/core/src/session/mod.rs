@@ -5,7 +5,7 @@
 mod branch;
 mod fold;
 mod items;
-mod messages;
+mod measure;
 mod novelty;
 mod opening;
 #[cfg(test)]
@@ -18,7 +18,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 pub use branch::{Branch, RequestStatus};
-pub use messages::{Measure, skill_block, without_skill};
+pub use measure::{Measure, skill_block, without_skill};
 use novelty::RecentCalls;
 pub use opening::Opening;
 pub use window::{CallSummary, Item, ItemState, MessageKind, Window, is_skill_file};

@@ -8,12 +8,14 @@
 
 mod lines;
 mod names;
+mod passage;
 mod ratings;
 mod selection;
 #[cfg(test)]
 mod tests;
 
 use lines::Readable;
+pub use passage::{Kept, Passage, PassageKind};
 use ratings::Ratings;
 use selection::Selection;
 
@@ -29,34 +31,6 @@ const MAX_READ_BYTES: usize = 1 << 20;
 /// The share of what is left to read that one passage may take. Of a longer one only the two ends are read.
 const PASSAGE_READ_PERCENT: usize = 12;
 const MIN_PASSAGE_READ_BYTES: usize = 4096;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum PassageKind {
-    /// The model's text.
-    Reply,
-    /// One tool call, as `Block::write_call` writes it.
-    Call,
-    /// A tool's or a shell command's output. It answers the passage directly before it, if that is a call.
-    Result,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Passage<'a> {
-    pub kind: PassageKind,
-    pub text: &'a str,
-    /// Only a result's is read.
-    pub failed: bool,
-    /// Rises with each step of the work.
-    pub turn: usize,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Kept {
-    Whole,
-    /// Some of its lines, without terminal escapes, and with "…" at each gap.
-    Condensed(String),
-    LeftOut,
-}
 
 /// What to keep of each of `passages`, which are oldest first.
 ///
