@@ -34,7 +34,7 @@ fn a_full_window_with_no_new_work_moves_the_next_fence_as_late_as_pi_could_go() 
         assert_eq!(pi.turn(&[(Some(Tool::NotesWrite), true, 0)], &limits), Step::Rollover(Cause::Checkpoint));
         (pi.budget.inherited.windows_without_progress, pi.budget.armed_limits(&limits).fence())
     });
-    assert_eq!(fences, [(0, Some(43_616)), (1, Some(64_000 - 16_384))]);
+    assert_eq!(fences, [(0, Some(43_616)), (1, Some(limits.largest_request))]);
 }
 
 #[derive(Clone, Debug)]

@@ -207,7 +207,8 @@ pub fn fit(pieces: Vec<&mut Piece>, Room { usable, frame, under_fence, beside_wa
     let mut all = Fitting { pieces, limit: 0 };
     all.mark_first_call(bound / 2);
     if is_small {
-        all.give_way(|piece| matches!(piece.kind, OlderNote | Index | Log | Work), Piece::leave_out);
+        // The log stays: with no notes, nothing else says how far the work has come.
+        all.give_way(|piece| matches!(piece.kind, OlderNote | Index | Work), Piece::leave_out);
         all.give_way(is_older, Piece::drop_images);
         all.give_way(of_kind(Old), Piece::shorten_label);
         all.give_way(is_older, |piece| piece.cut_to(SHORT_TOKENS));

@@ -304,7 +304,7 @@ fn a_plan_outlasts_a_short_exchange_after_much_work() {
 }
 
 #[test]
-fn a_small_opening_has_only_the_messages_and_the_newest_note() {
+fn a_small_opening_has_only_the_messages_the_newest_note_and_the_log() {
     let pi = TestSession::default();
     exchange(&pi, &words(5000));
     pi.user("Goal.");
@@ -313,7 +313,7 @@ fn a_small_opening_has_only_the_messages_and_the_newest_note() {
     pi.ran("bash", json!({ "command": "ls" }), "a");
     let plan = RolloverPlan { opens_small: true, ..RolloverPlan::new(Cause::Checkpoint, Next::Continue) };
     let opening = roll_over_with(&pi, 128_000, &plan);
-    assert_eq!(opening.entries().collect::<Vec<_>>(), ["e0", "e2"]);
+    assert_eq!(opening.entries().collect::<Vec<_>>(), ["e0", "e2", "e5"]);
     assert!(opening.tokens < 1000);
     assert_eq!(opening.notes().collect::<Vec<_>>(), ["new.md"]);
 }
