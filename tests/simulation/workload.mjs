@@ -1,27 +1,16 @@
-/** A seeded task and provider, and a model that does the task in the same way whoever manages its context. */
+/** A seeded task, provider and kind of model. */
 
 import { APIS } from "../../harness/providers/server.mjs";
 import { dice } from "../../harness/random.mjs";
-import {
-	call,
-	DENSE_KINDS,
-	dense,
-	filler,
-	isFenced,
-	isSummary,
-	note,
-	screenshot,
-	TOO_MANY_TOKENS,
-	WRONG_USAGES,
-	write,
-} from "../../harness/script.mjs";
+import { call, DENSE_KINDS, dense, filler, screenshot, WRONG_USAGES } from "../../harness/script.mjs";
+import { OUTAGES, PASSING_OUTAGES, WHOLE_BACK_OFF } from "./outages.mjs";
 
 const WINDOWS = [16_384, 32_768, 32_768, 64_000, 64_000, 128_000];
 /** Dense text has about this many characters to a token. */
 const DENSE_CHARACTERS = 2;
 const SCREENSHOT_BYTES = 150_000;
-/** The size of Pi's summaries, and of the model's checkpoints. */
-const MEMORY_TOKENS = 300;
+/** What the system prompt, the tools and the room for a response take of any window. */
+const OVERHEAD_TOKENS = 8000;
 
 /** Options for `openPi`. */
 function chooseProvider(random) {
@@ -41,7 +30,7 @@ function chooseProvider(random) {
 	};
 }
 
-function choosePrompts(random, { window, strict }) {
+function choosePrompts(random, { window, realWindow = window, countFactor, strict }) {
 	let serial = 0;
 	const tokensUpTo = (share) => Math.ceil((window * share * random.between(10, 100)) / 100);
 	// Pi alone sends an image in a result as a user turn, which a strict server refuses.
@@ -58,21 +47,34 @@ function choosePrompts(random, { window, strict }) {
 		return call("emit", { ...args, tag: `result-${++serial}` });
 	}
 
+	/** Files that must all be in view, whole, before a step can be taken. */
+	function chooseFiles() {
+		const count = random.between(2, 4);
+		const total = ((realWindow - OVERHEAD_TOKENS) * random.between(30, 70)) / 100 / countFactor;
+		return Array.from({ length: count }, (_, index) => ({
+			tokens: Math.ceil(total / count),
+			tag: `file-${serial}-${index}`,
+		}));
+	}
+
 	function chooseStep() {
+		const calls = Array.from({ length: random.pick([1, 1, 1, 2, 3]) }, chooseCall);
+		const lasts = random.between(0, 2 * WHOLE_BACK_OFF);
 		return {
-			calls: Array.from({ length: random.pick([1, 1, 1, 2, 3]) }, chooseCall),
+			calls,
+			lastResult: serial,
+			files: random.chance(0.1) ? chooseFiles() : [],
 			thinking: random.chance(0.3) ? filler(100, "thought") : undefined,
-			rateLimited: random.chance(0.02),
+			outage: random.chance(0.06) ? { kind: random.pick(Object.keys(OUTAGES)), lasts } : undefined,
 		};
 	}
 
 	function chooseText(tag) {
 		return {
 			short: () => `Do ${tag}.`,
-			repeated: () => "continue",
 			prose: () => filler(tokensUpTo(0.2), tag),
 			dense: () => dense(random.pick(DENSE_KINDS), DENSE_CHARACTERS * tokensUpTo(0.2), tag),
-		}[random.weighted({ short: 4, repeated: 2, prose: 1, dense: 2 })]();
+		}[random.weighted({ short: 6, prose: 1, dense: 2 })]();
 	}
 
 	return Array.from({ length: random.between(1, 5) }, (_, index) => ({
@@ -86,53 +88,15 @@ function choosePrompts(random, { window, strict }) {
 export function chooseWorkload(seed) {
 	const random = dice(`workload ${seed}`);
 	const provider = chooseProvider(random);
+	const retries = random.chance(0.8);
+	const passingOutage = { kind: random.pick(Object.keys(PASSING_OUTAGES)), lasts: WHOLE_BACK_OFF };
 	return {
 		set: random.pick(["full", "simple"]),
 		atCheckpoint: random.weighted({ save: 2, ignore: 1, status: 1 }),
+		retries,
+		// It begins with the first request for a checkpoint or a summary. Pi's back-off is enough for it.
+		outageAtSave: retries && random.chance(0.25) ? passingOutage : undefined,
 		provider,
 		prompts: choosePrompts(random, provider),
 	};
-}
-
-/** The model at work on one prompt. It makes each call until it has run, and then answers as often as it is asked. */
-export class Worker {
-	#workload;
-	#prompt;
-	#tagsRun = new Set();
-	#stepsRateLimited = new Set();
-
-	constructor(workload, prompt) {
-		this.#workload = workload;
-		this.#prompt = prompt;
-	}
-
-	/** To be called when a tool has really run, and was not blocked. */
-	ran(tag) {
-		this.#tagsRun.add(tag);
-	}
-
-	#callsLeft(step) {
-		return step.calls.filter(({ args }) => !this.#tagsRun.has(args.tag));
-	}
-
-	reply(request) {
-		if (isSummary(request)) return filler(MEMORY_TOKENS, "summary");
-		const step = this.#prompt.steps.find((step) => this.#callsLeft(step).length > 0);
-		if (isFenced(request) && this.#workload.atCheckpoint !== "ignore") return this.#replyToCheckpoint(step);
-		if (!step) return this.#prompt.answer;
-		if (step.rateLimited && !this.#stepsRateLimited.has(step)) {
-			this.#stepsRateLimited.add(step);
-			return TOO_MANY_TOKENS;
-		}
-		return { thinking: step.thinking, calls: this.#callsLeft(step) };
-	}
-
-	/** Before any work on the prompt there is no status to give, so every model but a deaf one saves. */
-	#replyToCheckpoint(nextStep) {
-		const { atCheckpoint, set } = this.#workload;
-		const done = this.#tagsRun.size;
-		if (atCheckpoint === "status" && done > 0) return nextStep ? `${done} calls are done.` : this.#prompt.answer;
-		const checkpoint = filler(MEMORY_TOKENS, `${done} calls towards ${this.#prompt.answer}`);
-		return set === "simple" ? note(checkpoint) : write("plan.md", checkpoint);
-	}
 }
