@@ -39,7 +39,9 @@ test("eight processes append to one note, while one is killed and the owner land
 	let own = 0;
 	const isUnderWay = ({ child }) => child.exitCode === null && child.signalCode === null;
 	while (writers.some((writer) => isUnderWay(writer) && writer.acknowledged < LINES / 2)) {
-		await run(root, "notes_append_to_file", { path: "log.md", text: `root ${own++}\n` });
+		// However slow the others are, the note stays within one page.
+		if (own < LINES) await run(root, "notes_append_to_file", { path: "log.md", text: `root ${own++}\n` });
+		else await run(root, "get_context_remaining", {});
 		await setImmediate();
 	}
 	const ends = await Promise.all(writers.map(({ closed }) => closed));

@@ -181,7 +181,7 @@ fn bring_in(context: &mut ViewContext, earlier: &ListedSession) -> Result<Pendin
     let branch = &history.session.branch;
     let notes = own_notes(history.session);
     ensure!(
-        !branch.user_messages.is_empty() || !notes.is_empty(),
+        !branch.user_messages.is_empty() || branch.last_answer.is_some() || !notes.is_empty(),
         "Session {id} is empty, or its file is damaged: there is nothing to recall. Type /recall for the list."
     );
     let recall = Recall {
