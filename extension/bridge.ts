@@ -1,22 +1,25 @@
 /** One session's tie between Pi and the core: it starts the engine, keeps it informed, and delivers what it says. */
 
 import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
-import type { Core, Input, LentSession, Output } from "./core.ts";
 import type {
 	Answer,
 	Calls,
-	Capability,
 	CoordinationState,
 	DeclaredModel,
+	Reply,
 	ShownAlert,
 	TaskOptions,
 	ToolSet,
 } from "./generated/core.ts";
+import { answerCore } from "./host.ts";
 import { isVirtual, type Model, PiInternals } from "./internals/index.ts";
+import type { NativeEngine } from "./native.ts";
 
 export const COORDINATION = "pi-token-budget:coordination:";
 const VARIABLES = /^PI_(TOKEN_BUDGET_.*|(CODING_)?AGENT_DIR|CACHE_RETENTION)$/;
 
+type Input<Name extends keyof Calls> = Calls[Name]["input"];
+type Output<Name extends keyof Calls> = Calls[Name]["output"];
 /** The calls that may first need history to be loaded, and what each gives in the end. */
 type SlowCall = { [Name in keyof Calls]: Output<Name> extends Answer<unknown> ? Name : never }[keyof Calls];
 type Ready<Name extends SlowCall> = Extract<Output<Name>, { status: "ready" }>["value"];
@@ -60,7 +63,7 @@ export class SessionBridge {
 	readonly #startListeners: (() => void)[] = [];
 	/** Why the task that the host gave could not be joined, until that has been raised. */
 	#joinError: string | null = null;
-	readonly #core: Core;
+	readonly #core: NativeEngine;
 	#ctx: ExtensionContext | undefined;
 	#sessionId: string | undefined;
 	#routed: Model | undefined;
@@ -69,7 +72,7 @@ export class SessionBridge {
 	#configuredTools = "";
 	#lastFault: string | undefined;
 
-	constructor(pi: ExtensionAPI, core: Core, entryPoints: EntryPoint[]) {
+	constructor(pi: ExtensionAPI, core: NativeEngine, entryPoints: EntryPoint[]) {
 		this.pi = pi;
 		this.#core = core;
 		this.entryPoints = entryPoints;
@@ -135,10 +138,12 @@ export class SessionBridge {
 		this.#startListeners.push(listener);
 	}
 
-	/** Throws what the core throws. */
+	/** Throws the core's error, or its panic. */
 	call<Name extends keyof Calls>(name: Name, input: Input<Name>): Output<Name> {
-		const lend = (): LentSession => ({ pi: this.pi, entries: this.ctx.sessionManager, internals: this.internals });
-		const { value, alerts, states } = this.#core.call(name, input, lend);
+		const host = (request: string): string =>
+			answerCore(JSON.parse(request), this.pi, this.ctx.sessionManager, this.internals);
+		const reply = this.#core.call(name, JSON.stringify(input), host);
+		const { value, alerts, states }: Reply<Output<Name>> = JSON.parse(reply);
 		for (const alert of alerts) tell(this.#ctx, alert);
 		this.#states.push(...states);
 		this.#publish();
@@ -192,12 +197,12 @@ export class SessionBridge {
 		const session = ctx.sessionManager;
 		if (session.getSessionId() === this.#sessionId) return;
 		this.#sessionId = session.getSessionId();
-		const tellOfMissing = (capabilities: Capability[]): null =>
-			this.call("missing", { version: VERSION, capabilities });
 		this.#internals?.release();
-		this.#internals = new PiInternals(this.pi, ctx, (capability) => tellOfMissing([capability]));
+		this.#internals = new PiInternals(this.pi, ctx, (capabilities) =>
+			this.call("missing", { version: VERSION, capabilities }),
+		);
 		this.configure();
-		tellOfMissing(this.#internals.missing);
+		this.#internals.reportMissing();
 		for (const listener of this.#startListeners) listener();
 		const { activeTools, error } = this.call("start", {
 			session: {

@@ -4,10 +4,9 @@ import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 import { type EntryPoint, SessionBridge, tell } from "./bridge.ts";
 import { registerCompaction } from "./compaction.ts";
 import { registerCoordination } from "./coordination.ts";
-import { Core } from "./core.ts";
 import type { TaskView } from "./generated/core.ts";
 import { registerLifecycle } from "./lifecycle.ts";
-import { loadNative } from "./native.ts";
+import { loadNative, type NativeEngine } from "./native.ts";
 import { registerRequest } from "./request.ts";
 import { registerSubagents } from "./subagents.ts";
 import { registerTools, updateDescriptions } from "./tools.ts";
@@ -26,7 +25,7 @@ export async function install(pi: ExtensionAPI, entry: EntryPoint): Promise<void
 		if (sortable(VERSION) < sortable(OLDEST_PI)) {
 			throw new Error(`It needs Pi ${OLDEST_PI} or newer, and this is ${VERSION}. Update Pi to use it.`);
 		}
-		if (!joinEarlierEntry(pi, entry)) startEngine(pi, entry, new Core(await loadNative()));
+		if (!joinEarlierEntry(pi, entry)) startEngine(pi, entry, new (await loadNative()).Engine());
 	} catch (error) {
 		const text = `pi-rollover is off. ${(error as Error).message}`;
 		pi.on("session_start", (_event, ctx) => tell(ctx, { level: "warning", text }));
@@ -43,7 +42,7 @@ function joinEarlierEntry(pi: ExtensionAPI, entry: EntryPoint): boolean {
 	return joined;
 }
 
-function startEngine(pi: ExtensionAPI, entry: EntryPoint, core: Core): void {
+function startEngine(pi: ExtensionAPI, entry: EntryPoint, core: NativeEngine): void {
 	const bridge = new SessionBridge(pi, core, [entry]);
 	pi.events.on(ENTRY_CHANNEL, (take) => {
 		// An SDK host may give several sessions one bus. Only a session that is still loading takes more entries.

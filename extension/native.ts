@@ -5,10 +5,11 @@ import { isSourceCheckout, loadLibrary, PLATFORM } from "../scripts/native.mjs";
 /** The binding's whole surface. What `call` takes and returns is typed in `generated/core.ts`. */
 export interface NativeEngine {
 	call(name: string, input: string, host: (request: string) => string): string;
+	/** Runs the job that the last call left, off this thread. */
 	work(): Promise<void>;
 }
 
-export interface Native {
+interface Native {
 	Engine: new () => NativeEngine;
 }
 

@@ -2,7 +2,7 @@
 
 import type { ToolResultMessage, UserMessage } from "@earendil-works/pi-ai";
 import { convertToLlm } from "@earendil-works/pi-coding-agent";
-import type { Change, RequestPlan, Uncounted } from "./generated/core.ts";
+import type { RequestPlan, Uncounted } from "./generated/core.ts";
 import type { Message } from "./internals/index.ts";
 import type { Block } from "./messages.ts";
 import { outdatedResponse } from "./responses.ts";
@@ -17,76 +17,49 @@ const text = (text: string): Block => ({ type: "text", text });
 
 /** `imagesOf` gives the images of an entry that the opening shows. */
 export function buildRequest(messages: Message[], plan: RequestPlan, imagesOf: (id: string) => Block[]): Message[] {
-	const request = new RequestBuilder(plan.controlTag);
+	// No two runs of white space may meet in the pattern, or it takes quadratic time.
+	const controlTag = new RegExp(`<(?=\\s*(?:/\\s*)?${plan.controlTag}\\s*>)`, "gi");
+	/** Keeps a text from passing for ours. */
+	const defuse = (block: Block): Block =>
+		block.type === "text" ? text(block.text.replace(controlTag, "&lt;")) : block;
+	const request: Message[] = [];
 	for (const [index, message] of messages.entries()) {
-		const change = plan.changes[index] ?? {};
-		if (change.isOpening) {
-			const content = plan.opening.flatMap((block) => ("text" in block ? text(block.text) : imagesOf(block.imagesOf)));
-			request.add({ role: "user", content, timestamp: message.timestamp }, {});
-		} else {
-			request.add(message, change);
-		}
-	}
-	return request.messages;
-}
-
-class RequestBuilder {
-	readonly messages: Message[] = [];
-	readonly #controlTag: RegExp;
-
-	constructor(controlTag: string) {
-		// No two runs of white space may meet in the pattern, or it takes quadratic time.
-		this.#controlTag = new RegExp(`<(?=\\s*(?:/\\s*)?${controlTag}\\s*>)`, "gi");
-	}
-
-	add(message: Message, change: Change): void {
-		if (change.treatment === "drop") return;
-		if (change.bridge) this.#addBridge(change.bridge);
-		if (message.role === "assistant") {
-			const isOutdated = change.treatment === "detach" || change.replacement;
-			this.messages.push(isOutdated ? outdatedResponse(message, change.replacement) : message);
-			return;
-		}
+		const { treatment, bridge, replacement, before, after, joins } = plan.changes[index] ?? {};
+		if (treatment === "drop") continue;
+		if (bridge) addResponse(request, bridge);
 		const original = asUserSide(message);
 		if (!original) {
-			this.messages.push(message);
-			return;
+			const isOutdated = message.role === "assistant" && (treatment === "detach" || replacement);
+			request.push(isOutdated ? outdatedResponse(message, replacement) : message);
+			continue;
 		}
-		let content = change.replacement
-			? [text(change.replacement)]
-			: original.content.map((block) => this.#defuse(block));
-		if (change.before) content = join([text(change.before)], content);
-		if (change.after) content = join(content, [text(change.after)]);
+		let content = replacement ? [text(replacement)] : original.content;
+		if (treatment === "opening") {
+			content = plan.opening.flatMap((block) => ("text" in block ? text(block.text) : imagesOf(block.imagesOf)));
+		}
+		content = content.map(defuse);
+		if (before) content = join([text(before)], content);
+		if (after) content = join(content, [text(after)]);
 
-		const previousAt = change.joins ? this.messages.findLastIndex(asUserSide) : -1;
-		const previous = asUserSide(this.messages[previousAt]);
-		if (previous && change.joins) {
-			this.messages[previousAt] = { ...previous, content: join(previous.content, join([text(change.joins)], content)) };
-		} else if (
-			content.length === original.content.length &&
-			content.every((block, at) => block === original.content[at])
-		) {
-			this.messages.push(message);
+		const previousAt = joins ? request.findLastIndex(asUserSide) : -1;
+		const previous = asUserSide(request[previousAt]);
+		if (joins && previous) {
+			request[previousAt] = { ...previous, content: join(previous.content, join([text(joins)], content)) };
 		} else {
-			this.messages.push({ ...original, content });
+			request.push({ ...original, content });
 		}
 	}
+	return request;
+}
 
-	/** Keeps a text from passing for ours. */
-	#defuse(block: Block): Block {
-		if (block.type !== "text") return block;
-		const defused = block.text.replace(this.#controlTag, "&lt;");
-		return defused === block.text ? block : text(defused);
-	}
-
-	#addBridge(reply: string): void {
-		const response = this.messages.findLast((message) => message.role === "assistant");
-		if (!response) return;
-		const { api, provider, model, timestamp } = response;
-		const content = [{ type: "text" as const, text: reply }];
-		const usage = { ...NO_TOKENS, cost: NO_COST };
-		this.messages.push({ role: "assistant", content, api, provider, model, usage, stopReason: "stop", timestamp });
-	}
+/** Adds a reply that the model of the last response never gave. */
+function addResponse(request: Message[], reply: string): void {
+	const response = request.findLast((message) => message.role === "assistant");
+	if (!response) return;
+	const { api, provider, model, timestamp } = response;
+	const content = [{ type: "text" as const, text: reply }];
+	const usage = { ...NO_TOKENS, cost: NO_COST };
+	request.push({ role: "assistant", content, api, provider, model, usage, stopReason: "stop", timestamp });
 }
 
 /** Undefined for a response, a system message, and what Pi does not send. */

@@ -81,11 +81,7 @@ export type Change = {
 /**
  * A response with this text goes before the message.
  */
-bridge?: string,
-/**
- * The opening takes its place.
- */
-isOpening?: boolean, treatment?: Treatment,
+bridge?: string, treatment?: Treatment,
 /**
  * Takes the place of its content. A response keeps its calls, without their arguments.
  */
@@ -573,7 +569,7 @@ input: Json, result?: string, };
 
 export type ToolSet = "simple" | "full";
 
-export type Treatment = "drop" | "detach";
+export type Treatment = "drop" | "detach" | "opening";
 
 /**
  * How a turn ended.

@@ -36,20 +36,20 @@ export class PiInternals {
 	readonly #session: OpenedSession | undefined;
 	readonly #entries: SessionManager;
 	readonly #missing: Set<Capability>;
-	readonly #onLoss: (capability: Capability) => void;
+	readonly #report: (missing: Capability[]) => void;
 	readonly #undo: (() => void)[] = [];
 	/** Pi's own method, from before we wrap it. */
 	readonly #runAutoCompaction: OpenedSession["_runAutoCompaction"] | undefined;
 	/** From a run's start until every extension has heard that it has settled. Pi would only queue a message then. */
 	#isBusy = false;
 
-	/** `onLoss` hears of a capability that the probe found, but that has failed in use. */
-	constructor(pi: ExtensionAPI, ctx: ExtensionContext, onLoss: (capability: Capability) => void) {
+	/** `report` tells the person of missing capabilities. */
+	constructor(pi: ExtensionAPI, ctx: ExtensionContext, report: (missing: Capability[]) => void) {
 		this.#pi = pi;
 		this.#session = catchSession(pi);
 		this.#entries = this.#session?.sessionManager ?? (ctx.sessionManager as SessionManager);
 		this.#missing = new Set(probe(this.#session, this.#entries));
-		this.#onLoss = onLoss;
+		this.#report = report;
 		this.#runAutoCompaction = this.#sessionFor("auto_compaction")?._runAutoCompaction;
 		const session = this.#sessionFor("compact_checkpoint");
 		const unsubscribe = session?.subscribe((event) => {
@@ -61,8 +61,9 @@ export class PiInternals {
 		if (unsubscribe) this.#undo.push(unsubscribe);
 	}
 
-	get missing(): Capability[] {
-		return [...this.#missing];
+	/** Reports what the probe did not find. */
+	reportMissing(): void {
+		this.#report([...this.#missing]);
 	}
 
 	has(capability: Capability): boolean {
@@ -73,7 +74,7 @@ export class PiInternals {
 	lose(capability: Capability): void {
 		if (this.#missing.has(capability)) return;
 		this.#missing.add(capability);
-		this.#onLoss(capability);
+		this.#report([capability]);
 	}
 
 	release(): void {

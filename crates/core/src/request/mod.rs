@@ -6,6 +6,10 @@
 
 mod opening;
 mod summariser;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use compact_str::CompactString;
@@ -68,9 +72,6 @@ struct Change {
     /// A response with this text goes before the message.
     #[serde(skip_serializing_if = "Option::is_none")]
     bridge: Option<&'static str>,
-    /// The opening takes its place.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    is_opening: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     treatment: Option<Treatment>,
     /// Takes the place of its content. A response keeps its calls, without their arguments.
@@ -92,6 +93,8 @@ enum Treatment {
     Drop,
     /// Send it without the provider's signatures.
     Detach,
+    /// Send the opening in its place.
+    Opening,
 }
 
 /// What the message that was last sent is, as far as the next one cares.
@@ -161,12 +164,10 @@ pub fn plan(
 /// What stands for an opening that the filters have not seen. It quotes nothing, and what our tools return does pass them.
 fn opening_without_parts(session: &Session, tools: &ActiveTools) -> String {
     let branch = &session.branch;
-    let mut said: Vec<_> =
-        branch.user_messages.iter().map(|message| message.position).chain(branch.pins.clone()).collect();
-    said.retain(|&position| branch.window_at(position) != branch.window());
-    said.sort_unstable();
-    said.dedup();
-    let cited: Vec<_> = said.into_iter().map(|position| branch.cite(position)).collect();
+    let messages = branch.user_messages.iter().map(|message| message.position);
+    let said: BTreeSet<_> = messages.chain(branch.pins.iter().copied()).collect();
+    let earlier = said.into_iter().filter(|&position| branch.window_at(position) != branch.window());
+    let cited: Vec<_> = earlier.map(|position| branch.cite(position)).collect();
     let cited = match cited.len().checked_sub(MESSAGES_CITED) {
         Some(left_out @ 1..) => format!("{}, {left_out} more, {}", cited[0], cited[left_out + 1..].join(", ")),
         _ => cited.join(", "),
@@ -233,7 +234,7 @@ impl Planner<'_> {
             (_, Some((id, item))) if item.kind != MessageKind::Ordinary => return self.control(id, item),
             (Role::CompactionSummary, _) if self.session.window.opening.is_some() => {
                 self.previous = Previous::Ours;
-                Change { is_opening: Some(true), ..Change::default() }
+                Change { treatment: Some(Treatment::Opening), ..Change::default() }
             }
             _ => self.user_turn(role),
         };

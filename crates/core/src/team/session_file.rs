@@ -36,7 +36,7 @@ struct Line {
     outlined: Outlined,
 }
 
-/// What `extension/core.ts` makes of an entry.
+/// What `extension/host.ts` makes of an entry.
 pub fn outlined(body: &Body) -> Outlined {
     match body {
         Body::Custom { kind, .. } => Outlined::Custom(kind.into()),

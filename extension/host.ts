@@ -1,41 +1,12 @@
-/** Typed calls into the Rust core, and Pi's session as the core borrows it. */
+/** Pi's session, as the core borrows it during a call. */
 
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import type { Calls, HostRequest, Outline, Outlined, Reply } from "./generated/core.ts";
+import type { HostRequest, Outline, Outlined } from "./generated/core.ts";
 import type { PiInternals } from "./internals/index.ts";
-import type { Native, NativeEngine } from "./native.ts";
 
-export type Input<Name extends keyof Calls> = Calls[Name]["input"];
-export type Output<Name extends keyof Calls> = Calls[Name]["output"];
 type Entries = ExtensionContext["sessionManager"];
 
-/** What the core's requests are answered from. */
-export interface LentSession {
-	pi: ExtensionAPI;
-	entries: Entries;
-	internals: PiInternals;
-}
-
-export class Core {
-	readonly #engine: NativeEngine;
-
-	constructor(native: Native) {
-		this.#engine = new native.Engine();
-	}
-
-	/** Throws the core's error, or its panic. `lend` is called only by the calls that read the session. */
-	call<Name extends keyof Calls>(name: Name, input: Input<Name>, lend: () => LentSession): Reply<Output<Name>> {
-		const host = (request: string): string => answer(JSON.parse(request), lend());
-		return JSON.parse(this.#engine.call(name, JSON.stringify(input), host));
-	}
-
-	/** Runs the job that the last call left, off this thread. */
-	work(): Promise<void> {
-		return this.#engine.work();
-	}
-}
-
-function answer(request: HostRequest, { pi, entries, internals }: LentSession): string {
+export function answerCore(request: HostRequest, pi: ExtensionAPI, entries: Entries, internals: PiInternals): string {
 	switch (request.ask) {
 		case "outline":
 			return JSON.stringify(outline(entries, request.after));
