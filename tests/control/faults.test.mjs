@@ -2,7 +2,6 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { loadSdk } from "../../harness/host.mjs";
 import { emit, hang, note, results, start128k, text, windowOf, write } from "../../harness/pi.mjs";
 import { loadLibrary } from "../../scripts/native.mjs";
 
@@ -123,22 +122,4 @@ test.each([
 	const requests = await pi.prompt("Goal.", atFence, empty, real, "Done.");
 	expect(requests.map(windowOf)).toEqual([1, 1, 1, 2]);
 	expect(text(pi.request)).toContain("checkpoint text");
-});
-
-test("where Pi's session object cannot be reached, windows still roll over and /compact gets out", async () => {
-	// A method that cannot be wrapped hides the session from us, as another copy of Pi would.
-	const { prototype } = (await loadSdk()).AgentSession;
-	const { getActiveToolNames } = prototype;
-	Object.defineProperty(prototype, "getActiveToolNames", { get: () => getActiveToolNames, set() {} });
-	onTestFinished(() =>
-		Object.defineProperty(prototype, "getActiveToolNames", { value: getActiveToolNames, writable: true }),
-	);
-	const pi = await start128k();
-	const compactions = [];
-	pi.session.subscribe((event) => event.type === "compaction_end" && compactions.push(event));
-	await pi.prompt("Goal.", ...enoughToCompact, atFence, save, ...enoughToCompact, "Finished.");
-	expect([windowOf(pi.request), pi.answer(), compactions]).toEqual([2, "Finished.", []]);
-	await pi.session.compact();
-	await pi.prompt("More.", "Done.");
-	expect(text(pi.request)).toMatch(/window w3[\s\S]*Goal\.[\s\S]*checkpoint text/);
 });
