@@ -212,6 +212,7 @@ pub fn fit(pieces: Vec<&mut Piece>, Room { usable, frame, under_fence, beside_wa
         all.give_way(is_older, Piece::drop_images);
         all.give_way(of_kind(Old), Piece::shorten_label);
         all.give_way(is_older, |piece| piece.cut_to(SHORT_TOKENS));
+        all.give_way(of_kind(Recent), |piece| piece.cut_to(bound / 2));
     }
 
     // A prompt is whole if it fits under the fence. One that does not is cut like any recent message.

@@ -304,6 +304,16 @@ fn a_plan_outlasts_a_short_exchange_after_much_work() {
 }
 
 #[test]
+fn a_small_opening_cuts_the_middle_of_a_long_request_that_the_model_has_acted_on() {
+    let pi = TestSession::default();
+    pi.user(&words(20_000));
+    pi.ran("bash", json!({ "command": "ls" }), "a");
+    let plan = RolloverPlan { opens_small: true, ..RolloverPlan::new(Cause::Checkpoint, Next::Continue) };
+    assert!(roll_over_with(&pi, 64_000, &plan).tokens < 10_000);
+    assert!(roll_over(&pi, 64_000).tokens > 15_000);
+}
+
+#[test]
 fn a_small_opening_has_only_the_messages_the_newest_note_and_the_log() {
     let pi = TestSession::default();
     exchange(&pi, &words(5000));
