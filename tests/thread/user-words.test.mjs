@@ -3,7 +3,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { loadSdk } from "../../harness/host.mjs";
+import { IS_OLDEST_PI, loadSdk } from "../../harness/host.mjs";
 import {
 	call,
 	checkpoints,
@@ -95,7 +95,8 @@ describe("an answer in a dialog", () => {
 		expect(opening).not.toContain("Drop the table?");
 	});
 
-	test("of a parent is not a forked child's own", async () => {
+	// The API imports the Pi in `package.json`, and under another copy of Pi an opening quotes nothing.
+	test.skipIf(IS_OLDEST_PI)("of a parent is not a forked child's own", async () => {
 		const root = await startAgent(undefined, { customTools: [dialog("ask_user")] });
 		await root.prompt("Goal.", call("ask_user", { question: "Drop the table?" }), "Kept.");
 		const { SessionManager } = await loadSdk();
