@@ -1,6 +1,7 @@
 //! The names of our fifteen tools, their two sets, and which of them the model has.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -10,7 +11,9 @@ pub enum ToolSet {
     Full,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The model knows each by its name in snake case.
+#[derive(Clone, Copy, Debug, Display, EnumString, IntoStaticStr, PartialEq, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Tool {
     NotesWrite,
     NotesRead,
@@ -32,46 +35,14 @@ pub enum Tool {
 use Tool::*;
 
 impl Tool {
-    pub const ALL: [Self; 15] = [
-        NotesWrite,
-        NotesRead,
-        HistorySearch,
-        HistoryRead,
-        NotesWriteFile,
-        NotesAppendToFile,
-        NotesReadFile,
-        NotesListFilesByPrefix,
-        NotesSearchContents,
-        HistoryListWindows,
-        HistoryListItems,
-        HistorySearchContents,
-        HistoryReadItem,
-        GetContextRemaining,
-        NewContext,
-    ];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().expect("the lengths agree");
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|tool| tool.name() == name)
+        name.parse().ok()
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            NotesWrite => "notes_write",
-            NotesRead => "notes_read",
-            HistorySearch => "history_search",
-            HistoryRead => "history_read",
-            NotesWriteFile => "notes_write_file",
-            NotesAppendToFile => "notes_append_to_file",
-            NotesReadFile => "notes_read_file",
-            NotesListFilesByPrefix => "notes_list_files_by_prefix",
-            NotesSearchContents => "notes_search_contents",
-            HistoryListWindows => "history_list_windows",
-            HistoryListItems => "history_list_items",
-            HistorySearchContents => "history_search_contents",
-            HistoryReadItem => "history_read_item",
-            GetContextRemaining => "get_context_remaining",
-            NewContext => "new_context",
-        }
+        self.into()
     }
 
     /// The one set that has this tool; `None` if both have it.
@@ -107,12 +78,6 @@ impl Tool {
     /// Whether its result is never capped and never excerpted.
     pub fn reads_whole(self) -> bool {
         matches!(self, NotesRead | HistoryRead)
-    }
-}
-
-impl std::fmt::Display for Tool {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(self.name())
     }
 }
 

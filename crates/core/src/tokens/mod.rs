@@ -8,6 +8,9 @@
 //! A character's cost is never negative and depends only on what precedes it, so a longer prefix never has a smaller
 //! estimate. A line starts afresh, so the estimates of whole lines add up, apart from rounding and blank lines.
 
+use std::array;
+use std::sync::LazyLock;
+
 /// Hundredths of a token.
 type Cost = u64;
 
@@ -296,25 +299,14 @@ fn repeat_cost(c: char) -> Cost {
 
 /// Takes two ASCII letters of either case.
 fn is_common_pair(first: char, second: char) -> bool {
-    static IS_COMMON: [[bool; 26]; 26] = common_pair_table();
     let place = |letter: char| usize::from(letter.to_ascii_lowercase() as u8 - b'a');
     IS_COMMON[place(first)][place(second)]
 }
 
 /// [`COMMON_FOLLOWERS`] by the places of both letters in the alphabet.
-const fn common_pair_table() -> [[bool; 26]; 26] {
-    let mut table = [[false; 26]; 26];
-    let mut first = 0;
-    while first < table.len() {
-        let mut followers = COMMON_FOLLOWERS[first].as_bytes();
-        while let [second, rest @ ..] = followers {
-            table[first][(*second - b'a') as usize] = true;
-            followers = rest;
-        }
-        first += 1;
-    }
-    table
-}
+static IS_COMMON: LazyLock<[[bool; 26]; 26]> = LazyLock::new(|| {
+    COMMON_FOLLOWERS.map(|followers| array::from_fn(|place| followers.contains(char::from(b'a' + place as u8))))
+});
 
 /// The counts are those of the o200k tokenizer.
 #[cfg(test)]
