@@ -26,7 +26,7 @@ export interface Calls {
   response: { input: ResponseReport, output: string | null };
   compaction_input: { input: Array<MessageKey>, output: CompactionInput };
   withheld_from_branch_summary: { input: Array<string>, output: Array<string> };
-  gauge: { input: null, output: Gauge | null };
+  gauge: { input: null, output: Array<Span> | null };
   cache_state: { input: CacheQuestion, output: CacheState | null };
   receipt_row: { input: Receipt, output: ReceiptRow };
   last_reply: { input: null, output: string | null };
@@ -210,8 +210,6 @@ export type FilteredRequest = { messages: Array<MessageKey>, filtering: Filterin
  * What is known of other extensions' filters in one request.
  */
 export type Filtering = "no_filters" | { "seen": { key: string | null, changed: Array<Filtered>, } } | "unproven";
-
-export type Gauge = { line: Array<Span>, };
 
 /**
  * What the core can ask of the session.
@@ -437,7 +435,7 @@ data: unknown, };
 /**
  * What a key or a command line asks the host to do.
  */
-export type ScreenAction = { "kind": "open", line: string, } | { "kind": "go", line: string, } | { "kind": "say", text: string, } | { "kind": "refuse", text: string, } | { "kind": "forget", id: string, question: string | null, } | { "kind": "pin", text: string | null, } | { "kind": "edit", path: string, label: string, text: string, } | { "kind": "copy", line: string, } | { "kind": "recall", id: string, } | { "kind": "rollover", instructions: string, now: boolean, };
+export type ScreenAction = { "kind": "open", line: string, } | { "kind": "go", line: string, } | { "kind": "say", text: string, } | { "kind": "forget", id: string, question: string | null, } | { "kind": "pin", text: string | null, } | { "kind": "edit", path: string, label: string, text: string, } | { "kind": "copy", line: string, } | { "kind": "recall", id: string, } | { "kind": "rollover", instructions: string, now: boolean, };
 
 export type ScreenContent = { "kind": "list" } & ScreenList | { "kind": "page" } & ScreenPage;
 

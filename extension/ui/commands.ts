@@ -32,8 +32,6 @@ export async function runCommand(
 				return load(action.line);
 			case "say":
 				return action.text;
-			case "refuse":
-				throw new Error(action.text);
 			case "pin":
 				if (action.text) return pin(bridge, ctx, action.text);
 				return edit(ctx, "Pin an instruction for every window", "", (typed) =>

@@ -3,7 +3,6 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { Screen, Span } from "../generated/core.ts";
 
-const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 const TIME_COLUMNS = "Jan 01 00:00".length;
 /** An older time shows its year in place of the hour, as `ls` does. */
 const HALF_YEAR_MILLIS = 182 * 86_400_000;
@@ -12,11 +11,9 @@ const HALF_YEAR_MILLIS = 182 * 86_400_000;
 function localTime(millis: number | null): string {
 	const time = new Date(millis ?? Number.NaN);
 	if (Number.isNaN(time.getTime())) return "".padEnd(TIME_COLUMNS);
-	const [day, hours, minutes] = [time.getDate(), time.getHours(), time.getMinutes()].map((number) =>
-		String(number).padStart(2, "0"),
-	);
+	const [, month, day, year] = time.toDateString().split(" ");
 	const isOld = Date.now() - time.getTime() > HALF_YEAR_MILLIS;
-	return `${MONTHS[time.getMonth()]} ${day} ${isOld ? ` ${time.getFullYear()}` : `${hours}:${minutes}`}`;
+	return `${month} ${day} ${isOld ? ` ${year}` : time.toTimeString().slice(0, "00:00".length)}`;
 }
 
 /** With no theme, the text is plain. */

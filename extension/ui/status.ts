@@ -16,7 +16,7 @@ export function registerStatus(bridge: SessionBridge): (ctx: ExtensionContext) =
 
 	function updateGauge(ctx: ExtensionContext): void {
 		const gauge = bridge.call("gauge", null);
-		ctx.ui.setStatus(KEY, gauge ? paint(gauge.line, ctx.mode === "tui" ? ctx.ui.theme : undefined) : undefined);
+		ctx.ui.setStatus(KEY, gauge ? paint(gauge, ctx.mode === "tui" ? ctx.ui.theme : undefined) : undefined);
 	}
 
 	function updatePrice(ctx: ExtensionContext): void {

@@ -205,6 +205,7 @@ describe("switched off", () => {
 		expect(bare.requests.some(isSummary)).toBe(true);
 		expect(bodies(off)).toEqual(bodies(bare));
 		expect(await off.command("/windows")).toContain("switched off");
+		expect(await off.command("/windows status")).toMatch(/^pi-rollover \d.* · Pi \d.*\n! It is switched off/);
 	});
 });
 

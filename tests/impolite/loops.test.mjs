@@ -16,6 +16,7 @@ describe.each(SETS)("with the %s set", (set) => {
 		await pi.prompt("Goal.");
 		expect(windowOf(pi.request)).toBeLessThanOrEqual(MOST_WINDOWS_OF_A_LOOP);
 		expect(pi.notices).not.toEqual([]);
+		expect(await pi.command("/windows")).toMatch(/^■ Stopped: the model kept opening new windows/);
 	});
 
 	test("the same reads up to the fence, and the same checkpoint, are stopped", async () => {
@@ -25,6 +26,7 @@ describe.each(SETS)("with the %s set", (set) => {
 		await pi.prompt("Goal.");
 		expect(windowOf(pi.request)).toBeLessThanOrEqual(MOST_WINDOWS_OF_A_LOOP);
 		expect(pi.notices).not.toEqual([]);
+		expect(await pi.command("/windows")).toMatch(/^■ Stopped: the model kept opening new windows/);
 	});
 
 	test("`true` and new_context end `pi -p` as a failure", async () => {

@@ -40,7 +40,7 @@ test("a pin that is made during a run is in its next request, and starts no turn
 
 test("a pin is stored as typed, listed, and refused if it is too long alone or with the others", async () => {
 	const pi = await startPi({ window: 40_000 });
-	expect(await pi.command("/pin")).toContain("Nothing is pinned. /pin <text>");
+	expect(await pi.command("/pin")).toContain("/pin <text> makes a pin");
 	expect(await pi.command(`/pin ${filler(9000)}`)).toMatch(/Nothing was pinned: .* put it in a file/);
 	await pi.command(`/pin ${filler(3000, "first")}`);
 	expect(await pi.command(`/pin ${filler(3000, "second")}`)).toMatch(/the other pins take \d+ .* type \/forget/);

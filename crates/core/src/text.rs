@@ -90,10 +90,6 @@ pub fn printable(text: &str) -> String {
     text.replace("\r\n", "\n").chars().map(visible).collect()
 }
 
-pub fn is_printable(text: &str) -> bool {
-    !text.split("\r\n").flat_map(str::chars).any(|c| c.is_control() && c != '\n' && c != '\t')
-}
-
 /// Printable, on one line.
 pub fn one_line(text: &str) -> String {
     printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))

@@ -25,7 +25,7 @@ use crate::request::{self, CompactionInput, MessageKey, RequestPlan};
 use crate::settings::Surroundings;
 use crate::stored::Receipt;
 use crate::tools::Declaration;
-use crate::views::{self, CacheQuestion, CacheState, Gauge, ReceiptRow, Screen, ToolRow, ToolRowRequest, ViewContext};
+use crate::views::{self, CacheQuestion, CacheState, ReceiptRow, Screen, ToolRow, ToolRowRequest, ViewContext};
 
 /// What every call returns beside its value.
 #[derive(Serialize)]
@@ -108,14 +108,14 @@ calls! {
             request::withheld_from_branch_summary(&engine.session, host, ids)?;
 
         // These add no entry, so the host may make them while it draws.
-        gauge(_: ()) -> Option<Gauge> = engine.is_on().then(|| views::gauge(&engine.session, &engine.limits));
+        gauge(_: ()) -> Option<views::Line> = engine.is_on().then(|| views::gauge(&engine.session, &engine.limits));
         cache_state(question: CacheQuestion) -> Option<CacheState> =
             if engine.is_on() { views::cache_state(&mut engine.view_context(host), question)? } else { None };
         receipt_row(receipt: Receipt) -> ReceiptRow = views::receipt_row(&engine.session, host, receipt)?;
         last_reply(_: ()) -> Option<String> = views::last_reply(&engine.session, host)?;
 
         completions(line: String) -> Vec<views::Completion> = views::completions(&mut engine.for_view(host)?, line)?;
-        screen(request: views::ScreenRequest) -> Answer<Screen> = engine.ask(host, views::screen, request)?;
+        screen(request: views::ScreenRequest) -> Answer<Screen> = engine.screen(host, request)?;
         pin(text: String) -> ControlMessage = commands::pin(&mut engine.for_view(host)?, text)?;
         forget(id: String) -> Answer<String> = engine.forget(host, id)?;
         edit_note(edit: NoteEdit) -> Answer<NoteEdited> = engine.ask(host, commands::edit_note, edit)?;
@@ -130,10 +130,7 @@ impl Engine {
     }
 
     fn for_view<'a>(&'a mut self, host: &'a dyn Host) -> Result<ViewContext<'a>> {
-        anyhow::ensure!(
-            self.settings.enabled,
-            "It is switched off, by tokenBudget.enabled or PI_TOKEN_BUDGET_DISABLED."
-        );
+        anyhow::ensure!(self.settings.enabled, views::SWITCHED_OFF);
         self.sync(host)?;
         self.apply_external_changes(host);
         Ok(self.view_context(host))
@@ -147,6 +144,13 @@ impl Engine {
         input: Input,
     ) -> Result<Answer<Output>> {
         let pending = work(&mut self.for_view(host)?, input)?;
+        Ok(self.answer(pending))
+    }
+
+    /// Switched off, there is still a status to show.
+    fn screen(&mut self, host: &dyn Host, request: views::ScreenRequest) -> Result<Answer<Screen>> {
+        let mut context = if self.settings.enabled { self.for_view(host)? } else { self.view_context(host) };
+        let pending = views::screen(&mut context, request)?;
         Ok(self.answer(pending))
     }
 

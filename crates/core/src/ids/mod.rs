@@ -6,11 +6,14 @@ mod tool;
 
 use std::fmt;
 
+use anyhow::{Context, Result};
 use compact_str::CompactString;
 
 pub use agent::Agent;
 pub use note_path::{NotePath, absolute_prefix};
 pub use tool::{ActiveTools, Tool, ToolSet};
+
+use crate::text::{quoted, shorten_line};
 
 /// Pi's id of a session entry, which the model knows as an item id.
 pub type EntryId = CompactString;
@@ -28,15 +31,12 @@ impl WindowId {
         Self(self.0 - 1)
     }
 
-    /// The window that `name` means, among those up to `last`.
-    pub fn parse(name: &str, last: Self) -> anyhow::Result<Self> {
-        match name.strip_prefix('w').and_then(|number| number.parse().ok()) {
-            Some(number) if (1..=last.0).contains(&number) => Ok(Self(number)),
-            _ => {
-                let name = crate::text::quoted(crate::text::head(name, 40));
-                anyhow::bail!("There is no window {name}. Use one of w1 to {last}.")
-            }
-        }
+    /// The window that `w3` or `3` means, among those up to `last`.
+    pub fn parse(name: &str, last: Self) -> Result<Self> {
+        let number = name.strip_prefix(['w', 'W']).unwrap_or(name).parse().ok();
+        number.filter(|number| (1..=last.0).contains(number)).map(Self).with_context(|| {
+            format!("There is no window {}. Use one of w1 to {last}.", quoted(&shorten_line(name, 40)))
+        })
     }
 }
 

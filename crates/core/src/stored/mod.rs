@@ -97,7 +97,16 @@ pub fn read<T: DeserializeOwned>(data: Option<&RawValue>) -> Result<T> {
 
 /// The opening in the details of a rollover, whose text is `summary`, or in the data of a refit.
 pub fn read_opening(data: Option<&RawValue>, summary: &str) -> Result<StoredOpening> {
-    read::<rollover::OpeningKeys>(data)?.into_opening(summary)
+    #[derive(Deserialize)]
+    struct OpeningKeys {
+        opening: Option<StoredOpening>,
+        /// In format 1: the layout, and the text of a refit.
+        layout: Option<format_1::Layout>,
+        text: Option<String>,
+    }
+    let OpeningKeys { opening, layout, text } = read(data)?;
+    let Some(layout) = layout else { return opening.context("it is damaged") };
+    format_1::upgrade(layout, text.as_deref().unwrap_or(summary)).context("its text does not match its layout")
 }
 
 impl StoredOpening {

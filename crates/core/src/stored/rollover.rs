@@ -1,11 +1,10 @@
 //! A rollover: the details of its compaction entry, and the entries that follow from it.
 
-use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::format_1;
 use super::opening::StoredOpening;
 use super::work_log::LogLine;
+use crate::pi::Message;
 
 /// The details of our compaction entry. Its summary is the opening as text, for a Pi that runs without us.
 #[derive(Serialize)]
@@ -60,6 +59,23 @@ pub enum Cause {
     Overflow,
 }
 
+impl RolloverDetails {
+    /// The details of the compaction that has this summary. `None` if it is another's, or damaged.
+    pub fn of(summary: &Message) -> Option<Self> {
+        super::read(summary.details.as_deref()).ok()
+    }
+
+    /// Whether the window ended although neither the person nor the model was ready for it.
+    pub fn was_forced(&self) -> bool {
+        matches!(self.cause, Cause::NoCheckpoint | Cause::NoRoom | Cause::Overflow)
+    }
+
+    /// Whether the window ended with the model's notes up to date.
+    pub fn had_checkpoint(&self) -> bool {
+        self.notes_are_current && !self.was_forced()
+    }
+}
+
 /// What the budget hands from one window to the next.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
@@ -97,23 +113,6 @@ pub struct CrossWindowState {
 #[derive(Serialize)]
 pub struct Refit {
     pub opening: StoredOpening,
-}
-
-/// The keys under which a rollover or a refit holds its opening.
-#[derive(Deserialize)]
-pub(super) struct OpeningKeys {
-    opening: Option<StoredOpening>,
-    /// In format 1: the layout, and the text of a refit.
-    layout: Option<format_1::Layout>,
-    text: Option<String>,
-}
-
-impl OpeningKeys {
-    /// `summary` is the text of the compaction, if the keys are a rollover's.
-    pub(super) fn into_opening(self, summary: &str) -> Result<StoredOpening> {
-        let Some(layout) = self.layout else { return self.opening.context("it is damaged") };
-        format_1::upgrade(layout, self.text.as_deref().unwrap_or(summary)).context("its text does not match its layout")
-    }
 }
 
 /// The data of a `pi-rollover:receipt` entry: what the TUI shows of a rollover.

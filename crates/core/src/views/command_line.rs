@@ -11,7 +11,6 @@ use crate::text::{self, count};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Name {
     Windows,
-    Summary,
     Context,
     Opening,
     History,
@@ -25,9 +24,8 @@ pub enum Name {
 }
 
 /// Each command with its word after `/windows`, what may follow that, and what it does.
-const COMMANDS: [(Name, &str, &str, &str); 12] = [
+const COMMANDS: [(Name, &str, &str, &str); 11] = [
     (Name::Windows, "report", "[w3]", "How the work went, and the timeline; or one window"),
-    (Name::Summary, "summary", "", "The report in full: every file, commit and subagent"),
     (Name::Context, "context", "", "What fills this window"),
     (Name::Opening, "opening", "[number]", "What a new window would open with; or one part of that"),
     (
@@ -140,7 +138,7 @@ impl CommandLine {
             rest = after;
         }
         command.text.truncate(command.text.trim_end().len());
-        let takes_text = !matches!(command.name, Name::Summary | Name::Context | Name::Agents | Name::Status);
+        let takes_text = !matches!(command.name, Name::Context | Name::Agents | Name::Status);
         ensure!(
             takes_text || command.text.is_empty(),
             "This tab takes no text such as {}.\n{}",
@@ -174,12 +172,10 @@ impl CommandLine {
 }
 
 pub fn invocation(line: &str) -> Invocation {
-    let command = match CommandLine::parse(line) {
-        Ok(command) => command,
-        Err(error) => {
-            let json = line.split_whitespace().any(|word| word == "--json");
-            return Invocation { json, action: ScreenAction::Refuse { text: error.to_string() } };
-        }
+    let open = ScreenAction::Open { line: line.to_owned() };
+    // Opening a line that cannot be read gives its error.
+    let Ok(command) = CommandLine::parse(line) else {
+        return Invocation { json: line.split_whitespace().any(|word| word == "--json"), action: open };
     };
     let has = |option| command.option(option).is_some();
     let text = command.text.clone();
@@ -189,7 +185,7 @@ pub fn invocation(line: &str) -> Invocation {
         Name::Forget if !text.is_empty() => ScreenAction::Forget { id: text, question: None },
         Name::Recall => ScreenAction::Recall { id: text },
         Name::Rollover => ScreenAction::Rollover { instructions: text, now: has("--now") },
-        _ => ScreenAction::Open { line: line.to_owned() },
+        _ => open,
     };
     Invocation { json: has("--json"), action }
 }

@@ -8,12 +8,13 @@ use serde_json::Value;
 use super::context::ViewContext;
 use super::words;
 use crate::ids::{Tool, WindowId};
-use crate::pi::{self, Body, Entry, Message, OutlineRow, Outlined, Role};
+use crate::pi::{self, Body, Entry, Message, OutlineRow, Outlined, ResponseEnd, Role};
 use crate::session::{FETCH_BATCH, without_skill};
 use crate::stored::{self, RolloverDetails};
-use crate::text::shorten_line;
+use crate::text::{one_line, shorten_line};
 
 const COMMIT_CHARS: usize = 120;
+const MOST_REQUESTS: usize = 5;
 
 /// Its keys are those of `--json`. Times are in milliseconds since 1970.
 #[derive(Default, Serialize)]
@@ -29,9 +30,17 @@ pub struct Digest {
     pub ending: Option<Ending>,
     pub files: IndexSet<String>,
     pub commits: Vec<String>,
-    /// The position and the time of each message of the person's or the model's that has text.
+    /// The starts of the person's first messages in it.
+    pub requests: Vec<String>,
     #[serde(skip)]
-    pub utterances: Vec<(usize, Option<f64>)>,
+    pub utterances: Vec<Utterance>,
+}
+
+/// A message of the person's or the model's that has text.
+pub struct Utterance {
+    pub position: usize,
+    pub is_request: bool,
+    pub at: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -71,7 +80,9 @@ pub fn digests(context: &ViewContext, first: WindowId, last: WindowId) -> Result
     let tokens = session.budget.used(context.limits);
     let open = |number| Digest { window: WindowId(number).to_string(), tokens, ..Digest::default() };
     let mut digests: Vec<_> = (first.0..=last.0).map(open).collect();
-    let mut clock = WorkClock::default();
+    // A response took the time since the message that started its run, or since the response before it in that run.
+    let mut working_since: Option<f64> = None;
+    let mut is_in_run = false;
     for batch in wanted.chunks(FETCH_BATCH) {
         for (&position, line) in batch.iter().zip(session.lines(host, batch)?.lines()) {
             let Some(entry) = Entry::parse(line) else { continue };
@@ -87,59 +98,47 @@ pub fn digests(context: &ViewContext, first: WindowId, last: WindowId) -> Result
             let Some(message) = entry.body.into_message() else { continue };
             digest.began = digest.began.or(billing.at);
             digest.ended = billing.at.or(digest.ended);
-            digest.worked_millis += clock.advance(&message, billing.at);
+            if message.role == Role::Assistant {
+                digest.worked_millis += billing.at.zip(working_since).map_or(0.0, |(at, since)| (at - since).max(0.0));
+                is_in_run = message.response_end() == ResponseEnd::Calls;
+            }
+            if matches!(message.role, Role::User | Role::Assistant) || !is_in_run {
+                working_since = billing.at;
+            }
             if let Some(message) = session.apply_last_edit(host, position, message)? {
-                digest.add_message(context, position, &message, billing.at)?;
+                digest.add_text(position, &message, billing.at);
+                digest.add_calls(context, position, &message)?;
             }
         }
     }
     Ok(digests)
 }
 
-/// Tells the time that a run took from the time between runs.
-#[derive(Default)]
-struct WorkClock {
-    since: Option<f64>,
-    is_in_run: bool,
-}
-
-impl WorkClock {
-    /// Returns the milliseconds of work that end with `message`.
-    fn advance(&mut self, message: &Message, at: Option<f64>) -> f64 {
-        let since = self.since;
-        if matches!(message.role, Role::User | Role::Assistant) || !self.is_in_run {
-            self.since = at;
-        }
-        if message.role != Role::Assistant {
-            return 0.0;
-        }
-        self.is_in_run = !message.is_broken() && message.content.calls().next().is_some();
-        at.zip(since).map_or(0.0, |(at, since)| (at - since).max(0.0))
-    }
-}
-
 impl Digest {
     fn close(&mut self, summary: &Message, tokens: usize) {
-        let rollover = stored::read::<RolloverDetails>(summary.details.as_deref()).ok();
+        let rollover = RolloverDetails::of(summary);
         let other_reason = if stored::is_opening(summary) { "it rolled over" } else { "a summary replaced it" };
         self.tokens = rollover.as_ref().map_or(tokens, |rollover| rollover.tokens_before);
         self.ending = Some(Ending {
             reason: rollover.as_ref().map_or(other_reason, |rollover| words::reason(rollover.cause)),
-            notes_saved: rollover.as_ref().map(words::had_checkpoint),
+            notes_saved: rollover.as_ref().map(RolloverDetails::had_checkpoint),
             error: rollover.and_then(|rollover| rollover.error),
         });
     }
 
-    fn add_message(
-        &mut self,
-        context: &ViewContext,
-        position: usize,
-        message: &Message,
-        at: Option<f64>,
-    ) -> Result<()> {
-        if matches!(message.role, Role::User | Role::Assistant) && !message.content.text().trim().is_empty() {
-            self.utterances.push((position, at));
+    fn add_text(&mut self, position: usize, message: &Message, at: Option<f64>) {
+        let text = message.content.text();
+        let is_request = message.role == Role::User;
+        if !(is_request || message.role == Role::Assistant) || text.trim().is_empty() {
+            return;
         }
+        self.utterances.push(Utterance { position, is_request, at });
+        if is_request && self.requests.len() < MOST_REQUESTS {
+            self.requests.push(words::preview(without_skill(&text)));
+        }
+    }
+
+    fn add_calls(&mut self, context: &ViewContext, position: usize, message: &Message) -> Result<()> {
         for call in &message.nested_calls.calls {
             self.add_call(&call.name, &call.arguments, call.status == "ok", "");
         }
@@ -165,9 +164,8 @@ impl Digest {
         self.commits.extend(reported);
     }
 
-    /// Whether it ended with work that was in no note.
-    pub fn was_unsaved(&self) -> bool {
-        self.ending.as_ref().is_some_and(|ending| ending.notes_saved == Some(false))
+    pub fn file_list(&self) -> String {
+        one_line(&Vec::from_iter(self.files.iter().cloned()).join(", "))
     }
 }
 

@@ -1,7 +1,5 @@
 //! The footer's gauge.
 
-use serde::Serialize;
-
 use super::screen::{Line, Span, Tone};
 use super::words;
 use crate::budget::Limits;
@@ -9,14 +7,8 @@ use crate::session::Session;
 
 const CELLS: usize = 5;
 
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Gauge {
-    line: Line,
-}
-
 /// The window, and the way to its fence as a bar and in figures.
-pub fn gauge(session: &Session, limits: &Limits) -> Gauge {
+pub fn gauge(session: &Session, limits: &Limits) -> Line {
     let budget = &session.budget;
     let limits = budget.armed_limits(limits);
     let used = budget.used(&limits);
@@ -30,5 +22,5 @@ pub fn gauge(session: &Session, limits: &Limits) -> Gauge {
     let tone = if !warning.is_empty() || used >= limits.reminder() { Tone::Warning } else { Tone::Dim };
     let fence = limits.fence_line();
     let way = format!("{} {}/{}{warning}", words::bar(used, fence, CELLS), words::tokens(used), words::tokens(fence));
-    Gauge { line: vec![Span::new(Tone::Dim, format!("{} ", session.branch.window())), Span::new(tone, way)] }
+    vec![Span::new(Tone::Dim, format!("{} ", session.branch.window())), Span::new(tone, way)]
 }

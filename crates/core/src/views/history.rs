@@ -1,6 +1,6 @@
 //! The history tab: the newest items or those that a search finds, of this session or another. `/forget` picks from it.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::command_line::{CommandLine, Name};
@@ -9,6 +9,7 @@ use super::item::{self, ListedItem};
 use super::screen::{ListRow, ListSearch, Screen, ScreenKey, ScreenList, Span, Tab, Tone, line};
 use super::words;
 use crate::history::{History, Literal, MOST_RELATED, Pending, Scope, Speaker, ready};
+use crate::ids::WindowId;
 use crate::team::Source;
 use crate::text;
 
@@ -79,12 +80,9 @@ pub fn screen(context: &mut ViewContext, command: &CommandLine) -> Result<Pendin
 }
 
 fn role_index(name: &str) -> Result<usize> {
-    match name {
-        "user" | "you" | "me" => Ok(0),
-        "model" | "assistant" => Ok(1),
-        "tool" | "tools" => Ok(2),
-        _ => bail!("There is no role {}. Type --role user, --role model or --role tool.", words::typed(name)),
-    }
+    ROLES.iter().position(|(known, ..)| *known == name).with_context(|| {
+        format!("There is no role {}. Type --role user, --role model or --role tool.", words::typed(name))
+    })
 }
 
 fn rows(hits: &Hits, command: &CommandLine) -> Vec<ListRow> {
@@ -115,7 +113,7 @@ fn rows(hits: &Hits, command: &CommandLine) -> Vec<ListRow> {
 fn find(history: &mut History, command: &CommandLine, speaker: Option<Speaker>) -> Result<Pending<Hits>> {
     let History { session, host, .. } = *history;
     let branch = &session.branch;
-    let window = command.option("--window").map(|name| words::window(name, branch.window(), "/history --window"));
+    let window = command.option("--window").map(|name| WindowId::parse(name, branch.window()));
     let all = window.transpose()?.map_or(0..branch.len(), |window| branch.positions_of(window));
     let before = command.option("--before").map_or(Ok(all.end), |id| item::position_of(branch, id))?;
     let scope = Scope { positions: all.start..before.clamp(all.start, all.end), speaker, ..Scope::default() };

@@ -26,7 +26,7 @@ mod tool_row;
 mod window;
 mod words;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
 pub use agents::{SessionChoice, session_picker};
@@ -34,12 +34,13 @@ pub use cache::{CacheQuestion, CacheState, cache_state};
 use command_line::{CommandLine, Name};
 pub use command_line::{Completion, Invocation, completions, invocation};
 pub use context::ViewContext;
-pub use gauge::{Gauge, gauge};
+pub use gauge::gauge;
 pub use item::origin;
 pub use notes::pin_row;
 pub use receipt::{ReceiptRow, last_reply, last_rollover, receipt, receipt_row, unasked_loss};
 pub use screen::{Line, Screen};
 use status::Installation;
+pub use status::SWITCHED_OFF;
 pub use tool_row::{ToolRow, ToolRowRequest, tool_row};
 
 use crate::history::Pending;
@@ -57,16 +58,16 @@ pub struct ScreenRequest {
 
 pub fn screen(context: &mut ViewContext, request: ScreenRequest) -> Result<Pending<Screen>> {
     let command = CommandLine::parse(&request.line)?;
+    ensure!(context.settings.enabled || command.name == Name::Status, SWITCHED_OFF);
     let screen = match command.name {
         Name::Windows if command.text.is_empty() => report::screen(context, &command, request.is_working)?,
         Name::Windows => window::screen(context, &command.text)?,
-        Name::Summary => report::summary(context, request.is_working)?,
         Name::Context => context_tab::screen(context)?,
         Name::Opening => opening::screen(context, &command.text)?,
         Name::History | Name::Forget => return history::screen(context, &command),
         Name::Agents => agents::screen(context)?,
         Name::Notes if !command.text.is_empty() => return notes::note_screen(context, &command.text),
-        Name::Notes | Name::Pin => return notes::screen(context, command.name == Name::Pin),
+        Name::Notes | Name::Pin => return notes::screen(context),
         Name::Status => status::screen(context, &request.installation)?,
         Name::Recall | Name::Rollover => bail!("That command has no screen."),
     };

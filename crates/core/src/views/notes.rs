@@ -8,7 +8,7 @@ use super::screen::{Line, ListRow, Screen, ScreenAction, ScreenKey, ScreenList, 
 use super::words;
 use crate::history::{Pending, ready};
 use crate::ids::NotePath;
-use crate::text::{self, count, one_line, printable};
+use crate::text::{count, one_line, printable};
 
 const PATH_COLUMNS: usize = 16;
 
@@ -21,7 +21,7 @@ pub fn pin_row(text: &str) -> Line {
     ]
 }
 
-pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Pending<Screen>> {
+pub fn screen(context: &mut ViewContext) -> Result<Pending<Screen>> {
     let branch = &context.session.branch;
     let mut rows = Vec::new();
     let mut pins = Vec::new();
@@ -34,7 +34,7 @@ pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Pending<Scre
     }
 
     let mut notes = Vec::new();
-    let mut agents = if only_pins { Vec::new() } else { context.team.agents()? };
+    let mut agents = context.team.agents()?;
     agents.sort_by_key(|agent| agent != context.team.me());
     for agent in agents {
         ready!(context.team.refresh(&agent, context.session)?);
@@ -58,17 +58,10 @@ pub fn screen(context: &mut ViewContext, only_pins: bool) -> Result<Pending<Scre
         }
     }
 
-    let (title, when_empty) = if only_pins {
-        (
-            count(pins.len(), "pin"),
-            "Nothing is pinned. /pin <text> keeps an instruction before the model in every window.",
-        )
-    } else {
-        let title = format!("{} and {}", count(notes.len(), "note"), count(pins.len(), "pin"));
-        (title, "There are no notes yet. /notes <path> starts one.")
-    };
-    let title = vec![Span::new(Tone::Bold, title), Span::muted(" · the model can change a note, but not a pin")];
-    let data = if only_pins { json!({ "pins": pins }) } else { json!({ "pins": pins, "notes": notes }) };
+    let counts = format!("{} and {}", count(notes.len(), "note"), count(pins.len(), "pin"));
+    let title = vec![Span::new(Tone::Bold, counts), Span::muted(" · the model can change a note, but not a pin")];
+    let when_empty = "There are no notes yet. /notes <path> starts one, and /pin <text> makes a pin.";
+    let data = json!({ "pins": pins, "notes": notes });
     let mut screen = Screen::list(Tab::Notes, title, ScreenList { rows, when_empty, ..ScreenList::default() }, data);
     screen.keys.push(ScreenKey::new("ctrl+p", "pin", ScreenAction::Pin { text: None }));
     screen.hint("/windows notes <path> shows a note, and /windows forget <id> removes a pin.");
@@ -93,7 +86,7 @@ pub fn note_screen(context: &mut ViewContext, path: &str) -> Result<Pending<Scre
     let page = ScreenPage { is_document: !text.is_empty(), ..ScreenPage::of(vec![line(Tone::Plain, text)]) };
     let mut screen = Screen::page(Tab::Notes, title, page, json!({ "path": path, "text": note.map(|_| text) }));
     // An editor would not give back the escapes that it was given.
-    if text::is_printable(text) {
+    if printable(text) == text.replace("\r\n", "\n") {
         let edit = ScreenAction::Edit { path: path.into(), label, text: printable(text) };
         screen.keys.push(ScreenKey::new("enter", "edit", edit));
     }

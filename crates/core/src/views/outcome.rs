@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::context::ViewContext;
 use super::digest::text_at;
 use super::screen::{Line, Span, Tone};
+use super::words::preview;
 use crate::pi::{Message, Role, StopReason};
 
 /// The question marks of other scripts, which need no space after them.
@@ -57,8 +58,8 @@ impl WorkOutcome {
         }
     }
 
-    /// The state in words, and then `detail`, which the caller may have shortened.
-    pub fn line(&self, detail: &str) -> Line {
+    /// The state in words, and then the start of the detail.
+    pub fn line(&self) -> Line {
         let (tone, words) = match self.state {
             WorkState::NotStarted => (Tone::Muted, "Nothing has been asked yet"),
             WorkState::Working => (Tone::Accent, "● Still working"),
@@ -67,8 +68,8 @@ impl WorkOutcome {
             WorkState::Stopped => (Tone::Warning, "■ Stopped"),
             WorkState::Failed => (Tone::Error, "✗ Failed"),
         };
-        let colon = if detail.is_empty() { "" } else { ": " };
-        vec![Span::new(tone, format!("{words}{colon}")), Span::plain(detail)]
+        let colon = if self.detail.is_empty() { "" } else { ": " };
+        vec![Span::new(tone, format!("{words}{colon}")), Span::plain(preview(&self.detail))]
     }
 }
 

@@ -7,12 +7,9 @@ use super::screen::{Line, Span, Tone, line};
 use super::words;
 use crate::ids::WindowId;
 use crate::pi::{Host, Role};
-use crate::session::{Session, without_skill};
-use crate::stored::{self, Cause, Receipt, RolloverDetails, Source};
+use crate::session::Session;
+use crate::stored::{Cause, Receipt, RolloverDetails, Source};
 use crate::text::{self, count, printable};
-
-/// A longer message of the person's is a paste, which would push the reply off the screen.
-const MESSAGE_CHARS: usize = 1200;
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -34,8 +31,7 @@ struct KeptMessage {
 /// The rollover that opened the current window. `None` if another's compaction opened it.
 pub fn last_rollover(session: &Session, host: &dyn Host) -> Result<Option<RolloverDetails>> {
     let Some(&boundary) = session.branch.boundaries.last() else { return Ok(None) };
-    let summary = session.entry(host, boundary)?.body.into_message().unwrap_or_default();
-    Ok(stored::read(summary.details.as_deref()).ok())
+    Ok(session.entry(host, boundary)?.body.into_message().as_ref().and_then(RolloverDetails::of))
 }
 
 pub fn receipt(session: &Session, rollover: &RolloverDetails) -> Receipt {
@@ -49,7 +45,6 @@ pub fn receipt(session: &Session, rollover: &RolloverDetails) -> Receipt {
     let reply = branch.last_answer.filter(|&position| position < boundary);
     let mut kept: Vec<_> = message.into_iter().chain(reply).collect();
     kept.sort_unstable();
-    let has_warning = !words::had_checkpoint(rollover);
     Receipt {
         window: branch.window().to_string(),
         reason: words::reason(rollover.cause).into(),
@@ -57,7 +52,7 @@ pub fn receipt(session: &Session, rollover: &RolloverDetails) -> Receipt {
         notes,
         before: rollover.tokens_before,
         after: rollover.tokens_after,
-        warning: has_warning.then(|| format!("No checkpoint: {}", without_checkpoint(session))),
+        warning: (!rollover.had_checkpoint()).then(|| format!("No checkpoint: {}", without_checkpoint(session))),
         kept: kept.into_iter().map(|position| branch.id(position).to_owned()).collect(),
     }
 }
@@ -72,7 +67,7 @@ fn without_checkpoint(session: &Session) -> String {
 pub fn unasked_loss(session: &Session, window: WindowId, rollover: &RolloverDetails) -> Option<String> {
     // A checkpoint request that failed has been told of, with its error.
     let was_told = rollover.cause == Cause::NoCheckpoint && rollover.error.is_some();
-    if was_told || !words::was_forced(rollover.cause) {
+    if was_told || !rollover.was_forced() {
         return None;
     }
     let (reason, consequence) = (words::reason(rollover.cause), without_checkpoint(session));
@@ -100,7 +95,7 @@ pub fn receipt_row(session: &Session, host: &dyn Host, receipt: Receipt) -> Resu
     for (position, message) in session.messages(host, &positions)? {
         let is_reply = message.role == Role::Assistant;
         let whole = message.content.text();
-        let text = if is_reply { whole } else { start_of_message(&whole, session.branch.id(position)) };
+        let text = if is_reply { whole } else { words::request(&whole, session.branch.id(position)) };
         if !text.trim().is_empty() {
             kept.push(KeptMessage { is_reply, text: printable(text.trim()) });
         }
@@ -109,12 +104,6 @@ pub fn receipt_row(session: &Session, host: &dyn Host, receipt: Receipt) -> Resu
         lines.push(line(Tone::Dim, "The last exchange stays below. /windows has everything before it."));
     }
     Ok(ReceiptRow { lines, details: details.map(|text| line(Tone::Dim, text)).into(), kept })
-}
-
-fn start_of_message(whole: &str, id: &str) -> String {
-    let typed = without_skill(whole);
-    let start = text::head(typed, MESSAGE_CHARS);
-    if start.len() == typed.len() { typed.to_owned() } else { format!("{start}…\n\n(/history {id} has the rest.)") }
 }
 
 /// The model's last reply in whichever window, as it was written.

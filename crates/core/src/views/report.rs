@@ -2,104 +2,52 @@
 
 use anyhow::Result;
 use indexmap::IndexSet;
-use serde::Serialize;
 use serde_json::json;
 
 use super::agents::{self, Subagent};
 use super::command_line::CommandLine;
 use super::context::ViewContext;
-use super::digest::{Digest, digests};
-use super::outcome::{WorkOutcome, WorkState};
-use super::screen::{Line, Screen, ScreenAction, ScreenKey, ScreenList, ScreenPage, Span, Tab, Tone, fact, line};
+use super::digest::digests;
+use super::outcome::WorkOutcome;
+use super::screen::{Screen, ScreenList, Span, Tab, fact};
 use super::{timeline, words};
 use crate::ids::WindowId;
-use crate::text::{count, one_line, shorten_line};
-
-const LIST_CHARS: usize = 400;
-
-/// Its keys are those of `--json`.
-#[derive(Serialize)]
-struct Report {
-    state: WorkState,
-    detail: String,
-    worked_millis: f64,
-    dollars: f64,
-    files: IndexSet<String>,
-    commits: Vec<String>,
-    subagents: Vec<Subagent>,
-    windows: Vec<Digest>,
-}
-
-impl Report {
-    fn of(context: &mut ViewContext, outcome: &WorkOutcome) -> Result<Self> {
-        let windows = digests(context, WindowId(1), context.session.branch.window())?;
-        Ok(Self {
-            state: outcome.state,
-            detail: outcome.detail.clone(),
-            worked_millis: windows.iter().map(|window| window.worked_millis).sum(),
-            dollars: windows.iter().map(|window| window.dollars).sum(),
-            files: windows.iter().flat_map(|window| window.files.clone()).collect(),
-            commits: windows.iter().flat_map(|window| window.commits.clone()).collect(),
-            subagents: agents::subagents(context)?,
-            windows,
-        })
-    }
-
-    /// How long the work took and what it cost.
-    fn figures(&self, context: &ViewContext) -> Line {
-        let mut figures = format!("{} in {}", words::duration(self.worked_millis), count(self.windows.len(), "window"));
-        if self.dollars > 0.0 {
-            figures += &format!(" · {}", words::cost(self.dollars, context.model));
-        }
-        let mut figures = fact("Worked", figures);
-        if let Some(ended) = self.windows.iter().rev().find_map(|window| window.ended) {
-            figures.extend([Span::muted(" · until "), Span::time(Some(ended))]);
-        }
-        figures
-    }
-
-    /// What the work has left behind: each kind that there is any of, with its members.
-    fn lists(&self) -> Vec<(String, Vec<String>)> {
-        let lists: [(_, Vec<_>); 3] = [
-            ("file", self.files.iter().map(|path| one_line(path)).collect()),
-            ("commit", self.commits.iter().rev().cloned().collect()),
-            ("subagent", self.subagents.iter().map(Subagent::label).collect()),
-        ];
-        let lists = lists.into_iter().filter(|(_, members)| !members.is_empty());
-        lists.map(|(noun, members)| (count(members.len(), noun), members)).collect()
-    }
-}
+use crate::text::{count, one_line};
 
 pub fn screen(context: &mut ViewContext, command: &CommandLine, is_working: bool) -> Result<Screen> {
     let current = context.session.branch.window();
-    let last =
-        command.option("--until").map_or(Ok(current), |name| words::window(name, current, "/windows --until"))?;
+    let last = command.option("--until").map_or(Ok(current), |name| WindowId::parse(name, current))?;
     let outcome = WorkOutcome::of(context, is_working)?;
-    let report = Report::of(context, &outcome)?;
-    let (rows, requests) = timeline::rows(context, &report.windows[..last.0])?;
-    let mut data = json!(report);
-    for (index, requests) in requests.into_iter().enumerate() {
-        data["windows"][index]["requests"] = json!(requests);
-    }
-
+    let subagents = agents::subagents(context)?;
+    let windows = digests(context, WindowId(1), current)?;
+    let worked_millis: f64 = windows.iter().map(|window| window.worked_millis).sum();
+    let dollars: f64 = windows.iter().map(|window| window.dollars).sum();
+    let files: IndexSet<_> = windows.iter().flat_map(|window| window.files.clone()).collect();
+    let commits: Vec<_> = windows.iter().flat_map(|window| window.commits.clone()).collect();
+    let data = json!({
+        "state": outcome.state, "detail": outcome.detail, "worked_millis": worked_millis, "dollars": dollars,
+        "files": files, "commits": commits, "subagents": subagents, "windows": windows,
+    });
+    let rows = timeline::rows(context, &windows[..last.0])?;
     let list = ScreenList { rows, selected: last.0 - 1, ..ScreenList::default() };
-    let mut screen = Screen::list(Tab::Report, outcome.line(&words::preview(&outcome.detail)), list, data);
-    screen.facts.push(report.figures(context));
-    for (name, members) in report.lists() {
-        screen.facts.push(fact(&name, shorten_line(&members.join(", "), LIST_CHARS)));
+    let mut screen = Screen::list(Tab::Report, outcome.line(), list, data);
+
+    let mut figures = fact("Worked", format!("{} in {}", words::duration(worked_millis), count(current.0, "window")));
+    if dollars > 0.0 {
+        figures.push(Span::plain(format!(" · {}", words::cost(dollars, context.model))));
     }
-    screen.keys.push(ScreenKey::new("ctrl+o", "in full", ScreenAction::Open { line: "/windows summary".into() }));
+    if let Some(ended) = windows.iter().rev().find_map(|window| window.ended) {
+        figures.extend([Span::muted(" · until "), Span::time(Some(ended))]);
+    }
+    screen.facts.push(figures);
+    let left_behind: [(_, Vec<_>); 3] = [
+        ("file", files.into_iter().collect()),
+        ("commit", commits.into_iter().rev().collect()),
+        ("subagent", subagents.iter().map(Subagent::label).collect()),
+    ];
+    for (noun, members) in left_behind.iter().filter(|(_, members)| !members.is_empty()) {
+        screen.facts.push(fact(&count(members.len(), noun), one_line(&members.join(", "))));
+    }
     screen.hint(format!("/windows {last} shows one window, and /windows --help what else there is."));
     Ok(screen)
-}
-
-/// The report with nothing cut, and without the timeline.
-pub fn summary(context: &mut ViewContext, is_working: bool) -> Result<Screen> {
-    let outcome = WorkOutcome::of(context, is_working)?;
-    let report = Report::of(context, &outcome)?;
-    let mut lines = vec![line(Tone::Plain, &outcome.detail), Line::new(), report.figures(context)];
-    for (name, members) in report.lists() {
-        lines.extend([Line::new(), line(Tone::Accent, name), line(Tone::Plain, members.join("\n"))]);
-    }
-    Ok(Screen::page(Tab::Report, outcome.line(""), ScreenPage::of(lines), json!(report)))
 }

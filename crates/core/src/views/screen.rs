@@ -158,46 +158,23 @@ pub struct ScreenKey {
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum ScreenAction {
     /// Shows the screen of a command line, and comes back when that is closed.
-    Open {
-        line: String,
-    },
+    Open { line: String },
     /// Shows it in place of this one.
-    Go {
-        line: String,
-    },
-    /// Gives an answer, or an error.
-    Say {
-        text: String,
-    },
-    Refuse {
-        text: String,
-    },
+    Go { line: String },
+    /// Gives an answer.
+    Say { text: String },
     /// `question` is asked first, where a key and not an id has picked the item.
-    Forget {
-        id: String,
-        question: Option<String>,
-    },
+    Forget { id: String, question: Option<String> },
     /// With no text, an editor asks for one.
-    Pin {
-        text: Option<String>,
-    },
+    Pin { text: Option<String> },
     /// Opens an editor for a note. `label` is its path for display.
-    Edit {
-        path: String,
-        label: String,
-        text: String,
-    },
+    Edit { path: String, label: String, text: String },
     /// Puts the screen of a command line on the clipboard.
-    Copy {
-        line: String,
-    },
-    Recall {
-        id: String,
-    },
-    Rollover {
-        instructions: String,
-        now: bool,
-    },
+    Copy { line: String },
+    /// With no id, lists the sessions.
+    Recall { id: String },
+    /// `now` takes no checkpoint.
+    Rollover { instructions: String, now: bool },
 }
 
 impl ListRow {

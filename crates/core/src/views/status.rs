@@ -8,13 +8,15 @@ use serde_json::json;
 use super::context::ViewContext;
 use super::screen::{Line, Screen, ScreenAction, ScreenKey, ScreenPage, Span, Tab, Tone, fact, line};
 use super::{agents, words};
-use crate::stored::{self, RolloverDetails};
+use crate::stored::RolloverDetails;
 use crate::text::one_line;
 
 /// How many of the newest rollovers tell whether the model saves.
 const ROLLOVERS_JUDGED: usize = 10;
 const SWITCHING_OFF: &str = "For one run, set PI_TOKEN_BUDGET_DISABLED=1. For good, put \"tokenBudget\": \
     { \"enabled\": false } in Pi's settings.json.";
+pub const SWITCHED_OFF: &str = "It is switched off. To switch it on, unset PI_TOKEN_BUDGET_DISABLED, and take \
+    \"enabled\": false out of \"tokenBudget\" in Pi's settings.json.";
 
 /// What only the host knows of the installation.
 #[derive(Deserialize)]
@@ -31,6 +33,7 @@ pub struct Installation {
 pub fn screen(context: &mut ViewContext, installation: &Installation) -> Result<Screen> {
     let Installation { pi_version, platform, .. } = installation;
     let attention = attention(context, installation)?;
+    let is_on = context.settings.enabled && context.session.is_managed_with(context.tools);
     let budget = &context.session.budget;
     let limits = budget.armed_limits(context.limits);
     let thresholds = [
@@ -51,10 +54,12 @@ pub fn screen(context: &mut ViewContext, installation: &Installation) -> Result<
     }
     lines.extend([Line::new(), fact("Model", &context.model.key)]);
     lines.push(fact("", format!("Its window holds {} tokens.", words::tokens(limits.window))));
-    for (_, tokens, meaning) in thresholds.iter().skip(1).filter(|_| context.session.is_managed_with(context.tools)) {
+    for (_, tokens, meaning) in thresholds.iter().skip(1).filter(|_| is_on) {
         lines.extend(tokens.map(|tokens| fact("", format!("At {} {meaning}.", words::tokens(tokens)))));
     }
-    lines.extend([Line::new(), line(Tone::Accent, "To switch it off"), line(Tone::Plain, SWITCHING_OFF)]);
+    if context.settings.enabled {
+        lines.extend([Line::new(), line(Tone::Accent, "To switch it off"), line(Tone::Plain, SWITCHING_OFF)]);
+    }
     lines.extend([Line::new(), line(Tone::Accent, "Settings in force, under tokenBudget")]);
     for (key, value) in data["settings"].as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
         lines.push(vec![Span::muted(format!("{key:31}")), Span::plain(value.to_string())]);
@@ -71,7 +76,9 @@ pub fn screen(context: &mut ViewContext, installation: &Installation) -> Result<
 fn attention(context: &mut ViewContext, installation: &Installation) -> Result<Vec<String>> {
     let mut attention = context.warnings.to_vec();
     let needed = "notes_write_file and history_read_item";
-    if !context.tools.is_sufficient() {
+    if !context.settings.enabled {
+        attention.insert(0, SWITCHED_OFF.into());
+    } else if !context.tools.is_sufficient() {
         attention.push(format!("The model lacks our tools, so Pi writes summaries as usual. Allow at least {needed}."));
     }
     let lacking = agents::subagents(context)?.into_iter().filter(|agent| agent.lacks_tools);
@@ -98,8 +105,7 @@ fn unsaved_windows(context: &ViewContext) -> Result<Option<String>> {
     let mut forced = 0;
     for (_, entry) in context.session.fetch(context.host, newest)? {
         let summary = entry.body.into_message().unwrap_or_default();
-        let rollover = stored::read::<RolloverDetails>(summary.details.as_deref());
-        forced += usize::from(rollover.is_ok_and(|rollover| words::was_forced(rollover.cause)));
+        forced += usize::from(RolloverDetails::of(&summary).is_some_and(|rollover| rollover.was_forced()));
     }
     Ok((forced > 0).then(|| {
         format!(

@@ -11,8 +11,12 @@ fn engine() -> TestEngine {
 }
 
 fn try_screen(engine: &mut TestEngine, line: &str) -> Result<Value> {
+    screen_while(engine, line, false)
+}
+
+fn screen_while(engine: &mut TestEngine, line: &str, is_working: bool) -> Result<Value> {
     let installation = json!({ "piVersion": "1.12.0", "platform": "linux", "takenNames": ["history"] });
-    let request = json!({ "line": line, "isWorking": false, "installation": installation });
+    let request = json!({ "line": line, "isWorking": is_working, "installation": installation });
     Ok(engine.reply("screen", request)?["value"]["value"].take())
 }
 
@@ -42,6 +46,11 @@ fn action(line: &str) -> Value {
     engine().ask("invocation", line.into())["action"].take()
 }
 
+fn assert_refused(line: &str) {
+    assert_eq!(action(line), json!({ "kind": "open", "line": line }));
+    assert!(try_screen(&mut engine(), line).unwrap_err().to_string().contains("Usage:"), "{line}");
+}
+
 fn ended_by(pi: &TestSession, stop_reason: &str, error: &str) -> String {
     pi.message(json!({ "role": "assistant", "content": [], "stopReason": stop_reason, "errorMessage": error }))
 }
@@ -59,12 +68,12 @@ fn help_and_unknown_options_change_nothing() {
     for command in ["/windows", "/history", "/notes", "/opening", "/pin", "/forget", "/recall", "/windows rollover"] {
         assert_eq!(action(&format!("{command} --help"))["kind"], "say", "{command}");
         assert_eq!(action(&format!("{command} -h"))["kind"], "say", "{command}");
-        assert!(action(&format!("{command} --bogus"))["text"].as_str().unwrap().contains("Usage:"), "{command}");
+        assert_refused(&format!("{command} --bogus"));
     }
     for line in
         ["/rollover -now", "/rollover —now", "/rollover --now --force", "/forget e1 --dry-run", "/windows status x"]
     {
-        assert_eq!(action(line)["kind"], "refuse", "{line}");
+        assert_refused(line);
     }
     assert_eq!(action("/rollover --now --help")["kind"], "say");
     assert_eq!(action("/rollover be brief --help")["kind"], "say");
@@ -106,6 +115,13 @@ fn work_that_has_no_final_answer_is_stopped() {
         ended_by(&engine.pi, stop_reason, "");
         assert_eq!(data(&mut engine, "/windows")["state"], "stopped", "{stop_reason}");
     }
+}
+
+#[test]
+fn a_run_that_is_under_way_is_still_working() {
+    let report = screen_while(&mut at_work(), "/windows", true).unwrap();
+    assert_eq!(words(&report["title"]), "● Still working");
+    assert_eq!(report["data"]["state"], "working");
 }
 
 #[test]
@@ -209,7 +225,7 @@ fn the_history_filters_searches_and_pages() {
     let mut previews = |line| column(&data(&mut engine, line)["items"], "preview").join("|");
     assert_eq!(previews("/history --role user"), "Now push --force it.|Fix the build.");
     assert_eq!(previews("/windows history --window w1 --role tool"), "Zero errors!");
-    assert_eq!(previews("/history BUILD --role me"), "Fix the build.");
+    assert_eq!(previews("/history BUILD --role user"), "Fix the build.");
     assert_eq!(previews("/history push --force"), "Now push --force it.");
     assert_eq!(previews("/history -- --force"), "Now push --force it.");
     assert_eq!(data(&mut engine, "/history builds fixing")["related"], true);
@@ -230,10 +246,9 @@ fn an_item_steps_to_its_neighbours() {
     assert_eq!(data(&mut engine, neighbour(1))["text"], "Zero errors!");
 }
 
-const EVERY_SCREEN: [&str; 13] = [
+const EVERY_SCREEN: [&str; 12] = [
     "/windows",
     "/windows w1",
-    "/windows summary",
     "/windows context",
     "/opening",
     "/opening 2",
@@ -287,6 +302,18 @@ fn the_status_has_what_needs_attention_and_no_conversation() {
 }
 
 #[test]
+fn switched_off_the_status_has_the_versions_and_how_to_switch_on() {
+    let mut engine = TestEngine::new(json!({ "enabled": false }));
+    let status = words(&screen(&mut engine, "/windows status"));
+    assert!(status.contains(concat!("pi-rollover ", env!("CARGO_PKG_VERSION"), " · Pi 1.12.0")));
+    assert!(status.contains("To switch it on, unset PI_TOKEN_BUDGET_DISABLED"));
+    for untrue in ["To switch it off", "is reminded", "Nothing needs attention"] {
+        assert!(!status.contains(untrue), "{untrue}");
+    }
+    assert!(try_screen(&mut engine, "/history").unwrap_err().to_string().contains("To switch it on"));
+}
+
+#[test]
 fn a_subagents_history_and_notes_are_reached_and_one_without_our_tools_is_named() {
     let directory = tempfile::tempdir().unwrap();
     let session = |name: &str| TestSession::stored(&directory.path().join(format!("{name}.jsonl")), name);
@@ -312,9 +339,9 @@ fn a_subagents_history_and_notes_are_reached_and_one_without_our_tools_is_named(
 fn a_wrong_argument_gets_an_error_that_says_what_to_type() {
     let mut engine = at_work();
     for (line, advice) in [
-        ("/windows w9", "There is no window \"w9\". Type /windows w1, or /windows --help."),
-        ("/windows --until", "Type /windows --until w1"),
-        ("/history --window 7", "Type /history --window w1"),
+        ("/windows w9", "There is no window \"w9\". Use one of w1 to w1."),
+        ("/windows --until", "Use one of w1"),
+        ("/history --window 7", "Use one of w1"),
         ("/history --role boss", "Type --role user, --role model or --role tool."),
         ("/history --item nope", "Type /history to list"),
         ("/history --before nope", "Type /history to list"),
@@ -332,7 +359,7 @@ fn tabs_and_paths_complete_until_they_are_whole() {
     let mut engine = engine();
     engine.pi.note("plan.md", "a");
     let mut complete = |line: &str| column(&engine.ask("completions", line.into()), "value").join("|");
-    assert_eq!(complete("/windows s"), "summary|status");
+    assert_eq!(complete("/windows s"), "status");
     assert_eq!(complete("/windows notes p"), "notes plan.md");
     assert_eq!(complete("/notes p"), "plan.md");
     assert_eq!(complete("/notes plan.md"), "");

@@ -5,18 +5,15 @@ use indexmap::IndexMap;
 use serde_json::json;
 
 use super::context::ViewContext;
-use super::digest::{self, text_at};
+use super::digest::{self, Utterance, text_at};
 use super::screen::{Line, Screen, ScreenKey, ScreenPage, Span, Tab, Tone, fact, line};
 use super::words;
 use crate::ids::WindowId;
-use crate::text::{self, one_line};
-
-/// The rest of a longer message of the person's is left to the history.
-const REQUEST_CHARS: usize = 2000;
+use crate::text::one_line;
 
 pub fn screen(context: &ViewContext, name: &str) -> Result<Screen> {
     let branch = &context.session.branch;
-    let window = words::window(name, branch.window(), "/windows")?;
+    let window = WindowId::parse(name, branch.window())?;
     let digest = digest::digests(context, window, window)?.remove(0);
     let mut data = json!(digest);
 
@@ -27,7 +24,7 @@ pub fn screen(context: &ViewContext, name: &str) -> Result<Screen> {
         lines.extend(ending.error.iter().map(|error| fact("Error:", words::preview(error))));
     }
     if !digest.files.is_empty() {
-        lines.push(fact("Changed:", one_line(&Vec::from_iter(digest.files.iter().cloned()).join(", "))));
+        lines.push(fact("Changed:", digest.file_list()));
     }
     lines.extend(digest.commits.iter().map(|commit| fact("Commit:", commit)));
 
@@ -47,16 +44,12 @@ pub fn screen(context: &ViewContext, name: &str) -> Result<Screen> {
     data["notes"] = json!(notes);
 
     let mut messages = Vec::new();
-    for &(position, at) in &digest.utterances {
-        let is_request = branch.user_messages.binary_search_by_key(&position, |message| message.position).is_ok();
+    for Utterance { position, is_request, at } in digest.utterances {
+        let (id, text) = (branch.id(position), text_at(context, position)?);
         let (speaker, role) = if is_request { ("You · ", "user") } else { ("The model · ", "model") };
-        let text = text_at(context, position)?;
-        let shown = if is_request { text::head(&text, REQUEST_CHARS) } else { &text };
+        let shown = if is_request { words::request(&text, id) } else { text.clone() };
         lines.extend([Line::new(), vec![Span::new(Tone::Accent, speaker), Span::time(at)], line(Tone::Plain, shown)]);
-        if shown.len() < text.len() {
-            lines.push(line(Tone::Dim, "… The history has the rest."));
-        }
-        messages.push(json!({ "id": branch.id(position), "role": role, "at": at, "text": text }));
+        messages.push(json!({ "id": id, "role": role, "at": at, "text": text }));
     }
     data["messages"] = messages.into();
 

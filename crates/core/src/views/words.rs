@@ -1,12 +1,11 @@
 //! The figures and phrases that several screens share.
 
-use anyhow::{Context, Result};
-
-use crate::ids::WindowId;
 use crate::model::ModelFacts;
-use crate::stored::{Cause, RolloverDetails};
+use crate::session::without_skill;
+use crate::stored::Cause;
 use crate::text;
 
+const REQUEST_TOKENS: usize = 300;
 const TYPED_CHARS: usize = 40;
 /// More than a row of a wide terminal holds.
 const PREVIEW_CHARS: usize = 200;
@@ -57,33 +56,19 @@ pub fn reason(cause: Cause) -> &'static str {
     }
 }
 
-/// Whether the window ended with the model's notes up to date.
-pub fn had_checkpoint(rollover: &RolloverDetails) -> bool {
-    rollover.notes_are_current && !was_forced(rollover.cause)
-}
-
-/// Whether the window ended although neither the person nor the model was ready for it.
-pub fn was_forced(cause: Cause) -> bool {
-    matches!(cause, Cause::NoCheckpoint | Cause::NoRoom | Cause::Overflow)
-}
-
 /// The start of a text, on one line.
 pub fn preview(whole: &str) -> String {
     text::shorten_line(whole.trim_start(), PREVIEW_CHARS)
 }
 
+/// A message of the person's without the body of a skill. Of a paste, which would fill the screen, only the two ends.
+pub fn request(whole: &str, id: &str) -> String {
+    text::at_most(without_skill(whole).trim(), REQUEST_TOKENS, &format!("it with /windows history {id}"))
+}
+
 /// What the person typed, as an error repeats it.
 pub fn typed(argument: &str) -> String {
     text::quoted(&text::shorten_line(argument, TYPED_CHARS))
-}
-
-/// The window that the person means by `w3` or `3`. `command` is what they typed before it.
-pub fn window(name: &str, current: WindowId, command: &str) -> Result<WindowId> {
-    let number = name.strip_prefix(['w', 'W']).unwrap_or(name).parse().ok();
-    number.filter(|number| (1..=current.0).contains(number)).map(WindowId).with_context(|| {
-        let others = if current.0 > 1 { format!(", or any up to {current}") } else { String::new() };
-        format!("There is no window {}. Type {command} w1{others}, or /windows --help.", typed(name))
-    })
 }
 
 /// The first word, and what follows it.
