@@ -42,13 +42,14 @@ export interface EntryPoint {
 const keyOf = (model: Model): string => `${model.provider}/${model.id}`;
 
 function describe(model: Model, ctx: ExtensionContext | undefined): DeclaredModel {
-	const { provider, contextWindow, maxTokens, input, inputLimits, cost } = model;
+	const { provider, contextWindow, maxTokens, input, inputLimits, cost, promptCache } = model;
 	const login = ctx?.modelRegistry.isUsingOAuth(model)
 		? ctx.modelRegistry.getProvider(provider)?.auth.oauth
 		: undefined;
 	// Pi's footer marks a subscription by this rule.
 	const subscription = provider === "kimi-coding" || login?.isSubscription === true;
-	return { key: keyOf(model), subscription, declared: { contextWindow, maxTokens, input, inputLimits, cost } };
+	const declared = { contextWindow, maxTokens, input, inputLimits, cost, promptCache };
+	return { key: keyOf(model), subscription, declared };
 }
 
 export function tell(ctx: ExtensionContext | undefined, { level, text }: ShownAlert): void {

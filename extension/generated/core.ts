@@ -27,7 +27,7 @@ export interface Calls {
   compaction_input: { input: Array<MessageKey>, output: CompactionInput };
   withheld_from_branch_summary: { input: Array<string>, output: Array<string> };
   gauge: { input: null, output: Array<Span> | null };
-  cache_state: { input: CacheQuestion, output: CacheState | null };
+  cache_state: { input: number, output: CacheState | null };
   receipt_row: { input: Receipt, output: ReceiptRow };
   last_reply: { input: null, output: string | null };
   completions: { input: string, output: Array<Completion> };
@@ -55,20 +55,6 @@ forgotten: Array<number>, standIn: string,
  * What they must be shown of the opening, if there are filters and an opening.
  */
 opening: OpeningSources | null, };
-
-export type CacheQuestion = {
-/**
- * Milliseconds since 1970.
- */
-now: number,
-/**
- * The model's `promptCache`: a lifetime in seconds for each retention.
- */
-promptCache: Json,
-/**
- * `PI_CACHE_RETENTION`.
- */
-retention?: string, };
 
 export type CacheState = { "state": "warm", millis: number, } | { "state": "cold", text: string, };
 
@@ -178,7 +164,8 @@ key: string,
  */
 subscription: boolean,
 /**
- * Pi's `contextWindow`, `maxTokens`, `input`, `inputLimits` and `cost`. What makes no sense counts as not declared.
+ * Pi's `contextWindow`, `maxTokens`, `input`, `inputLimits`, `cost` and `promptCache`.
+ * What makes no sense counts as not declared.
  */
 declared: Json, };
 

@@ -21,9 +21,7 @@ export function registerStatus(bridge: SessionBridge): (ctx: ExtensionContext) =
 
 	function updatePrice(ctx: ExtensionContext): void {
 		clearTimeout(timer);
-		const promptCache = bridge.model?.promptCache ?? null;
-		const question = { now: Date.now(), promptCache, retention: process.env.PI_CACHE_RETENTION };
-		const cache = ctx.isIdle() ? bridge.call("cache_state", question) : null;
+		const cache = ctx.isIdle() ? bridge.call("cache_state", Date.now()) : null;
 		if (cache?.state === "warm") {
 			timer = setTimeout(() => update(ctx), Math.min(cache.millis, LONGEST_WAIT_MILLIS)).unref();
 		}

@@ -7,7 +7,7 @@ use crate::budget::{Budget, Capacity, CutWatch, Limits, ListedPrices, Refusal, W
 use crate::json::Json;
 use crate::opening::ImageLimits;
 use crate::pi::{self, CompactionSettings};
-use crate::settings::ModelSettings;
+use crate::settings::Settings;
 
 /// What an opening is sized for when the model declares no window. No fence is enforced then.
 const ASSUMED_WINDOW: usize = 128_000;
@@ -22,7 +22,8 @@ pub struct DeclaredModel {
     pub key: String,
     /// Whether a subscription pays for it.
     subscription: bool,
-    /// Pi's `contextWindow`, `maxTokens`, `input`, `inputLimits` and `cost`. What makes no sense counts as not declared.
+    /// Pi's `contextWindow`, `maxTokens`, `input`, `inputLimits`, `cost` and `promptCache`.
+    /// What makes no sense counts as not declared.
     declared: Json,
 }
 
@@ -54,6 +55,8 @@ pub struct ModelFacts {
     pub sees_images: bool,
     pub image_limits: ImageLimits,
     pub prices: ListedPrices,
+    /// How long the provider keeps a request in its cache.
+    pub cache_seconds: Option<f64>,
     pub lesson: WindowLesson,
     cut_watch: CutWatch,
     declared_window: Option<usize>,
@@ -80,6 +83,7 @@ impl ModelFacts {
                 request_bytes: limit("/inputLimits/maxRequestBytes"),
             },
             prices: ListedPrices::read(&declared["cost"], has_long_cache, model.subscription),
+            cache_seconds: declared["promptCache"][if has_long_cache { "long" } else { "short" }].as_f64(),
             declared_window,
             max_output: limit("/maxTokens"),
             compaction: CompactionSettings { enabled: compaction.enabled && declared_window.is_some(), ..compaction },
@@ -88,7 +92,7 @@ impl ModelFacts {
     }
 
     /// The limits for the declared window, or for a `smaller` one. `fixed` is the system prompt with the tools.
-    pub fn limits(&self, smaller: Option<usize>, fixed: usize, settings: &ModelSettings) -> Limits {
+    pub fn limits(&self, smaller: Option<usize>, fixed: usize, settings: &Settings) -> Limits {
         let declared_window = self.declared_window.unwrap_or(ASSUMED_WINDOW);
         let window = smaller.map_or(declared_window, |smaller| smaller.min(declared_window));
         let capacity =

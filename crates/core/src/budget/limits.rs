@@ -2,7 +2,7 @@
 
 use super::Prices;
 use crate::pi::{self, CompactionSettings};
-use crate::settings::ModelSettings;
+use crate::settings::Settings;
 
 /// The output that a checkpoint needs, and what its whole turn may add to the window. A small window gives each a share.
 const CHECKPOINT_OUTPUT_TOKENS: usize = 2048;
@@ -50,15 +50,17 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn new(capacity: Capacity, fixed: usize, settings: &ModelSettings, pi: &CompactionSettings) -> Self {
+    pub fn new(capacity: Capacity, fixed: usize, settings: &Settings, pi: &CompactionSettings) -> Self {
         let Capacity { window, declared_window, max_output, prices } = capacity;
         let small_share = window / SMALL_WINDOW_DIVISOR;
         let largest_request =
             window.saturating_sub(pi::OUTPUT_SAFETY_TOKENS + CHECKPOINT_OUTPUT_TOKENS.min(small_share));
         let checkpoint_turn = CHECKPOINT_TURN_TOKENS.min(small_share);
         let pi_compacts_at = window.saturating_sub(pi.reserve).max(pi.keep_recent);
-        let reminder_share = (settings.reminder_percent * window as f64) as usize;
-        let left_at_reminder = reminder_share.min(settings.reminder_ceiling).max(settings.reminder_floor);
+        let reminder_share = (settings.reminder_remaining_percent * window as f64) as usize;
+        let left_at_reminder = reminder_share
+            .min(settings.reminder_remaining_ceiling_tokens)
+            .max(settings.reminder_remaining_floor_tokens);
         Self {
             window,
             declared_window,
@@ -68,7 +70,7 @@ impl Limits {
             fixed,
             largest_request,
             pi_compacts: pi.enabled,
-            hard_trigger: if settings.hard > 0 { Some(settings.hard) } else { None },
+            hard_trigger: Some(settings.hard_rollover_used_tokens).filter(|&tokens| tokens > 0),
             natural_fence: pi_compacts_at.min(largest_request).saturating_sub(checkpoint_turn),
             checkpoint_turn,
             left_at_reminder: left_at_reminder.min(window / 2),

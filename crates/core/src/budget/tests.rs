@@ -8,7 +8,8 @@ const FIXED: usize = 3000;
 const OPENING: usize = 500;
 
 fn limits(window: usize, hard: usize, enabled: bool) -> Limits {
-    let settings = crate::settings::ModelSettings { hard, ..Settings::default().per_model };
+    let mut settings = Settings::default();
+    settings.hard_rollover_used_tokens = hard;
     let capacity = Capacity { window, declared_window: window, ..Capacity::default() };
     Limits::new(capacity, FIXED, &settings, &CompactionSettings { enabled, reserve: 16384, keep_recent: 20000 })
 }

@@ -25,7 +25,7 @@ use crate::request::{self, CompactionInput, MessageKey, RequestPlan};
 use crate::settings::Surroundings;
 use crate::stored::Receipt;
 use crate::tools::Declaration;
-use crate::views::{self, CacheQuestion, CacheState, ReceiptRow, Screen, ToolRow, ToolRowRequest, ViewContext};
+use crate::views::{self, CacheState, ReceiptRow, Screen, ToolRow, ToolRowRequest, ViewContext};
 
 /// What every call returns beside its value.
 #[derive(Serialize)]
@@ -109,8 +109,8 @@ calls! {
 
         // These add no entry, so the host may make them while it draws.
         gauge(_: ()) -> Option<views::Line> = engine.is_on().then(|| views::gauge(&engine.session, &engine.limits));
-        cache_state(question: CacheQuestion) -> Option<CacheState> =
-            if engine.is_on() { views::cache_state(&mut engine.view_context(host), question)? } else { None };
+        cache_state(now: f64) -> Option<CacheState> =
+            if engine.is_on() { views::cache_state(&mut engine.view_context(host), now)? } else { None };
         receipt_row(receipt: Receipt) -> ReceiptRow = views::receipt_row(&engine.session, host, receipt)?;
         last_reply(_: ()) -> Option<String> = views::last_reply(&engine.session, host)?;
 

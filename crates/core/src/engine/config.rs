@@ -42,7 +42,7 @@ impl Engine {
             self.alert(&UserAlert::ToolsWereSwitchedOff);
         }
         // A cost reminder asks for `new_context`.
-        self.settings.per_model.cost_reminders &= tools.has(Tool::NewContext);
+        self.settings.cost_reminders &= tools.has(Tool::NewContext);
         self.tools = tools;
 
         let has_long_cache = config.env.get("PI_CACHE_RETENTION").is_some_and(|retention| retention == "long");
@@ -52,7 +52,7 @@ impl Engine {
         if !config.system_prompt.contains(&guidance) {
             self.limits.fixed += tokens::estimate(&guidance);
         }
-        self.alerts.warn_once(self.settings.per_model.trigger_warning(self.limits.fixed));
+        self.alerts.warn_once(self.settings.trigger_warning(self.limits.fixed));
         self.update_limits();
     }
 
@@ -67,6 +67,6 @@ impl Engine {
     }
 
     pub(super) fn update_limits(&mut self) {
-        self.limits = self.model.limits(self.model.lesson.real_window, self.limits.fixed, &self.settings.per_model);
+        self.limits = self.model.limits(self.model.lesson.real_window, self.limits.fixed, &self.settings);
     }
 }

@@ -27,7 +27,7 @@ impl Engine {
         let listing_error = self.gather_notes(host).err().map(|error| format!("{error:#}"));
         let WindowLesson { real_window, just_refused, .. } = self.model.lesson;
         let smaller = real_window.into_iter().chain(just_refused).min();
-        let limits = self.model.limits(smaller, self.limits.fixed, &self.settings.per_model);
+        let limits = self.model.limits(smaller, self.limits.fixed, &self.settings);
         let mut context = self.view_context(host);
         let (session, mut opening_context) = context.for_opening();
         opening_context.limits = limits;

@@ -78,7 +78,7 @@ pub fn for_rollover(
 
 /// A window that the model asks for is clean. One that ends on it brings the newest work.
 fn carried_after(session: &Session, context: &OpeningContext, plan: &RolloverPlan) -> Carried {
-    let setting = context.settings.per_model.recent_work;
+    let setting = context.settings.recent_work;
     let was_asked_for = session.budget.model_asked();
     let is_bare = setting == RecentWork::Never || (was_asked_for && !context.tools.is_full());
     let is_clean = was_asked_for && setting == RecentWork::Auto && !session.window.has_unheeded_reminder;

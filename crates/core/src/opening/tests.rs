@@ -22,7 +22,7 @@ fn with_context<T>(pi: &TestSession, window: usize, act: impl FnOnce(&mut Sessio
     let context = OpeningContext {
         agent: &Agent::root(),
         tools: &ActiveTools::new(&Tool::ALL.map(|tool| tool.to_string())),
-        limits: Limits::new(capacity, FIXED_TOKENS, &settings.per_model, &CompactionSettings::read(&json!(null), "")),
+        limits: Limits::new(capacity, FIXED_TOKENS, &settings, &CompactionSettings::read(&json!(null), "")),
         image_limits: ImageLimits::default(),
         settings: &settings,
         skill_files: &[],

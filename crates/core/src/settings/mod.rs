@@ -16,6 +16,9 @@ pub type Env = BTreeMap<String, String>;
 const OTHER_NAMES: [&str; 5] = ["tokenbudget", "tokenbudgets", "pitokenbudget", "pirollover", "rollover"];
 /// The least that a window needs beside the system prompt and the tools.
 const LEAST_TRIGGER_ROOM: usize = 2000;
+/// The settings that cannot differ by model.
+const FOR_ALL_MODELS: [&str; 6] =
+    ["enabled", "tools", "maxToolOutputChars", "notesMaxFileBytes", "historyItemPreviewChars", "userAnswerTools"];
 const VARIABLES: [(&str, &str); 2] = [
     ("PI_TOKEN_BUDGET_REMINDER_PERCENT", "reminderRemainingPercent"),
     ("PI_TOKEN_BUDGET_HARD_ROLLOVER_TOKENS", "hardRolloverUsedTokens"),
@@ -27,8 +30,12 @@ const VARIABLES: [(&str, &str); 2] = [
 pub struct Settings {
     pub enabled: bool,
     pub tools: Option<ToolSet>,
-    #[serde(flatten)]
-    pub per_model: ModelSettings,
+    pub reminder_remaining_percent: f64,
+    pub reminder_remaining_floor_tokens: usize,
+    pub reminder_remaining_ceiling_tokens: usize,
+    pub hard_rollover_used_tokens: usize,
+    pub recent_work: RecentWork,
+    pub cost_reminders: bool,
     #[serde(rename = "maxToolOutputChars")]
     pub max_output_chars: usize,
     #[serde(rename = "notesMaxFileBytes")]
@@ -40,22 +47,6 @@ pub struct Settings {
     /// The keys of `models`, whether or not they match the current one.
     #[serde(skip)]
     patterns: Vec<String>,
-}
-
-/// The settings that may differ by model.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ModelSettings {
-    #[serde(rename = "reminderRemainingPercent")]
-    pub reminder_percent: f64,
-    #[serde(rename = "reminderRemainingFloorTokens")]
-    pub reminder_floor: usize,
-    #[serde(rename = "reminderRemainingCeilingTokens")]
-    pub reminder_ceiling: usize,
-    #[serde(rename = "hardRolloverUsedTokens")]
-    pub hard: usize,
-    pub recent_work: RecentWork,
-    pub cost_reminders: bool,
 }
 
 /// When an opening carries the newest work.
@@ -84,14 +75,12 @@ impl Default for Settings {
         Self {
             enabled: true,
             tools: None,
-            per_model: ModelSettings {
-                reminder_percent: 0.25,
-                reminder_floor: 21384,
-                reminder_ceiling: 60000,
-                hard: 0,
-                recent_work: RecentWork::Auto,
-                cost_reminders: true,
-            },
+            reminder_remaining_percent: 0.25,
+            reminder_remaining_floor_tokens: 21384,
+            reminder_remaining_ceiling_tokens: 60000,
+            hard_rollover_used_tokens: 0,
+            recent_work: RecentWork::Auto,
+            cost_reminders: true,
             max_output_chars: 12000,
             max_note_bytes: 1_000_000,
             preview_chars: 400,
@@ -121,47 +110,6 @@ fn known_key(key: &str) -> Option<String> {
     known.as_object()?.keys().find(|known| letters(known).starts_with(&letters(key))).cloned()
 }
 
-/// What to write in place of a key that is not known, as an aside.
-fn spelling(key: &str) -> String {
-    known_key(key).filter(|known| known != key).map_or(String::new(), |known| format!(" (write {known})"))
-}
-
-impl ModelSettings {
-    /// A warning if the hard trigger lies within the `fixed` tokens of every request, so that no window stays under it.
-    pub fn trigger_warning(&self, fixed: usize) -> Option<String> {
-        (1..fixed + LEAST_TRIGGER_ROOM).contains(&self.hard).then(|| {
-            format!(
-                "hardRolloverUsedTokens is {}, which is too small to work: it counts all of a request, with the system \
-                 prompt and the tools. Write a number such as 150000, or 0 for off.",
-                self.hard
-            )
-        })
-    }
-
-    /// Returns false for a key that is not a per-model setting.
-    fn set(&mut self, key: &str, value: &Value) -> Result<bool, String> {
-        match key {
-            "reminderRemainingPercent" => {
-                self.reminder_percent =
-                    number(value, |share| share > 0.0 && share < 1.0, "between 0 and 1, such as 0.25")?;
-            }
-            "reminderRemainingFloorTokens" => self.reminder_floor = whole(value, 0)?,
-            "reminderRemainingCeilingTokens" => self.reminder_ceiling = whole(value, 0)?,
-            "hardRolloverUsedTokens" => {
-                let range = "of tokens, such as 150000, or 0 for off";
-                self.hard = number(value, |tokens| tokens == 0.0 || tokens >= 1.0, range)? as u32 as usize;
-            }
-            "recentWork" => {
-                self.recent_work =
-                    RecentWork::deserialize(value).or(Err("must be \"auto\", \"always\" or \"never\""))?;
-            }
-            "costReminders" => self.cost_reminders = value.as_bool().ok_or("must be true or false")?,
-            _ => return Ok(false),
-        }
-        Ok(true)
-    }
-}
-
 impl Settings {
     /// The settings for `model` (`provider/id`), and one warning for each value that was ignored.
     pub fn read(from_pi: &Value, env: &Env, model: &str) -> (Self, Vec<String>) {
@@ -175,13 +123,13 @@ impl Settings {
         for (name, key) in VARIABLES {
             let Some(text) = variable(name) else { continue };
             let value = text.parse::<f64>().map_or(Value::Null, Value::from);
-            let outcome = reader.settings.per_model.set(key, &value);
+            let outcome = reader.settings.set(key, &value);
             reader.check(name, outcome);
         }
         match variable("PI_TOKEN_BUDGET_DISABLED") {
             Some("1") => reader.settings.enabled = false,
             None | Some("0") => {}
-            Some(_) => reader.check::<()>("PI_TOKEN_BUDGET_DISABLED", Err("must be 1 or 0".into())),
+            Some(_) => reader.check("PI_TOKEN_BUDGET_DISABLED", Err("must be 1 or 0".into())),
         }
         (reader.settings, reader.warnings)
     }
@@ -211,18 +159,47 @@ impl Settings {
         warnings
     }
 
+    /// A warning if the hard trigger lies within the `fixed` tokens of every request, so that no window stays under it.
+    pub fn trigger_warning(&self, fixed: usize) -> Option<String> {
+        let trigger = self.hard_rollover_used_tokens;
+        (1..fixed + LEAST_TRIGGER_ROOM).contains(&trigger).then(|| {
+            format!(
+                "hardRolloverUsedTokens is {trigger}, which is too small to work: it counts all of a request, with the \
+                 system prompt and the tools. Write a number such as 150000, or 0 for off."
+            )
+        })
+    }
+
     fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
         match key {
             "enabled" => self.enabled = value.as_bool().ok_or("must be true or false")?,
             "tools" => self.tools = Some(ToolSet::deserialize(value).or(Err("must be \"simple\" or \"full\""))?),
+            "reminderRemainingPercent" => {
+                self.reminder_remaining_percent =
+                    number(value, |share| share > 0.0 && share < 1.0, "between 0 and 1, such as 0.25")?;
+            }
+            "reminderRemainingFloorTokens" => self.reminder_remaining_floor_tokens = whole(value, 0)?,
+            "reminderRemainingCeilingTokens" => self.reminder_remaining_ceiling_tokens = whole(value, 0)?,
+            "hardRolloverUsedTokens" => {
+                let range = "of tokens, such as 150000, or 0 for off";
+                let tokens = number(value, |tokens| tokens == 0.0 || tokens >= 1.0, range)?;
+                self.hard_rollover_used_tokens = tokens as u32 as usize;
+            }
+            "recentWork" => {
+                self.recent_work =
+                    RecentWork::deserialize(value).or(Err("must be \"auto\", \"always\" or \"never\""))?;
+            }
+            "costReminders" => self.cost_reminders = value.as_bool().ok_or("must be true or false")?,
             "maxToolOutputChars" => self.max_output_chars = whole(value, 1)?,
             "notesMaxFileBytes" => self.max_note_bytes = whole(value, 1)?,
             "historyItemPreviewChars" => self.preview_chars = whole(value, 1)?,
             "userAnswerTools" => {
                 self.user_answer_tools = Vec::deserialize(value).or(Err("must be a list of tool names"))?;
             }
-            _ if self.per_model.set(key, value)? => {}
-            _ => return Err(format!("is not a known setting{}", spelling(key))),
+            _ => {
+                let spelling = known_key(key).map(|known| format!(" (write {known})")).unwrap_or_default();
+                return Err(format!("is not a known setting{spelling}"));
+            }
         }
         Ok(())
     }
@@ -237,7 +214,7 @@ struct SettingsReader {
 }
 
 impl SettingsReader {
-    fn check<T>(&mut self, name: &str, outcome: Result<T, String>) {
+    fn check(&mut self, name: &str, outcome: Result<(), String>) {
         if let Err(why) = outcome {
             self.warnings.push(format!("{} {why}, so it is ignored.", text::one_line(name)));
         }
@@ -245,7 +222,7 @@ impl SettingsReader {
 
     fn object(&mut self, name: &str, value: &Value) -> Map<String, Value> {
         if !value.is_object() && !value.is_null() {
-            self.check::<()>(name, Err("must be an object".into()));
+            self.check(name, Err("must be an object".into()));
         }
         value.as_object().cloned().unwrap_or_default()
     }
@@ -273,26 +250,26 @@ impl SettingsReader {
 
     /// Checks every pattern's values, and lays the best match over the defaults.
     fn choose(&mut self, model: &str) {
-        let mut best_match = None;
-        let mut chosen = self.settings.per_model;
         self.settings.patterns = self.models.keys().cloned().collect();
+        let defaults = self.settings.clone();
+        let mut best_match = None;
         for (pattern, values) in std::mem::take(&mut self.models) {
             let name = format!("tokenBudget.models[{}]", text::quoted(&pattern));
-            let mut per_model = self.settings.per_model;
+            let mut for_pattern = defaults.clone();
             for (key, value) in self.object(&name, &values) {
-                let outcome = match per_model.set(&key, &value) {
-                    Ok(false) => Err(format!("is not a per-model setting{}", spelling(&key))),
-                    outcome => outcome,
+                let outcome = if FOR_ALL_MODELS.contains(&key.as_str()) {
+                    Err("is not a per-model setting".into())
+                } else {
+                    for_pattern.set(&key, &value)
                 };
                 self.check(&format!("{name}.{key}"), outcome);
             }
             let this_match = match_pattern(&pattern, model);
             if this_match > best_match {
                 best_match = this_match;
-                chosen = per_model;
+                self.settings = for_pattern;
             }
         }
-        self.settings.per_model = chosen;
     }
 }
 

@@ -18,7 +18,10 @@ fn one_pattern_wins_and_is_laid_over_the_defaults() {
         models.extend(["acme/big-?", "acme/big", "big-1", "other"].map(|miss| (miss.into(), values(99))));
         let (settings, warnings) =
             read(json!({ "defaults": { "reminderRemainingFloorTokens": 77 }, "models": models }), &[], "ACME/big-1");
-        assert_eq!((settings.per_model.hard, settings.per_model.reminder_floor, warnings), (winner + 1, 77, vec![]));
+        assert_eq!(
+            (settings.hard_rollover_used_tokens, settings.reminder_remaining_floor_tokens, warnings),
+            (winner + 1, 77, vec![])
+        );
     }
 }
 
@@ -32,7 +35,7 @@ fn variables_beat_every_setting() {
     ];
     let (settings, warnings) = read(settings, &env, "a/b");
     assert_eq!(
-        (settings.enabled, settings.per_model.reminder_percent, settings.per_model.hard, warnings),
+        (settings.enabled, settings.reminder_remaining_percent, settings.hard_rollover_used_tokens, warnings),
         (false, 0.5, 0, vec![])
     );
 }
@@ -64,8 +67,7 @@ fn a_bad_value_is_one_warning_that_names_it_and_the_default_holds() {
     }
     let env = [("PI_TOKEN_BUDGET_REMINDER_PERCENT", "25%")];
     let (settings, warnings) = read(json!({ "models": { "x": { "enabled": false } } }), &env, "x/y");
-    assert!(settings.enabled);
-    assert_eq!(settings.per_model, Settings::default().per_model);
+    assert_eq!(settings, Settings { patterns: vec!["x".into()], ..Settings::default() });
     assert!(
         warnings[0].contains("[\"x\"].enabled is not a per-model") && warnings[1].starts_with(env[0].0),
         "{warnings:?}"
@@ -119,7 +121,8 @@ fn a_pattern_that_matches_no_model_gets_one_that_would() {
 
 #[test]
 fn a_trigger_that_no_window_stays_under_gets_a_warning() {
-    let warns = |hard| ModelSettings { hard, ..Settings::default().per_model }.trigger_warning(3000).is_some();
+    let warns =
+        |hard| Settings { hard_rollover_used_tokens: hard, ..Settings::default() }.trigger_warning(3000).is_some();
     assert_eq!([0, 80, 4000, 20_000].map(warns), [false, true, true, false]);
 }
 

@@ -1,11 +1,10 @@
 //! What the next message costs once the provider's cache of a large window has expired.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::context::ViewContext;
 use super::{opening, words};
-use crate::json::Json;
 use crate::pi::Entry;
 
 const LARGE_WINDOW_TOKENS: usize = 100_000;
@@ -14,18 +13,6 @@ const ENTRIES_SEARCHED: usize = 200;
 /// A saving under this many dollars is not worth a line, and a price over that is a mistake in the model's data.
 const LEAST_SAVING: f64 = 0.01;
 const HIGHEST_PRICE: f64 = 10_000.0;
-
-#[derive(Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
-#[serde(rename_all = "camelCase")]
-pub struct CacheQuestion {
-    /// Milliseconds since 1970.
-    now: f64,
-    /// The model's `promptCache`: a lifetime in seconds for each retention.
-    prompt_cache: Json,
-    /// `PI_CACHE_RETENTION`.
-    retention: Option<String>,
-}
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -40,18 +27,17 @@ pub enum CacheState {
     },
 }
 
-/// `None` if there is nothing to say, now or later, while the session stays as it is.
-pub fn cache_state(context: &mut ViewContext, question: CacheQuestion) -> Result<Option<CacheState>> {
+/// `None` if there is nothing to say, now or later, while the session stays as it is. `now` is in milliseconds since 1970.
+pub fn cache_state(context: &mut ViewContext, now: f64) -> Result<Option<CacheState>> {
     let used = context.session.budget.used(context.limits);
-    let retention = if question.retention.as_deref() == Some("long") { "long" } else { "short" };
-    let lifetime = question.prompt_cache.0[retention].as_f64().filter(|&seconds| seconds > 0.0);
+    let lifetime = context.model.cache_seconds.filter(|&seconds| seconds > 0.0);
     let price = context.model.prices.cold_request(used).filter(|&price| price < HIGHEST_PRICE);
     let (Some(lifetime), Some(price)) = (lifetime, price) else { return Ok(None) };
     if used < LARGE_WINDOW_TOKENS {
         return Ok(None);
     }
     let Some((model, at)) = last_request(context)? else { return Ok(None) };
-    let millis = at + lifetime * 1000.0 - question.now;
+    let millis = at + lifetime * 1000.0 - now;
     let why = if model != context.model.key {
         "This model has no cache of the conversation"
     } else if millis <= 0.0 {

@@ -30,7 +30,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
 pub use agents::{SessionChoice, session_picker};
-pub use cache::{CacheQuestion, CacheState, cache_state};
+pub use cache::{CacheState, cache_state};
 use command_line::{CommandLine, Name};
 pub use command_line::{Completion, Invocation, completions, invocation};
 pub use context::ViewContext;

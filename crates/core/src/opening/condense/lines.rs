@@ -1,6 +1,9 @@
 //! Divides a passage into the lines that are kept or dropped, and joins the kept ones again.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::names::is_joiner;
 use crate::tokens;
@@ -13,6 +16,9 @@ const CLOSER_BYTES: usize = 4;
 /// Stands on a line of its own for dropped lines, and beside the cut in a line that is kept in part.
 const GAP: &str = "…";
 pub const GAP_LINE: &str = "…\n";
+
+/// Colours and cursor movements, which cost more tokens than the text between them.
+static ESCAPES: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[([0-?]*[@-~])?").expect("valid pattern"));
 
 /// A passage's text, as far as it is read.
 pub struct Readable<'a> {
@@ -27,7 +33,7 @@ impl<'a> Readable<'a> {
         let fits = original.len() <= max_bytes;
         let mut text = if fits { Cow::Borrowed(original) } else { Cow::Owned(two_ends(original, max_bytes / 2)) };
         if text.contains('\x1b') {
-            text = without_escapes(&text).into();
+            text = ESCAPES.replace_all(&text, "").into_owned().into();
         }
         Self { original: fits.then_some(original), text }
     }
@@ -58,17 +64,6 @@ fn two_ends(text: &str, bytes_each: usize) -> String {
         None => end.trim_start_matches(|c| !is_break(c)),
     };
     [start, GAP, end].concat()
-}
-
-/// Removes colours and cursor movements, which cost more tokens than the text between them.
-fn without_escapes(text: &str) -> String {
-    let mut parts = text.split("\x1b[");
-    let mut plain = String::from(parts.next().unwrap_or_default());
-    for part in parts {
-        let after_parameters = part.trim_start_matches(|c| matches!(c, '0'..='?'));
-        plain.push_str(after_parameters.strip_prefix(|c| matches!(c, '@'..='~')).unwrap_or(part));
-    }
-    plain
 }
 
 /// Slices that make up `text`: each a line with the blank lines and closers after it, or a part of a long line.

@@ -43,7 +43,7 @@ impl FakePi {
             machine: Machine::default(),
             budget: Budget::default(),
             exchange: Exchange::default(),
-            limits: Limits::new(capacity, FIXED, &Settings::default().per_model, &compaction),
+            limits: Limits::new(capacity, FIXED, &Settings::default(), &compaction),
             window: WindowId(1),
             is_on: true,
             has_full_set: true,
