@@ -156,10 +156,11 @@ impl Digest {
             self.files.extend(arguments["path"].as_str().map(str::to_owned));
         }
         let reported: Vec<_> = output.lines().filter_map(reported_commit).collect();
-        let command = arguments["command"].as_str().unwrap_or_default();
         // A quiet commit reports nothing, so its command stands for it.
-        if let Some(start) = command.find("git commit").filter(|_| succeeded && reported.is_empty()) {
-            self.commits.push(shorten_line(&command[start..], COMMIT_CHARS));
+        if succeeded && reported.is_empty() {
+            let commands = arguments["command"].as_str().unwrap_or_default().split(['&', ';', '\n']).map(str::trim);
+            let commits = commands.filter(|command| command.starts_with("git commit "));
+            self.commits.extend(commits.map(|command| shorten_line(command, COMMIT_CHARS)));
         }
         self.commits.extend(reported);
     }

@@ -157,6 +157,7 @@ fn the_report_has_the_files_and_commits_that_came_about() {
     pi.call("bash", json!({ "command": "git commit -m refused" }));
     pi.result("bash", "nothing to commit", true);
     pi.ran("bash", json!({ "command": "cd x && git commit -qm quiet" }), "");
+    pi.ran("bash", json!({ "command": "grep -c 'git commit -m' notes.txt" }), "1");
     pi.ran("edit", json!({ "path": "a.js" }), "ok");
     let report = data(&mut engine, "/windows");
     assert_eq!(report["files"], json!(["a.js"]));
@@ -340,6 +341,7 @@ fn a_wrong_argument_gets_an_error_that_says_what_to_type() {
     let mut engine = at_work();
     for (line, advice) in [
         ("/windows w9", "There is no window \"w9\". Use one of w1 to w1."),
+        ("/windows stauts", "/windows --help lists the tabs."),
         ("/windows --until", "Use one of w1"),
         ("/history --window 7", "Use one of w1"),
         ("/history --role boss", "Type --role user, --role model or --role tool."),

@@ -1,6 +1,6 @@
 //! `/windows w3`: one window's notes as they stood, the files that it changed, and what was said in it.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 use serde_json::json;
 
@@ -13,7 +13,8 @@ use crate::text::one_line;
 
 pub fn screen(context: &ViewContext, name: &str) -> Result<Screen> {
     let branch = &context.session.branch;
-    let window = WindowId::parse(name, branch.window())?;
+    let window =
+        WindowId::parse(name, branch.window()).map_err(|error| anyhow!("{error} /windows --help lists the tabs."))?;
     let digest = digest::digests(context, window, window)?.remove(0);
     let mut data = json!(digest);
 
