@@ -28,6 +28,8 @@ export class Neighbourhood {
 	#neighbours;
 	#random;
 	#sleeping = new Set();
+	/** Pi blocks a call for which a `tool_call` handler throws. */
+	blockedCalls = 0;
 
 	constructor(neighbours, seed) {
 		this.#neighbours = neighbours;
@@ -39,18 +41,20 @@ export class Neighbourhood {
 		return this.#neighbours
 			.filter((neighbour) => neighbour.place === place)
 			.map((neighbour) => (pi) => {
-				for (const hook of neighbour.hooks) pi.on(hook, () => this.#handle(neighbour));
+				for (const hook of neighbour.hooks) pi.on(hook, () => this.#handle(hook, neighbour));
 			});
 	}
 
-	async #handle({ delayMs, throws }) {
+	async #handle(hook, { delayMs, throws }) {
 		if (delayMs > 0) {
 			const delay = sleep(delayMs);
 			this.#sleeping.add(delay);
 			await delay;
 			this.#sleeping.delete(delay);
 		}
-		if (throws && this.#random.chance(THROWING_SHARE)) throw new Error(NEIGHBOUR_ERROR);
+		if (!throws || !this.#random.chance(THROWING_SHARE)) return;
+		if (hook === "tool_call") this.blockedCalls++;
+		throw new Error(NEIGHBOUR_ERROR);
 	}
 
 	/** Resolves once the event loop has turned with no neighbour asleep. Pi can look idle while one is. */

@@ -4,8 +4,8 @@
  */
 
 import assert from "node:assert/strict";
-import { extendsRequest } from "../../harness/providers/cache.mjs";
-import { isSummary, text, windowOf, withoutControl } from "../../harness/script.mjs";
+import { checkpoints, isSummary, text, windowOf, withoutControl } from "../../harness/script.mjs";
+import { checkCache } from "./cache-check.mjs";
 
 const WRITES = ["notes_write", "notes_write_file", "notes_append_to_file"];
 /** Messages and notes up to this length are never cut or left out in sessions as short as ours. */
@@ -32,6 +32,8 @@ export function acknowledged(branch) {
 }
 
 const isRollover = ({ type }) => type === "compaction";
+const isResponse = ({ message }) => message?.role === "assistant" && !["error", "aborted"].includes(message.stopReason);
+export const promptWaits = (request) => /a new message is waiting/.test(checkpoints(request).at(-1)?.text);
 const isRefit = ({ customType }) => customType === "pi-rollover:refit";
 const windowAt = (branch, index) => `w${branch.slice(0, index + 1).filter(isRollover).length + 1}`;
 
@@ -53,7 +55,7 @@ const withoutWork = (turn) => turn.replace(/<(work-\w+)>.*?<\/\1>/gs, "");
 
 /**
  * Every user message is in the request once: word for word, or if it is long, by the id that reads it.
- * Identical messages may stand once for all.
+ * Identical messages may stand once for all. Those that wait for a checkpoint are not in it at all.
  */
 export function checkInstructions(request, branch) {
 	const whole = text(request);
@@ -61,8 +63,14 @@ export function checkInstructions(request, branch) {
 		.filter(({ role }) => role === "user")
 		.map((sent) => withoutWork(withoutControl(sent.text)));
 	const typed = said(branch).map(({ message }) => textOf(message));
-	for (const { id, message } of said(branch)) {
+	const waiting = promptWaits(request) ? said(branch.slice(branch.findLastIndex(isResponse))) : [];
+	for (const entry of said(branch)) {
+		const { id, message } = entry;
 		const words = textOf(message);
+		if (waiting.includes(entry)) {
+			assert(!whole.includes(words), `${words.slice(0, 20)} should wait for the next window`);
+			continue;
+		}
 		const times = userTurns.reduce((sum, turn) => sum + occurrences(turn, words), 0);
 		const copies = typed.filter((other) => other === words).length;
 		const named = words.length > SHORT && whole.includes(`item ${id}`);
@@ -90,34 +98,18 @@ export class Reference {
 	typed = [];
 	#records = new Map();
 	#previous;
-	#excused = false;
-
-	/** The next request need not extend the last: the branch or the model has changed, or a checkpoint was cancelled. */
-	excuse() {
-		this.#excused = true;
-	}
+	/** How many requests were checked, how many of those against the one before, and how many had an opening. */
+	counts = { requests: 0, compared: 0, opened: 0 };
 
 	/** `branch` is Pi's at the time of the request. */
 	checkRequest(request, branch) {
 		assert(!isSummary(request), "Pi asked for a summary");
 		checkInstructions(request, branch);
 		checkOpening(request, branch);
-		const previous = this.#previous;
-		const cleared = (sent) => occurrences(text(sent), "has since been cleared");
-		// Pi names the model in its system prompt, and may do so a request after the switch.
-		const named = ({ system }) => system.match(/<model>[^<]*/)?.[0];
-		// Results are shortened for a second try at a save that the output limit cut off.
-		if (branch.findLast(({ message }) => message?.role === "assistant")?.message.stopReason === "length") this.excuse();
-		if (previous && !this.#excused && named(previous) === named(request)) {
-			const same = windowOf(previous) === windowOf(request) && cleared(previous) === cleared(request);
-			const prefix = same ? previous : { ...previous, messages: [] };
-			if (!extendsRequest(prefix, request)) {
-				const shared = ({ system, messages }) => ({ system, messages: messages.slice(0, prefix.messages.length) });
-				assert.deepEqual(shared(request), shared(prefix), "the request does not extend the last");
-				assert.fail("the tools changed");
-			}
-		}
-		[this.#previous, this.#excused] = [request, false];
+		this.counts.requests++;
+		if (windowOf(request) > 1) this.counts.opened++;
+		if (this.#previous && checkCache(this.#previous, { request, branch })) this.counts.compared++;
+		this.#previous = { request, branch };
 	}
 
 	/** Between runs: all that was typed has arrived once, and notes and records read as they did. */
@@ -141,8 +133,6 @@ export class Reference {
 			if (message?.role !== "user" && message?.role !== "toolResult") continue;
 			if (!this.#records.has(id)) this.#records.set(id, textOf(message));
 			else if (sample && !sample()) continue;
-			// A save that was cut off is taken back, with its results.
-			if (branch.some(({ targetId, replacement }) => targetId === id && replacement === null)) continue;
 			const page = await read("history_read_item", { window_id: windowAt(branch, index), item_id: id });
 			assert(agrees(page, this.#records.get(id)), `the item ${id} reads differently`);
 		}

@@ -19,7 +19,7 @@ import {
 } from "../../harness/script.mjs";
 import { openPi } from "../../harness/sdk.mjs";
 import { chooseNeighbours, NEIGHBOUR_ERROR, Neighbourhood } from "./neighbours.mjs";
-import { Reference, said, textOf } from "./reference.mjs";
+import { promptWaits, Reference, said, textOf } from "./reference.mjs";
 
 const WINDOWS = [16_384, 24_000, 32_768, 64_000, 128_000];
 const MOST_REQUESTS_IN_A_STEP = 120;
@@ -49,8 +49,7 @@ class Simulation {
 	story = [];
 	#serial = 0;
 	#pending = [];
-	/** How many `/compact` commands are under way. */
-	#compactions = 0;
+	#openCompactions = 0;
 	#step;
 
 	constructor(seed) {
@@ -136,7 +135,8 @@ class Simulation {
 		const step = this.#step;
 		if (step.loops) return { calls: [roll] };
 		if (isFenced(request) && random.chance(this.world.obedience)) return { calls: [this.#save()] };
-		if (step.turns-- <= 0) return { text: this.#tag(step.askedByCommand ? "Status" : "Answer") };
+		if (step.turns-- <= 0)
+			return { text: this.#tag(step.askedByCommand || promptWaits(request) ? "Status" : "Answer") };
 		if (random.chance(0.06)) return { error: { status: random.pick([400, 429, 500]), message: "try later" } };
 		const size = random.pick([1, 1, 1, 1, 2, 2, 3, 12]);
 		return { calls: Array.from({ length: size }, () => this.#call()) };
@@ -146,8 +146,6 @@ class Simulation {
 		const step = this.#step;
 		assert(this.pi.requests.length - step.first < MOST_REQUESTS_IN_A_STEP, "the run does not end");
 		if (request.signal?.aborted) return "too late";
-		// A command's checkpoint run may shorten old results before any of its requests.
-		if (this.pi.session.isCompacting || (step.manual && isAskedByCommand(request))) this.reference.excuse();
 		this.reference.checkRequest(request, this.pi.branch());
 		if (step.goal) {
 			const label = text(request).match(new RegExp(`\\[User, w\\d+, ([a-z ]+)\\]\\n${step.goal}`))?.[1];
@@ -162,7 +160,8 @@ class Simulation {
 		const where = `w${windowOf(request)} ${request.tokens}${isFenced(request) ? " fenced" : ""}`;
 		this.story.push(`  ${where}: ${what ?? reply.text ?? reply.error.status}`);
 		step.last = reply;
-		if (!reply.calls) step.goal = undefined;
+		step.hadError ||= Boolean(reply.error);
+		if (!reply.calls && !promptWaits(request)) step.goal = undefined;
 		return this.random.chance(0.4) ? { ...reply, thinking: this.#tag("Thought") } : reply;
 	}
 
@@ -176,16 +175,17 @@ class Simulation {
 		if (act === "steer" || act === "followUp") await session[act](this.#words());
 		if (act === "rollover") await this.#rollover();
 		if (act === "model") await this.#switchModel();
+		// A second `/compact` joins the first, and so ends no response.
+		const endsResponse = act === "escape" || (act === "compact" && this.#openCompactions === 0);
 		if (act === "compact") this.#pending.push(this.#compact());
 		if (act === "escape") {
 			this.#step.goal = undefined;
 			this.#step.stopped = true;
 			this.#takeBackQueue();
-			if (isFenced(this.pi.request)) this.reference.excuse();
 			session.abortCompaction();
 			this.#pending.push(session.abort());
 		}
-		return act === "escape" || act === "compact";
+		return endsResponse;
 	}
 
 	/** As the TUI does, which puts it back into the editor. */
@@ -194,31 +194,25 @@ class Simulation {
 		this.reference.typed = this.reference.typed.filter((words) => !queue.includes(words));
 	}
 
-	/** Near the end of a window, both commands shorten old results to make room for their turn. */
 	async #compact() {
 		const step = this.#step;
 		step.manual = true;
-		this.reference.excuse();
-		// In Pi, a second `/compact` cancels the first.
-		const isSecond = this.#compactions++ > 0;
-		if (isSecond) step.stopped = true;
+		if (this.#openCompactions++ > 0) step.compactedTwice = true;
 		await this.pi.session.compact().catch(({ message }) => {
 			this.story.push(`  /compact: ${message}`);
 			assert.match(message, /Nothing to compact|Already compacted|Compaction cancelled/);
 			// Pi has aborted the run and asked no extension, as it does alone.
 			if (/Nothing to compact|Already compacted/.test(message)) step.stopped = true;
 		});
-		this.#compactions--;
+		this.#openCompactions--;
 	}
 
 	#rollover() {
 		this.#step.manual = true;
-		this.reference.excuse();
 		return this.pi.session.prompt("/rollover");
 	}
 
 	#switchModel() {
-		this.reference.excuse();
 		return this.pi.setModel(this.pi.session.model.id === "main" ? "other" : "main");
 	}
 
@@ -238,7 +232,6 @@ class Simulation {
 		model: () => this.#switchModel(),
 		reopen: () => this.pi.reopen(),
 		tree: () => {
-			this.reference.excuse();
 			const ends = this.pi.branch().filter(({ type, message }) => type === "compaction" || message?.role === "user");
 			const answers = this.pi.session.sessionManager
 				.getEntries()
@@ -247,7 +240,6 @@ class Simulation {
 			return target && this.pi.session.navigateTree(target.id);
 		},
 		fork: () => {
-			this.reference.excuse();
 			const target = this.random.pick(said(this.pi.branch()).slice(1));
 			return target && this.pi.runtime.fork(target.id);
 		},
@@ -282,10 +274,8 @@ class Simulation {
 		// A paste that suited one model may be too long for the next. Saying so is then the right end.
 		const pasted = textOf(said(pi.branch()).at(-1)?.message ?? { content: "" }).length;
 		if (pasted > 3 * pi.session.model.contextWindow && /can never fit/.test(notices.at(-1))) return;
-		const expected =
-			/no checkpoint|without a checkpoint|blocked the model from saving|nothing to roll over|refuses requests within|kept opening new windows/;
 		assert.deepEqual(
-			notices.filter((notice) => !expected.test(notice)),
+			notices.filter((notice) => !this.#wouldExplain(notice, requests)),
 			[],
 		);
 		for (const { refused, model, tokens, messages } of requests) {
@@ -301,6 +291,24 @@ class Simulation {
 		if (loops) assert.match(notices.join(), /kept opening new windows/);
 		else assert.equal(textOf(pi.session.messages.at(-1)), last.text, "the run ended before its answer");
 		assert(loops || pi.session.pendingMessageCount === 0, "a message was left in the queue");
+	}
+
+	/** Whether this step had the cause that the notice names. */
+	#wouldExplain(notice, requests) {
+		const { manual, loops, hadError } = this.#step;
+		const failed = hadError || requests.some(({ refused }) => refused);
+		const causes = [
+			[/w\d+ ended .* no checkpoint/, requests.length > 0],
+			[/saved no checkpoint|nothing to roll over/, manual],
+			[/request for a checkpoint failed/, manual && failed],
+			[/The window stays as it is/, failed],
+			[/the output limit cut it off/, this.pi.branch().some(({ message }) => message?.stopReason === "length")],
+			[/refuses requests within/, this.world.realWindow && requests.some(({ refused }) => refused)],
+			[/kept opening new windows/, loops],
+			[/already under way/, this.#step.compactedTwice],
+			[/blocked the model from saving/, this.neighbourhood.blockedCalls > 0],
+		];
+		return causes.some(([words, hasCause]) => hasCause && words.test(notice));
 	}
 
 	/** Work that `/compact` or `/rollover` paused gets its answer, unless the window stayed and the person was told. */
@@ -323,6 +331,11 @@ class Simulation {
 		const odds = { prompt: 12, loop: 1, compact: 3, rollover: 2, model: 2, reopen: 2, tree: 2, fork: 1 };
 		await this.play("prompt");
 		for (let steps = this.random.between(4, 9); steps > 0; steps--) await this.play(this.random.weighted(odds));
+		// A session that never got to a new window would show nothing.
+		for (let steps = 0; this.reference.counts.opened === 0; steps++) {
+			assert(steps < 30, "no window ever rolled over");
+			await this.play("prompt");
+		}
 		await this.pi.setModel("roomy");
 		await this.reference.checkState(this.pi);
 	}
@@ -339,7 +352,7 @@ export async function simulate(seed) {
 	});
 	try {
 		await Promise.race([simulation.run(), stalled]);
-		return { requests: pi.requests.length, rollovers: pi.rollovers().length };
+		return { ...simulation.reference.counts, causes: pi.rollovers().map(({ details }) => details.cause) };
 	} catch (cause) {
 		throw new Error([`seed ${seed}: ${cause.message}`, JSON.stringify(world), ...story].join("\n"), { cause });
 	} finally {
