@@ -54,9 +54,6 @@ export class PiInternals {
 		const session = this.#sessionFor("compact_checkpoint");
 		const unsubscribe = session?.subscribe((event) => {
 			if (event.type === "agent_start" || event.type === "agent_settled") this.#isBusy = event.type === "agent_start";
-			// `/compact` has ended any run by now. A Pi that says otherwise would have us wait for ever.
-			const isManual = event.type === "compaction_start" && event.reason === "manual";
-			if (isManual && session.isStreaming) this.lose("compact_checkpoint");
 		});
 		if (unsubscribe) this.#undo.push(unsubscribe);
 	}
@@ -131,7 +128,21 @@ export class PiInternals {
 
 	/** Replaces the method behind `/compact`, which aborts the run before any hook hears of it. */
 	aroundCompactCall(around: (instructions: string | undefined, compact: Compact) => Promise<CompactionResult>): void {
-		this.#wrap("compact_checkpoint", this.#session, "compact", (compact) => (text) => around(text, compact));
+		this.#wrap("compact_checkpoint", this.#session, "compact", (compact) => {
+			return (text) => around(text, (instructions) => this.#expectingRunToEnd(() => compact(instructions)));
+		});
+	}
+
+	/** Runs Pi's `/compact`, which ends any run before it compacts. A Pi that did not would have us wait for ever. */
+	async #expectingRunToEnd(compact: () => Promise<CompactionResult>): Promise<CompactionResult> {
+		const unsubscribe = this.#session?.subscribe((event) => {
+			if (event.type === "compaction_start" && this.isRunning) this.lose("compact_checkpoint");
+		});
+		try {
+			return await compact();
+		} finally {
+			unsubscribe?.();
+		}
 	}
 
 	/** Whether a run is under way. `ctx.isIdle()` is also false during a compaction. */
