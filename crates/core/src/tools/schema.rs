@@ -44,7 +44,10 @@ pub fn tidy(schema: &Value, arguments: Value, is_ours: impl Fn(&str) -> bool) ->
     for name in &required {
         let made_up: Vec<_> = arguments.keys().filter(|given| !is_ours(given)).cloned().collect();
         let missing: Vec<_> = required.iter().filter(|&&name| !arguments.contains_key(name)).collect();
-        let is_meant = |given: &&String| given.to_lowercase().contains(name) || made_up.len() + missing.len() == 2;
+        let is_only_one = made_up.len() + missing.len() == 2;
+        let is_meant = |given: &&String| {
+            given.to_lowercase().contains(name) || (is_only_one && (*name != "text" || is_prose(&arguments[*given])))
+        };
         if missing.contains(&name)
             && let Some(value) = made_up.iter().find(is_meant).and_then(|given| arguments.remove(given))
         {
@@ -69,6 +72,11 @@ pub fn tidy(schema: &Value, arguments: Value, is_ours: impl Fn(&str) -> bool) ->
         conform(name, &schema["properties"][name], value)?;
     }
     Ok(arguments)
+}
+
+/// Whether a value could be a note. One word is more likely an option, as in `"mode": "append"`.
+fn is_prose(value: &Value) -> bool {
+    value.is_array() || value.is_object() || value.as_str().is_some_and(|text| text.contains(char::is_whitespace))
 }
 
 /// Models often put a number or a boolean in quotes.
@@ -106,13 +114,13 @@ mod tests {
     #[test]
     fn a_plain_slip_is_taken_as_meant() {
         for slip in [
-            json!({ "path": "a", "content": "b" }),
-            json!({ "file": "a", "text": "b" }),
-            json!({ "content": "b", "filePath": "a" }),
-            json!({ "path": "a", "text": null, "body": "b" }),
-            json!({ "path": "a", "text": "b", "mode": null }),
+            json!({ "path": "a", "content": "b c" }),
+            json!({ "file": "a", "text": "b c" }),
+            json!({ "content": "b c", "filePath": "a" }),
+            json!({ "path": "a", "text": null, "body": "b c" }),
+            json!({ "path": "a", "text": "b c", "mode": null }),
         ] {
-            assert_eq!(tidied(NotesWriteFile, slip.clone()), Ok(json!({ "path": "a", "text": "b" })), "{slip}");
+            assert_eq!(tidied(NotesWriteFile, slip.clone()), Ok(json!({ "path": "a", "text": "b c" })), "{slip}");
         }
         assert_eq!(tidied(NotesWrite, json!({ "notes": ["a", "b"] })), Ok(json!({ "text": r#"["a","b"]"# })));
         assert_eq!(tidied(HistorySearch, json!({ "pattern": "a" })), Ok(json!({ "query": "a" })));
@@ -124,6 +132,8 @@ mod tests {
             (NotesWriteFile, json!({ "name": "a", "content": "b" }), "path, text. Call again, with all that you meant"),
             (NotesWriteFile, json!({ "path": "a", "text": "b", "content": "c" }), "with all that you meant"),
             (NotesWrite, json!({ "path": "notes.md" }), "takes text"),
+            (NotesWriteFile, json!({ "path": "a", "mode": "append" }), "with all that you meant"),
+            (NotesWriteFile, json!({ "path": "a", "append": true }), "with all that you meant"),
             (NotesWrite, json!({ "content": "" }), "text is missing"),
             (NotesWriteFile, json!({ "text": "b" }), "Make the whole call again"),
             (NewContext, json!({ "notes": "b" }), "goes into a note"),
