@@ -67,12 +67,13 @@ pub fn guidance(tools: &ActiveTools) -> String {
          your notes. Most replies and tool output stay behind, in history."
             .to_owned(),
         format!(
-            "- Keep notes as you work ({}): goal, decisions, progress, next steps, and ids of key evidence.",
+            "- Keep notes ({}): findings, decisions, progress, next steps, ids of key evidence. Save them beside other \
+             calls, not in a turn of their own; you are warned before a window ends. Replace what is stale.",
             tools.write()
         ),
     ];
     if tools.has(Tool::NewContext) {
-        lines.push("- To roll over, save your notes, then call new_context; one batch is fine.".into());
+        lines.push("- To roll over, save your notes and call new_context, in one batch with no other work.".into());
     }
     lines.push("- A window's end is no deadline: never rush or cut a task short for it.".into());
     lines.push("- Recover earlier details from history instead of redoing work.".into());
@@ -133,7 +134,7 @@ impl ControlContext<'_> {
     pub fn reminder(&self, tokens_left: usize) -> String {
         format!(
             "[Context] About {} tokens of window {} are left for work. Keep working: this is no deadline, and it needs no \
-             reply. At a good stopping point, update your notes with {}{}.{}{}",
+             reply. At a good stopping point, once you have seen your last results, update your notes with {}{}.{}{}",
             round_down_to_hundreds(tokens_left),
             self.session.branch.window(),
             self.tools.write(),
