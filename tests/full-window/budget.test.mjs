@@ -316,8 +316,10 @@ describe("overflow", () => {
 
 	test.each([429, 500, 529])("is not what a %i is", async (status) => {
 		const pi = await start128k();
-		await pi.prompt("Goal.", at(100_000), { error: { status, message: "Rate limit: too many tokens per minute" } });
-		expect([pi.rollovers(), pi.notices]).toEqual([[], []]);
+		const limited = { error: { status, message: "Rate limit: too many tokens per minute" } };
+		await pi.prompt("Goal.", at(100_000), limited, limited);
+		expect(pi.rollovers()).toEqual([]);
+		expect(pi.notices).toEqual([expect.stringContaining("The window stays as it is")]);
 	});
 });
 

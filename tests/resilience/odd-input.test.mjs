@@ -182,7 +182,7 @@ describe("another extension that also compacts", () => {
 		const steps = [write("plan.md", "the plan"), work, work, work, roll, work, roll, [readPlan, search("parser")]];
 		const { requests, told } = await cli.ask(GOAL, ...steps);
 		expect(requests.filter((request) => request.refused || isSummary(request))).toEqual([]);
-		expect(told).toEqual([expect.stringContaining("Another extension writes this session's summaries")]);
+		expect(told).toEqual([expect.stringContaining("another extension writes this session's summaries")]);
 		expect(requests.filter((request) => !text(request).includes(GOAL))).toEqual([]);
 		const [plan, found] = cli
 			.entries()
