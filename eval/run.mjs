@@ -1,5 +1,5 @@
 // @ts-check
-/** The entry of `npm run eval`. See docs/evaluation.md. */
+/** The entry of `npm run eval`. See README.md beside this file. */
 
 import { constants } from "node:os";
 import { evaluate } from "./command.mjs";

@@ -1,4 +1,4 @@
-//! Where a fresh window becomes clearly cheaper than going on. `docs/cost.md` gives the reasoning.
+//! Where a fresh window becomes clearly cheaper than going on. `docs/windows.md` gives the reasoning.
 
 use serde_json::Value;
 
