@@ -38,8 +38,8 @@ const ONE_RUN = [
 ];
 const IN_ONE_RUN = ["threshold", "threshold", "overflow"];
 
-/** It fits only a fresh window. */
-const LONG_PROMPT = filler(30_000);
+/** It fits only a fresh window, and there every supported Pi leaves room for an answer. */
+const LONG_PROMPT = filler(28_000);
 
 /** That run, then both forms of `/rollover`, and a rollover before a prompt. */
 const PROMPTS = [
