@@ -7,7 +7,8 @@ use regex::Regex;
 /// No model has a window under this, so a smaller figure in an error is something else.
 const LEAST_WINDOW_TOKENS: usize = 2048;
 
-static STATUS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[^0-9,])([45][0-9]{2})(?:$|[^0-9])"));
+/// An HTTP status. The thousands of a count, as in "429,120 tokens", are none.
+static STATUS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[^0-9,])([45][0-9]{2}),?(?:$|[^0-9,])"));
 static RATE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"per (?:min|hour|day)|(?-u:\btpm\b)|rate.limit|quota|please wait"));
 static TOO_MANY: LazyLock<Regex> =
@@ -137,6 +138,7 @@ mod tests {
             ),
             ("413 Request too large on tokens per minute (TPM): Limit 30000, Requested 41000", limit(30_000)),
             (r#"400 {"message":"prompt is too long: 70429 tokens > 64000 maximum","id":"req_1tpm"}"#, limit(64_000)),
+            ("The input (429,120 tokens) exceeds the maximum context length of 400,000 tokens", limit(400_000)),
             ("400 prompt too long; exceeded max context length by 13461 tokens", NO_FIGURE),
             ("400 invalid params, context window exceeds limit (2013)", NO_FIGURE),
         ] {
@@ -148,6 +150,7 @@ mod tests {
     fn other_limits_are_no_token_limits() {
         assert_eq!(Refusal::read(Some("400 At most 8 image(s) may be provided in one request."), false), Some(Images));
         assert_eq!(Refusal::read(Some("429 Token limit exceeded"), true), Some(Rate));
+        assert_eq!(Refusal::read(Some(r#"{"code":429,"message":"Token limit exceeded"}"#), true), Some(Rate));
         assert_eq!(Refusal::read(Some("Too many tokens, please wait before trying again."), true), Some(Rate));
         assert_eq!(
             Refusal::read(Some("Tokens per minute limit exceeded - too many tokens processed"), true),
