@@ -217,6 +217,17 @@ describe.each(LOAD_ORDERS)("loaded %s", (_order, load) => {
 		expectNoSecret(await play(place, load(copying)));
 	});
 
+	test("a secret of many lines stays hidden in results that are shortened before the first request", async () => {
+		async function place(pi) {
+			await pi.prompt("Sign.", show(keysThenFiller(5, 6000)), show(keysThenFiller(5, 6000)), "Signed.");
+			await pi.reopen();
+			await pi.setModel("small");
+			await pi.prompt("/rollover", write("plan.md", "Half."));
+			expect(pi.branch().map(({ type }) => type)).toContain("context_edit");
+		}
+		expectNoSecret(await play(place, load(copying)));
+	});
+
 	test("a text that was cut to fit does not grow when a redactor changes it", async () => {
 		async function place(pi) {
 			await pi.prompt("Sign.", [write("plan.md", `${KEY}\n${filler(25_000)}`), roll], "Signed.");

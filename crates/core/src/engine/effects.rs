@@ -71,7 +71,7 @@ impl Engine {
             host,
             tools: &self.tools,
             limits: &self.limits,
-            has_filters: self.has_filters,
+            has_filters: !self.is_unfiltered,
         }
     }
 

@@ -53,8 +53,8 @@ pub struct Engine {
     limits: Limits,
     /// The files of Pi's skills.
     skill_files: Vec<String>,
-    /// Another extension may change what the model is sent.
-    has_filters: bool,
+    /// The last request showed that no other extension changes what the model is sent. Before the first, one may.
+    is_unfiltered: bool,
 
     // The parts.
     session: Session,

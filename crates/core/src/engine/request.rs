@@ -41,7 +41,7 @@ pub struct FilteredRequest {
 impl Engine {
     /// Brings the window up to date. An engine that stands aside may have inherited an opening, so it does so too.
     pub(super) fn before_request(&mut self, host: &dyn Host, request: UnfilteredRequest) -> Result<BeforeFilters> {
-        self.has_filters = request.has_filters;
+        self.is_unfiltered = !request.has_filters;
         if !self.settings.enabled {
             return Ok(BeforeFilters::default());
         }
