@@ -1,6 +1,7 @@
 /** One session's tie between Pi and the core: it starts the engine, keeps it informed, and delivers what it says. */
 
 import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
+import { unlessAborted } from "./abort.ts";
 import type {
 	Answer,
 	Calls,
@@ -161,12 +162,13 @@ export class SessionBridge {
 		this.#isPublishing = false;
 	}
 
-	/** Makes a call again until the history that it needs has been loaded. */
-	async ask<Name extends SlowCall>(name: Name, input: Input<Name>): Promise<Ready<Name>> {
+	/** Makes a call again until the history that it needs has been loaded. Rejects if `signal` ends that wait. */
+	async ask<Name extends SlowCall>(name: Name, input: Input<Name>, signal?: AbortSignal): Promise<Ready<Name>> {
 		for (;;) {
 			const answer: Answer<unknown> = this.call(name, input);
 			if (answer.status === "ready") return answer.value as Ready<Name>;
-			await this.#core.work();
+			await unlessAborted(this.#core.work(), signal);
+			signal?.throwIfAborted();
 		}
 	}
 

@@ -6,6 +6,7 @@ import type {
 	SessionBeforeCompactEvent,
 	SessionBeforeCompactResult,
 } from "@earendil-works/pi-coding-agent";
+import { unlessAborted } from "./abort.ts";
 import type { SessionBridge } from "./bridge.ts";
 import { dispatch, find } from "./effects.ts";
 import type { Event } from "./generated/core.ts";
@@ -30,10 +31,7 @@ export function registerCompaction(bridge: SessionBridge): void {
 		internals.aroundCompactionHook(async (event, askAll) => {
 			const maySummarise = prepareCompaction(bridge, event, bridge.ctx);
 			answeredLast.add(event);
-			const cancelled = new Promise<undefined>((resolve) => {
-				event.signal.addEventListener("abort", () => resolve(undefined));
-			});
-			const theirs = maySummarise ? await Promise.race([askAll(), cancelled]) : undefined;
+			const theirs = maySummarise ? await unlessAborted(askAll(), event.signal) : undefined;
 			return (await answerHook(bridge, event, bridge.ctx, theirs)) ?? (maySummarise ? undefined : { cancel: true });
 		});
 		watchCompactCalls(bridge);

@@ -26,10 +26,10 @@ export function registerTools(bridge: SessionBridge, declarations = bridge.call(
 					throw new Error(failure(error));
 				}
 			},
-			async execute(id, input, _signal, _onUpdate, ctx) {
+			async execute(id, input, signal, _onUpdate, ctx) {
 				try {
 					bridge.enter(ctx);
-					const { text, images, isError, terminate } = await bridge.ask("tool", { name, id, input });
+					const { text, images, isError, terminate } = await bridge.ask("tool", { name, id, input }, signal);
 					const imageBlocks = images.map((image) => ({ type: "image" as const, ...image }));
 					return { content: [{ type: "text", text }, ...imageBlocks], details: undefined, isError, terminate };
 				} catch (error) {

@@ -15,6 +15,7 @@ import type {
 	SessionBeforeCompactResult,
 	SessionManager,
 } from "@earendil-works/pi-coding-agent";
+import { unlessAborted } from "../abort.ts";
 import type { Capability, CompactionEntry, CompactionReason, ContextEdit, ControlMessage } from "../generated/core.ts";
 import { catchSession, type Model, type OpenedSession, probe } from "./capabilities.ts";
 
@@ -204,9 +205,8 @@ export class PiInternals {
 		let wake = (): void => {};
 		const nextSettle = (): Promise<void> => new Promise((resolve) => (wake = resolve));
 		const unsubscribe = session.subscribe((event) => event.type === "agent_settled" && wake());
-		const aborted = new Promise((resolve) => signal?.addEventListener("abort", resolve));
 		try {
-			while ((this.#isBusy || session.isStreaming) && !signal?.aborted) await Promise.race([nextSettle(), aborted]);
+			while ((this.#isBusy || session.isStreaming) && !signal?.aborted) await unlessAborted(nextSettle(), signal);
 			if (signal?.aborted) return;
 			// Pi's own promise also waits for the runs that other extensions start when this one has settled.
 			await Promise.race([nextSettle(), session.sendCustomMessage(message, { triggerTurn: true })]);

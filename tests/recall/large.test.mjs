@@ -47,3 +47,20 @@ test.each([
 		).toEqual(expected.slice(0, items.length));
 	}
 });
+
+test("Esc ends the wait for history to load, and the next search has all of it", async () => {
+	let isImpatient = true;
+	const pressEsc = (api) =>
+		api.on("tool_call", ({ toolName }, ctx) => {
+			if (isImpatient && toolName === "history_search_contents") setImmediate(() => ctx.abort());
+		});
+	const pi = await startPi({ window: 10_000_000, customTools: [show], extensions: [pressEsc] });
+	await pi.prompt("Go.", [...texts.map((_, index) => call("show", { index })), roll], "Done.");
+	await pi.prompt("Search.", call("history_search_contents", { query: "absent" }));
+	const { message } = pi.branch().findLast(({ message }) => message?.role === "toolResult");
+	expect(message.isError).toBe(true);
+	expect(message.content[0].text).toContain("aborted");
+
+	isImpatient = false;
+	expect((await pi.call("history_search_contents", { query: "<end 89>" })).items).toHaveLength(1);
+});
