@@ -6,11 +6,19 @@
 import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
 import { extendsRequest } from "../../harness/providers/cache.mjs";
-import { windowOf, withoutControl } from "../../harness/script.mjs";
+import { controls, windowOf, withoutControl } from "../../harness/script.mjs";
 
 const isOurs = (name) => (entry) => entry.customType === `pi-rollover:${name}`;
 const isShortened = (message) => message.role === "tool" && message.text.includes("[Shortened to fit the window.");
 const WITHDRAWN = "[Context] A request about the window stood here.";
+
+export const promptWaits = (request) => /a new message is waiting/.test(controls(request).at(-1)?.text);
+
+/** The messages up to the last response. What follows it changes when a prompt starts or stops waiting. */
+const answered = (messages) => messages.slice(0, messages.findLastIndex(({ role }) => role === "assistant") + 1);
+
+/** Pi puts the images of results in a message of their own for some APIs. */
+const isImageCarrier = ({ text }) => text.startsWith("Attached image(s) from tool result");
 
 /** Pi names the model in its system prompt, and may do so a request after the switch. */
 const modelOf = ({ model, system }) => `${model} ${system.match(/<model>[^<]*/)?.[0]}`;
@@ -42,10 +50,11 @@ export function checkCache(earlier, later) {
 	const wasWithdrawn = added.some(isOurs("cancel")) || added.some(isOurs("lifted"));
 	const [was, is] = [before, now].map(({ messages }) => (wasWithdrawn ? withoutRequests(messages) : messages));
 	let hasChanged = wasWithdrawn;
-	for (const [index, message] of was.entries()) {
+	const lasting = promptWaits(before) || promptWaits(now) ? answered(was) : was;
+	for (const [index, message] of lasting.entries()) {
 		const after = is[index];
 		assert(after, `the request lacks message ${index} of the last`);
-		const isLast = index === was.length - 1;
+		const isLast = was.slice(index + 1).every(isImageCarrier);
 		const hasGrown = isLast && after.role === message.role && after.text.startsWith(message.text);
 		if (isDeepStrictEqual(after, message) || hasGrown) continue;
 		if ((index === 0 && wasRefitted) || (wasShortened && isShortened(after) && !isShortened(message))) {

@@ -4,8 +4,8 @@
  */
 
 import assert from "node:assert/strict";
-import { checkpoints, isSummary, text, windowOf, withoutControl } from "../../harness/script.mjs";
-import { checkCache } from "./cache-check.mjs";
+import { isSummary, text, windowOf, withoutControl } from "../../harness/script.mjs";
+import { checkCache, promptWaits } from "./cache-check.mjs";
 
 const WRITES = ["notes_write", "notes_write_file", "notes_append_to_file"];
 /** Messages and notes up to this length are never cut or left out in sessions as short as ours. */
@@ -33,7 +33,6 @@ export function acknowledged(branch) {
 
 const isRollover = ({ type }) => type === "compaction";
 const isResponse = ({ message }) => message?.role === "assistant" && !["error", "aborted"].includes(message.stopReason);
-export const promptWaits = (request) => /a new message is waiting/.test(checkpoints(request).at(-1)?.text);
 const isRefit = ({ customType }) => customType === "pi-rollover:refit";
 const windowAt = (branch, index) => `w${branch.slice(0, index + 1).filter(isRollover).length + 1}`;
 
@@ -52,6 +51,14 @@ function occurrences(whole, words) {
 
 /** The work that an opening carries may have a result in which the model read a message again. */
 const withoutWork = (turn) => turn.replace(/<(work-\w+)>.*?<\/\1>/gs, "");
+
+/** Whether the opening marks a run of messages as left out, beside a request in progress that takes a third of its window. */
+function isCrowdedOut(request) {
+	const opening = request.messages[0].text;
+	const size = opening.match(/about (\d+) tokens/)?.[1];
+	const inProgress = opening.match(/in progress\]\n(.*?)\n\[id: /s)?.[1] ?? "";
+	return /messages? of the user's left out here/.test(opening) && inProgress.length / 4 > size / 3;
+}
 
 /**
  * Every user message is in the request once: word for word, or if it is long, by the id that reads it.
@@ -72,6 +79,8 @@ export function checkInstructions(request, branch) {
 			continue;
 		}
 		const times = userTurns.reduce((sum, turn) => sum + occurrences(turn, words), 0);
+		if (times === 0 && windowAt(branch, branch.indexOf(entry)) !== `w${windowOf(request)}` && isCrowdedOut(request))
+			continue;
 		const copies = typed.filter((other) => other === words).length;
 		const named = words.length > SHORT && whole.includes(`item ${id}`);
 		assert(times <= copies && (times > 0 || named), `instruction ${words.slice(0, 20)} is in view ${times} times`);

@@ -18,8 +18,9 @@ import {
 	write,
 } from "../../harness/script.mjs";
 import { openPi } from "../../harness/sdk.mjs";
+import { promptWaits } from "./cache-check.mjs";
 import { chooseNeighbours, NEIGHBOUR_ERROR, Neighbourhood } from "./neighbours.mjs";
-import { promptWaits, Reference, said, textOf } from "./reference.mjs";
+import { Reference, said, textOf } from "./reference.mjs";
 
 const WINDOWS = [16_384, 24_000, 32_768, 64_000, 128_000];
 const MOST_REQUESTS_IN_A_STEP = 120;
