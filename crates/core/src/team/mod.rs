@@ -60,9 +60,6 @@ pub struct Team {
     recalled: FxHashMap<PathBuf, Peer>,
     /// The text of this agent's own history.
     archive: Lendable<Archive>,
-    /// How many of the items that the session knows to be forgotten the registry has too, and how many rows it has.
-    forgotten_sent: usize,
-    forgotten_read: i64,
     /// Only a temporary task has one. It is declared after the registry so that it is dropped after it: Windows does
     /// not remove a database that is open.
     lease: Option<Lease>,
@@ -241,14 +238,11 @@ impl Team {
     pub fn share_forgotten(&mut self, own: &mut Session) -> Result<()> {
         self.discover_registry()?;
         let Some(registry) = &self.registry else { return Ok(()) };
-        for item in &own.forgotten[self.forgotten_sent..] {
+        let shared = registry.forgotten()?;
+        for item in own.forgotten.difference(&shared) {
             registry.add_forgotten(item)?;
         }
-        for (row, item) in registry.forgotten(self.forgotten_read)? {
-            own.forgotten.insert(item.into());
-            self.forgotten_read = row;
-        }
-        self.forgotten_sent = own.forgotten.len();
+        own.forgotten.extend(shared);
         Ok(())
     }
 

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use indexmap::IndexSet;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params};
 
 use super::location;
 use super::system;
-use crate::ids::Agent;
+use crate::ids::{Agent, EntryId};
 use crate::stored::{NoteWrite, Task, VERSION};
 
 const SCHEMA: &str = "
@@ -207,11 +208,9 @@ impl Registry {
         Ok(())
     }
 
-    /// The ids of the forgotten items after a row, each with its row. Rows count from 1.
-    pub fn forgotten(&self, after_row: i64) -> Result<Vec<(i64, String)>> {
-        let sql = "SELECT rowid, item FROM forgotten WHERE rowid > ? ORDER BY rowid";
-        let mut query = self.connection.prepare_cached(sql)?;
-        query.query_and_then([after_row], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
+    pub fn forgotten(&self) -> Result<IndexSet<EntryId>> {
+        let mut query = self.connection.prepare_cached("SELECT item FROM forgotten ORDER BY rowid")?;
+        query.query_and_then([], |row| Ok(row.get_ref(0)?.as_str()?.into()))?.collect()
     }
 
     /// Forgets writes that are in the owner's file, and the copies of them in the write-ahead log.
