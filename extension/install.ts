@@ -8,7 +8,7 @@ import type { TaskView } from "./generated/core.ts";
 import { registerLifecycle } from "./lifecycle.ts";
 import { loadNative, type NativeEngine } from "./native.ts";
 import { registerRequest } from "./request.ts";
-import { registerSubagents } from "./subagents.ts";
+import { registerChildExtension, registerJournal } from "./subagents.ts";
 import { registerTools, updateDescriptions } from "./tools.ts";
 import { registerInterface } from "./ui/index.ts";
 
@@ -60,6 +60,7 @@ function startEngine(pi: ExtensionAPI, entry: EntryPoint, core: NativeEngine): v
 	registerLifecycle(bridge);
 	registerCompaction(bridge);
 	registerCoordination(bridge);
-	registerSubagents(bridge);
+	registerChildExtension(bridge);
+	registerJournal(bridge);
 	registerInterface(bridge);
 }

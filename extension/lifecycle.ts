@@ -1,6 +1,6 @@
 /** Pi's events in the order of a run, as events for the run machine. A hook whose core call fails changes nothing. */
 
-import { isContextOverflow, isRecoverableLength } from "@earendil-works/pi-ai";
+import { isRecoverableLength } from "@earendil-works/pi-ai";
 import type {
 	BeforeAgentStartEvent,
 	BeforeAgentStartEventResult,
@@ -12,7 +12,7 @@ import type {
 import type { SessionBridge } from "./bridge.ts";
 import { compactionIsOver, dispatch, find } from "./effects.ts";
 import type { Event, TurnReport } from "./generated/core.ts";
-import { registerProvider } from "./provider.ts";
+import { failureOf, registerProvider } from "./provider.ts";
 
 type Message = MessageEndEvent["message"];
 
@@ -38,21 +38,10 @@ export function registerLifecycle(bridge: SessionBridge): void {
 	const retry = switchable(() => pi.on("agent_before_settle", () => ({ continue: true })));
 
 	function report(message: Message, ctx: ExtensionContext): TurnReport {
-		const turn: TurnReport = {
-			tooLarge: false,
-			error: null,
-			cut: false,
-			cutEarly: false,
-			aborted: ctx.signal?.aborted ?? false,
-			queued: bridge.internals.hasQueuedMessages(ctx),
-		};
-		if (message.role === "assistant") {
-			turn.tooLarge = message.stopReason !== "stop" && isContextOverflow(message, bridge.model?.contextWindow);
-			turn.error = message.stopReason === "error" ? (message.errorMessage ?? "no reason was given") : null;
-			turn.cut = message.stopReason === "length";
-			turn.cutEarly = isRecoverableLength(message, bridge.model?.maxTokens ?? 0);
-		}
-		return turn;
+		const run = { aborted: ctx.signal?.aborted ?? false, queued: bridge.internals.hasQueuedMessages(ctx) };
+		if (message.role !== "assistant") return { ...run, error: null, tooLarge: false, cut: false, cutEarly: false };
+		const cutEarly = isRecoverableLength(message, bridge.model?.maxTokens ?? 0);
+		return { ...run, ...failureOf(bridge, message), cut: message.stopReason === "length", cutEarly };
 	}
 
 	async function startRun(event: BeforeAgentStartEvent, ctx: ExtensionContext): Promise<BeforeAgentStartEventResult> {

@@ -1,6 +1,6 @@
 /** Tells the core of each response, and holds the output to a window that it has learned from them. */
 
-import { isContextOverflow } from "@earendil-works/pi-ai";
+import { type AssistantMessage, isContextOverflow } from "@earendil-works/pi-ai";
 import type { SessionBridge } from "./bridge.ts";
 
 /** A request as its API takes it. */
@@ -10,15 +10,20 @@ const OUTPUT_LIMIT = /^max_?(output|completion)?_?tokens$/i;
 /** Claude refuses an output limit that its thinking budget would use up. */
 const BEYOND_THINKING_TOKENS = 1024;
 
+/** A response's error, and whether Pi takes it to mean that the request was too large. */
+export function failureOf(bridge: SessionBridge, response: AssistantMessage) {
+	return {
+		error: response.stopReason === "error" ? (response.errorMessage ?? "no reason was given") : null,
+		tooLarge: response.stopReason !== "stop" && isContextOverflow(response, bridge.model?.contextWindow),
+	};
+}
+
 export function registerProvider(bridge: SessionBridge): void {
 	bridge.pi.on("message_end", ({ message }, ctx) => {
 		if (message.role !== "assistant" || message.stopReason === "aborted") return;
+		const inputTokens = message.usage.input + message.usage.cacheRead + message.usage.cacheWrite;
 		const errorMessage = bridge.guard(ctx, () =>
-			bridge.call("response", {
-				error: message.stopReason === "error" ? (message.errorMessage ?? "") : null,
-				tooLarge: message.stopReason !== "stop" && isContextOverflow(message, bridge.model?.contextWindow),
-				inputTokens: message.usage.input + message.usage.cacheRead + message.usage.cacheWrite,
-			}),
+			bridge.call("response", { ...failureOf(bridge, message), inputTokens }),
 		);
 		return errorMessage ? { message: { ...message, errorMessage } } : undefined;
 	});

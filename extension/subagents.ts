@@ -29,13 +29,8 @@ interface SubagentsApi {
 	resolveCurrentSubagentCapabilityCeiling?(sessionId: string): { denyExtensions: boolean } | undefined;
 }
 
-export function registerSubagents(bridge: SessionBridge): void {
-	registerChildExtension(bridge);
-	registerJournal(bridge);
-}
-
 /** Makes us a required extension of this session's children. Without pi-subagents this does nothing. */
-function registerChildExtension(bridge: SessionBridge): void {
+export function registerChildExtension(bridge: SessionBridge): void {
 	const { pi } = bridge;
 	let api: SubagentsApi | undefined;
 	/** The person has been told why children will not join, and we try no more in this session. */
@@ -107,8 +102,8 @@ function registerChildExtension(bridge: SessionBridge): void {
 	});
 }
 
-/** Keeps the journal of a session that has no file up to date, and lets go of a temporary task at the end. */
-function registerJournal(bridge: SessionBridge): void {
+/** Keeps the journal of a session that has no file up to date. */
+export function registerJournal(bridge: SessionBridge): void {
 	bridge.pi.on("message_end", (_event, ctx) => {
 		if (hasSessionFile(ctx)) return;
 		const isJournaled = bridge.guard(ctx, () => bridge.call("journal", null));

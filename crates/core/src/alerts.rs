@@ -37,17 +37,9 @@ pub enum UserAlert {
     NoRoomForFence,
 }
 
-/// What an alert's text may name.
-pub struct AlertContext<'a> {
-    pub session: &'a Session,
-    pub tools: &'a ActiveTools,
-    pub limits: &'a Limits,
-    /// `provider/id`.
-    pub model: &'a str,
-}
-
 impl UserAlert {
-    fn text(&self, AlertContext { session, tools, limits, model }: &AlertContext) -> String {
+    /// `model` is `provider/id`.
+    fn text(&self, session: &Session, tools: &ActiveTools, limits: &Limits, model: &str) -> String {
         let Limits { window: size, fixed, .. } = limits;
         let brief = |error: &String| text::shorten_line(error, ERROR_CHARS);
         match self {
@@ -143,10 +135,10 @@ pub struct Alerts {
 }
 
 impl Alerts {
-    pub fn raise(&mut self, alert: &UserAlert, context: &AlertContext) {
+    pub fn raise(&mut self, alert: &UserAlert, session: &Session, tools: &ActiveTools, limits: &Limits, model: &str) {
         use UserAlert::*;
-        let text = alert.text(context);
-        let Session { branch, generation, .. } = context.session;
+        let text = alert.text(session, tools, limits, model);
+        let Session { branch, generation, .. } = session;
         // Pi may ask about one failure twice, and a failure may come back at every turn.
         let (level, occasion) = match alert {
             Halted(halt, _) => (Level::Error, Some(format!("{halt:?} {generation} {}", branch.user_messages.len()))),

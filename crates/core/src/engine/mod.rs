@@ -15,7 +15,7 @@ mod tool;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::alerts::{AlertContext, Alerts, UserAlert};
+use crate::alerts::{Alerts, UserAlert};
 use crate::budget::Limits;
 use crate::commands;
 use crate::continuation::{ClaimResult, Continuation, CoordinationPhase, CoordinationState};
@@ -119,8 +119,7 @@ impl Engine {
     }
 
     fn alert(&mut self, alert: &UserAlert) {
-        let Self { session, tools, limits, .. } = self;
-        self.alerts.raise(alert, &AlertContext { session, tools, limits, model: &self.model.key });
+        self.alerts.raise(alert, &self.session, &self.tools, &self.limits, &self.model.key);
     }
 
     fn view_context<'a>(&'a mut self, host: &'a dyn Host) -> ViewContext<'a> {

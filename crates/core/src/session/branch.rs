@@ -89,13 +89,12 @@ impl Branch {
             }
             Outlined::BranchSummary => self.branch_summaries.push(position),
             Outlined::Edit(target) => {
+                let Some(target) = self.position(&target) else { return };
                 // Pi omits a failed response that it is about to try again, which is no interruption.
-                if self.position(&target).is_some_and(|target| target + 1 == position) {
+                if target + 1 == position {
                     self.exchange.is_interrupted = false;
                 }
-                if let Some(target) = self.position(&target) {
-                    self.edits.entry(target).or_default().push(position);
-                }
+                self.edits.entry(target).or_default().push(position);
             }
             Outlined::CustomMessage(custom_type) => match custom_type.as_str() {
                 stored::CHECKPOINT => self.exchange.checkpoint_requested(false),
