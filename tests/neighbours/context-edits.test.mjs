@@ -62,6 +62,11 @@ describe.each(EDITS)("a message that is %s", (_how, replacement) => {
 		["a user message", "user", [TOLD, "Noted."]],
 		["a result", "toolResult", ["Look.", call("bash", { command: "echo rabiznaz | rev" }), "Seen."]],
 		["a call", "assistant", ["Look.", call("bash", { command: `true ${SECRET}` }), "Seen."]],
+		[
+			"the path of a call",
+			"assistant",
+			["Look.", call("bash", { command: "date > $(echo rabiznaz | rev)" }), call("read", { path: SECRET }), "Seen."],
+		],
 		["the last reply", "assistant", ["Which?", TOLD]],
 	])("is so in an opening already made, in a reopened one and in the next: %s", async (_what, role, prompt) => {
 		const pi = await startPi();

@@ -30,6 +30,11 @@ struct PiSummaryDetails {
     modified_files: Vec<String>,
 }
 
+/// The paths that a response's calls name.
+fn paths_in(content: &Content) -> impl Iterator<Item = &str> {
+    content.calls().filter_map(|call| call.arguments["path"].as_str())
+}
+
 impl Session {
     pub(super) fn fold_new_entries(&mut self, host: &dyn Host) -> Result<()> {
         let outline = host.outline(self.branch.leaf())?;
@@ -85,7 +90,7 @@ impl Session {
                     self.window.has_neighbours_summary = by_extension;
                 }
             }
-            Body::Edit { target, content } => self.apply_edit(position, &target, content.as_ref()),
+            Body::Edit { target, content } => self.apply_edit(host, position, &target, content.as_ref())?,
             Body::Custom { kind, data } => outcome = self.apply_custom_entry(host, position, &kind, data.as_deref()),
             Body::Private | Body::Other => {}
         }
@@ -111,12 +116,32 @@ impl Session {
     }
 
     /// Applies the context edit at `position`. Unless it is ours, it also holds for what was made from its target.
-    fn apply_edit(&mut self, position: usize, target: &str, content: Option<&Content>) {
+    fn apply_edit(&mut self, host: &dyn Host, position: usize, target: &str, content: Option<&Content>) -> Result<()> {
         self.budget.apply(Fact::Grew(self.window.edit(target, content)));
-        match self.branch.position(target) {
-            Some(edited) if self.branch.is_forgotten(edited) => {}
-            Some(edited) if self.is_trim(edited, position, content) => self.window.mark_trimmed(target),
-            _ => self.entry_changed(target, content.is_none()),
+        let Some(edited) = self.branch.position(target).filter(|&at| !self.branch.is_forgotten(at)) else {
+            return Ok(());
+        };
+        if self.is_trim(edited, position, content) {
+            self.window.mark_trimmed(target);
+            return Ok(());
+        }
+        self.entry_changed(target, content.is_none());
+        let original = self.fetch(host, &[edited])?.pop().and_then(|(_, entry)| entry.body.into_message());
+        for path in paths_in(&original.unwrap_or_default().content) {
+            // An extension that prunes one call does not hide a file that another call has used.
+            let is_in_log = self.window.log.lines.iter().any(|line| line.gist == path);
+            if !is_in_log && !content.into_iter().flat_map(paths_in).any(|kept| kept == path) {
+                self.unlist_file(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a path off the lists of files, and so out of the opening.
+    fn unlist_file(&mut self, path: &str) {
+        let was_listed = self.window.files_edited.shift_remove(path) | self.window.files_read.shift_remove(path);
+        if let Some(opening) = &mut self.window.opening {
+            opening.is_outdated |= was_listed;
         }
     }
 
@@ -141,12 +166,7 @@ impl Session {
             }
         }
         let message = entry.into_message().unwrap_or_default();
-        for path in message.content.calls().filter_map(|call| call.arguments["path"].as_str()) {
-            let was_listed = self.window.files_edited.shift_remove(path) | self.window.files_read.shift_remove(path);
-            if let Some(opening) = &mut self.window.opening {
-                opening.is_outdated |= was_listed;
-            }
-        }
+        paths_in(&message.content).for_each(|path| self.unlist_file(path));
         Ok(())
     }
 

@@ -97,6 +97,22 @@ fn an_excerpt_that_another_extension_redacts_is_theirs() {
 }
 
 #[test]
+fn a_file_stays_listed_until_edits_have_taken_every_call_that_names_it() {
+    let pi = TestSession::default();
+    let calls = ["read", "edit"].map(|tool| {
+        let call = pi.call(tool, json!({ "path": "a.rs" }));
+        pi.result(tool, "done", false);
+        call
+    });
+    pi.edit(&calls[0], None);
+    assert!(pi.fold().window.files_edited.contains("a.rs"));
+    pi.edit(&calls[1], Some("withheld"));
+    let window = pi.fold().window;
+    assert!(window.files_edited.is_empty());
+    assert!(window.files_read.is_empty());
+}
+
+#[test]
 fn a_private_command_is_no_item() {
     let pi = TestSession::default();
     let id = pi.message(json!({ "role": "bashExecution", "command": "env", "excludeFromContext": true }));
