@@ -11,7 +11,7 @@ use super::{FETCH_BATCH, Opening, Session, Window};
 use crate::budget::{Budget, Fact};
 use crate::ids::EntryId;
 use crate::json;
-use crate::pi::{Body, Content, Entry, Host, Message, OutlineRow, Outlined, Role, StopReason};
+use crate::pi::{Block, Body, Content, Entry, Host, Message, OutlineRow, Outlined, Role, StopReason};
 use crate::stored::{
     self, CrossWindowState, Forgotten, Member, NoteWrite, Recall, RolloverDetails, StatedSize, StoredOpening, Trim,
 };
@@ -30,9 +30,11 @@ struct PiSummaryDetails {
     modified_files: Vec<String>,
 }
 
-/// The paths that a response's calls name.
-fn paths_in(content: &Content) -> impl Iterator<Item = &str> {
-    content.calls().filter_map(|call| call.arguments["path"].as_str())
+/// The text of a response's calls, or of those that a script's result records.
+fn text_of_calls(message: &Message) -> String {
+    let nested =
+        message.nested_calls.calls.iter().map(|call| Block::call(&call.name, call.arguments.clone()).call_text());
+    message.content.calls().map(Block::call_text).chain(nested).collect()
 }
 
 impl Session {
@@ -127,14 +129,22 @@ impl Session {
         }
         self.entry_changed(target, content.is_none());
         let original = self.fetch(host, &[edited])?.pop().and_then(|(_, entry)| entry.body.into_message());
-        for path in paths_in(&original.unwrap_or_default().content) {
+        let kept: String = content.into_iter().flat_map(Content::calls).map(Block::call_text).collect();
+        for path in self.files_named_by(&original.unwrap_or_default()) {
             // An extension that prunes one call does not hide a file that another call has used.
             let is_in_log = self.window.log.lines.iter().any(|line| line.gist == path);
-            if !is_in_log && !content.into_iter().flat_map(paths_in).any(|kept| kept == path) {
-                self.unlist_file(path);
+            if !is_in_log && !kept.contains(&path) {
+                self.unlist_file(&path);
             }
         }
         Ok(())
+    }
+
+    /// The listed files whose paths stand anywhere in the calls of `message`.
+    fn files_named_by(&self, message: &Message) -> Vec<String> {
+        let calls = text_of_calls(message);
+        let listed = self.window.files_edited.iter().chain(&self.window.files_read);
+        listed.filter(|path| calls.contains(path.as_str())).cloned().collect()
     }
 
     /// Takes a path off the lists of files, and so out of the opening.
@@ -166,7 +176,7 @@ impl Session {
             }
         }
         let message = entry.into_message().unwrap_or_default();
-        paths_in(&message.content).for_each(|path| self.unlist_file(path));
+        self.files_named_by(&message).iter().for_each(|path| self.unlist_file(path));
         Ok(())
     }
 

@@ -97,6 +97,16 @@ fn an_excerpt_that_another_extension_redacts_is_theirs() {
 }
 
 #[test]
+fn a_skill_that_a_command_names_leaves_the_list_with_that_command() {
+    let pi = TestSession::default();
+    let call = pi.call("bash", json!({ "command": "cat secret/SKILL.md" }));
+    pi.result("bash", "done", false);
+    assert!(pi.fold().window.files_read.contains("secret/SKILL.md"));
+    pi.edit(&call, Some("withheld"));
+    assert!(pi.fold().window.files_read.is_empty());
+}
+
+#[test]
 fn a_file_stays_listed_until_edits_have_taken_every_call_that_names_it() {
     let pi = TestSession::default();
     let calls = ["read", "edit"].map(|tool| {
