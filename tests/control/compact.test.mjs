@@ -75,6 +75,20 @@ describe("/compact", () => {
 		expect([error, pi.rollovers().length]).toEqual([undefined, 1]);
 	});
 
+	test("keeps the instructions of a /rollover --now that was waiting", async () => {
+		const pi = await startLarge();
+		let compacting;
+		const interrupted = hang(async () => {
+			await pi.session.prompt("/rollover --now Keep the schema.");
+			compacting = pi.session.compact("Keep the tests.");
+		});
+		pi.model.steps.push(interrupted, save, "Finished.");
+		await pi.session.prompt("More.");
+		await compacting;
+		await expect.poll(() => pi.answer()).toBe("Finished.");
+		expect(checkpoints(pi.requests.at(-2)).at(-1).text).toContain("Keep the schema.\nKeep the tests.");
+	});
+
 	test("resumes the work that it interrupted", async () => {
 		const pi = await startLarge();
 		let compacting;

@@ -67,14 +67,24 @@ impl Transition<'_> {
         if let Some(from) = self.machine.rolling_over_from().filter(|&from| self.facts.window > from) {
             self.act(Action::Announce { from, under_claim: false });
         }
-        self.enter(Phase::CompactOpen { interrupted_work });
+        let earlier_instructions = match &self.machine.phase {
+            Phase::RolloverQueued { instructions } => instructions.clone(),
+            _ => None,
+        };
+        self.enter(Phase::CompactOpen { interrupted_work, earlier_instructions });
     }
 
     /// Pi has aborted any run, and has found enough to compact.
     pub(super) fn compact_hook(&mut self, instructions: Option<String>) {
         let Ok(instructions) = self.check_instructions(instructions) else { return };
+        let instructions = match &self.machine.phase {
+            Phase::CompactOpen { earlier_instructions: Some(earlier), .. } => {
+                Some(instructions.map_or(earlier.clone(), |later| format!("{earlier}\n{later}")))
+            }
+            _ => instructions,
+        };
         match self.machine.phase {
-            Phase::CompactOpen { interrupted_work } if interrupted_work && self.has_unfinished_work() => {
+            Phase::CompactOpen { interrupted_work, .. } if interrupted_work && self.has_unfinished_work() => {
                 self.mark_work_goes_on();
                 self.start_checkpoint(Origin::Compact, Next::Continue, instructions, false);
             }
@@ -204,7 +214,7 @@ impl Transition<'_> {
     pub(super) fn checkpoint_run_ended(&mut self, aborted: bool, error: Option<String>) {
         let Phase::Checkpointing(run) = self.machine.phase.clone() else { return };
         self.enter(match run.origin {
-            Origin::Compact => Phase::CompactOpen { interrupted_work: false },
+            Origin::Compact => Phase::CompactOpen { interrupted_work: false, earlier_instructions: None },
             Origin::Idle | Origin::Run => Phase::Idle,
         });
         if run.aborted_by == Some(AbortedBy::Person) || (aborted && run.aborted_by.is_none()) {

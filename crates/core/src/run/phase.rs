@@ -18,6 +18,8 @@ pub enum Phase {
     /// A `/compact` has been called, and has no checkpoint run under way.
     CompactOpen {
         interrupted_work: bool,
+        /// Those of a `/rollover --now` that was still waiting.
+        earlier_instructions: Option<String>,
     },
     Checkpointing(CheckpointRun),
     RollingOver(RolloverInFlight),
