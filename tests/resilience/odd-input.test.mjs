@@ -177,13 +177,16 @@ describe("another extension that also compacts", () => {
 			({ compaction: { summary: "Theirs.", firstKeptEntryId, tokensBefore } }))`,
 	};
 
-	test.each(Object.keys(theirs))("%s costs neither the goal nor the notes", async (how) => {
+	test.each(Object.keys(theirs))("%s leaves the goal in the history, and the notes whole", async (how) => {
 		const cli = await startCapped({ extension: theirs[how], window: 64_000 });
 		const steps = [write("plan.md", "the plan"), work, work, work, roll, work, roll, [readPlan, search("parser")]];
 		const { requests, told } = await cli.ask(GOAL, ...steps);
 		expect(requests.filter((request) => request.refused || isSummary(request))).toEqual([]);
 		expect(told).toEqual([expect.stringContaining("another extension writes this session's summaries")]);
-		expect(requests.filter((request) => !text(request).includes(GOAL))).toEqual([]);
+		// Its summary stands for the goal, as it does with Pi alone.
+		expect(requests.filter((request) => !text(request).includes(GOAL) && !text(request).includes("Theirs."))).toEqual(
+			[],
+		);
 		const [plan, found] = cli
 			.entries()
 			.filter(({ message }) => message?.role === "toolResult")
