@@ -57,9 +57,10 @@ impl Scope<'_> {
     pub fn search(&self, history: &History, literal: &Literal, newest_first: bool) -> Vec<usize> {
         let holds = |&position: &usize| {
             let entry = &history.entries()[position];
-            literal.matches(&entry.record, &entry.text, &self.tools).next().is_some() && self.admits(history, position)
+            literal.is_in(&entry.record, &entry.text, &self.tools) && self.admits(history, position)
         };
-        let mut positions: Vec<_> = self.positions.clone().rev().filter(holds).collect();
+        let mut positions: Vec<_> = self.positions.clone().filter(holds).collect();
+        positions.reverse();
         positions.retain(first_version_only(history, |&position| position));
         if !newest_first {
             positions.reverse();

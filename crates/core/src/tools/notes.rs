@@ -51,7 +51,7 @@ fn matching_lines<'a>(text: &'a str, literal: &Literal) -> Vec<FoundLine<'a>> {
     let mut lines = Vec::new();
     let mut number = 0;
     let mut line_end = 0;
-    for found in literal.within(text, 0..text.len()) {
+    for found in literal.find(text) {
         if found.start < line_end {
             continue;
         }
