@@ -108,7 +108,7 @@ describe("a model", () => {
 			"Done.",
 		);
 		expect(text(pi.request)).toMatch(
-			/write `a.ts` REFUSED, so not run\n[\s\S]*text: more\n\[It was REFUSED, so not run: w1 item \w+\]/,
+			/write `a.ts` REFUSED, so not run\n[\s\S]*text: more\n\n\[It was REFUSED, so not run: w1 item \w+\]/,
 		);
 		expect(text(pi.request)).not.toMatch(/do not run them again|Files you edited/);
 	});

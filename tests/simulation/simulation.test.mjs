@@ -4,14 +4,14 @@ import { expect, test } from "vitest";
 import { seeds } from "../../harness/random.mjs";
 import { simulate } from "./simulation.mjs";
 
-const SEEDS = seeds("SEEDS", 30);
+const SEEDS = seeds("SEEDS", 60);
 const played = [];
 
 test.each(SEEDS)("random session %i keeps every promise", async (seed) => {
 	played.push(await simulate(seed));
 });
 
-test.runIf(SEEDS.length >= 30)("the sessions do their work", () => {
+test.runIf(SEEDS.length >= 60)("the sessions do their work", () => {
 	const total = (count) => played.reduce((sum, session) => sum + session[count], 0);
 	const causes = new Set(played.flatMap((session) => session.causes));
 	expect([...causes].sort()).toEqual(["asked", "checkpoint", "manual", "no_checkpoint", "no_room", "overflow"]);

@@ -21,6 +21,9 @@ const RECENT_ITEMS: usize = 6;
 const LEAVING_MESSAGES_NAMED: usize = 8;
 const CHECKPOINT_CONTENT: &str = "the goal and its end condition, decisions, what is done (verified or not), dead ends, next \
     steps and open todos, running jobs, what you offered or asked the user, and the ids of key evidence";
+/// Advice that the simple set has no tokens for.
+const WHEN_TO_SAVE: &str = " Save them beside other calls, not in a turn of their own; you are warned before a window \
+    ends. Replace what is stale.";
 
 pub const RESUME: &str = "[Context] The window has rolled over. Carry on with the request in progress.";
 pub const WITHDRAWN: &str = "[Context] A request about the window stood here. It no longer applies.";
@@ -67,9 +70,9 @@ pub fn guidance(tools: &ActiveTools) -> String {
          your notes. Most replies and tool output stay behind, in history."
             .to_owned(),
         format!(
-            "- Keep notes ({}): findings, decisions, progress, next steps, ids of key evidence. Save them beside other \
-             calls, not in a turn of their own; you are warned before a window ends. Replace what is stale.",
-            tools.write()
+            "- Keep notes ({}): findings, decisions, progress, next steps, ids of key evidence.{}",
+            tools.write(),
+            if tools.is_full() { WHEN_TO_SAVE } else { "" }
         ),
     ];
     if tools.has(Tool::NewContext) {
