@@ -22,7 +22,7 @@ test("the tarball has its documents, and nothing that only a build needs", (t) =
 	const files = packed.files.map(({ path }) => path);
 	for (const file of ["LICENSE", "CHANGELOG.md", "docs/install.md", "NOTICES.txt"])
 		assert.ok(files.includes(file), file);
-	assert.match(readFileSync(join(ROOT, "NOTICES.txt"), "utf8"), /=== lz4-sys [^=]*Yann Collet/);
+	assert.match(readFileSync(join(ROOT, "NOTICES.txt"), "utf8"), /=== memchr [^=]*Andrew Gallant/);
 	assert.doesNotMatch(files.join("\n"), /^(Cargo\.|crates\/|tests\/|target\/)/m);
 	t.diagnostic(`${packed.filename}: ${files.length} files, ${(packed.size / 1e6).toFixed(1)} MB`);
 });
