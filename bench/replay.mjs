@@ -138,8 +138,10 @@ function countVerbatim(texts, messages) {
 	let shown = `\n${userTexts.join("\n")}\n`;
 	let found = 0;
 	for (const text of texts.toSorted((a, b) => b.length - a.length)) {
-		if (shown.includes(`\n${text}\n`)) found++;
-		shown = shown.replaceAll(`\n${text}\n`, "\n");
+		const before = shown;
+		// An opening that is short of room puts ">" before a one-line message.
+		shown = shown.replaceAll(`\n${text}\n`, "\n").replaceAll(`\n> ${text}\n`, "\n");
+		if (shown !== before) found++;
 	}
 	return found;
 }
