@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-/// A cost reminder never comes before the first of these, or before the second if it is for a dearer tier.
+/// The smallest window that gets a cost reminder, at flat prices.
 const EARLIEST_TOKENS: usize = 100_000;
+/// The same, where a dearer price tier is near.
 const EARLIEST_BEFORE_TIER_TOKENS: usize = 64_000;
 /// It comes at this share of the way to a dearer tier, which leaves the model time to reach a pause.
 const BEFORE_TIER_PERCENT: usize = 90;

@@ -6,8 +6,9 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 /// So many words in a row are a copy. A shorter text is copied only as a whole.
 const RUN_WORDS: usize = 6;
-/// One word is a copy if it looks like a key: it has this length and a digit, or that length.
+/// A word this long looks like a key if it has a digit. One such word is enough to show a copy.
 const KEY_BYTES: usize = 8;
+/// A word this long looks like a key even with no digit.
 const LONG_WORD_BYTES: usize = 24;
 
 /// The pieces of a text by which a copy of some of it is known.

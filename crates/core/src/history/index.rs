@@ -15,7 +15,7 @@ pub struct Passage {
     pub bytes: Range<u32>,
     /// How many terms it holds, repeats included.
     pub term_count: u32,
-    /// Each term once, in order, plus how often it occurs.
+    /// Its distinct terms, sorted. The low bits of each, which no term uses, hold how often it occurs.
     counted_terms: Box<[u32]>,
 }
 

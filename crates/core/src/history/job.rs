@@ -38,10 +38,10 @@ pub struct Lendable<T> {
 struct Loan<T> {
     value: T,
     /// `None` once it has been done.
-    work: Option<Work<T>>,
+    work: Option<LoanWork<T>>,
 }
 
-type Work<T> = Box<dyn FnOnce(&mut T) -> Result<()> + Send>;
+type LoanWork<T> = Box<dyn FnOnce(&mut T) -> Result<()> + Send>;
 
 /// A job that ends when the loan's work is done. The calls of one batch each get one, and the first to run does it.
 fn job_for<T: Send + 'static>(loan: Arc<Mutex<Loan<T>>>) -> Pending<()> {

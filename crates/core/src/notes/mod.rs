@@ -22,13 +22,13 @@ pub struct Note {
     pub created: Stamp,
     pub updated: Stamp,
     /// The writes that make up the text, in order.
-    pieces: Vec<Piece>,
+    segments: Vec<Segment>,
     /// The positions of the writes that have been replaced since the note was last cleared.
     pub earlier: Vec<usize>,
 }
 
 #[derive(Clone)]
-struct Piece {
+struct Segment {
     /// Where the write lies on the branch.
     position: usize,
     bytes: usize,
@@ -37,12 +37,12 @@ struct Piece {
 impl Note {
     /// The position of the entry that holds the whole text, if one does.
     pub fn whole_at(&self) -> Option<usize> {
-        self.pieces.last().filter(|piece| piece.bytes == self.text.len()).map(|piece| piece.position)
+        self.segments.last().filter(|segment| segment.bytes == self.text.len()).map(|segment| segment.position)
     }
 
     /// The positions of the writes that make up the text.
     pub fn writes(&self) -> impl Iterator<Item = usize> {
-        self.pieces.iter().map(|piece| piece.position)
+        self.segments.iter().map(|segment| segment.position)
     }
 }
 
@@ -83,13 +83,13 @@ impl Notes {
         let changed = if write.append { !write.text.is_empty() } else { note.text != write.text };
         if !write.append {
             note.text.clear();
-            note.earlier.extend(note.pieces.drain(..).map(|piece| piece.position));
+            note.earlier.extend(note.segments.drain(..).map(|segment| segment.position));
         }
         if write.clears() {
             note.earlier.clear();
         }
         note.text.push_str(&write.text);
-        note.pieces.push(Piece { position, bytes: write.text.len() });
+        note.segments.push(Segment { position, bytes: write.text.len() });
         note.updated = stamp;
         changed
     }
@@ -109,9 +109,9 @@ impl Notes {
     /// Takes what the write at `position` added out of its note, if it is still there.
     pub fn forget(&mut self, position: usize) {
         for note in self.files.values_mut() {
-            let Some(index) = note.pieces.iter().position(|piece| piece.position == position) else { continue };
-            let start: usize = note.pieces[..index].iter().map(|piece| piece.bytes).sum();
-            note.text.drain(start..start + note.pieces.remove(index).bytes);
+            let Some(index) = note.segments.iter().position(|segment| segment.position == position) else { continue };
+            let start: usize = note.segments[..index].iter().map(|segment| segment.bytes).sum();
+            note.text.drain(start..start + note.segments.remove(index).bytes);
         }
     }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::context::{OpeningContext, Recipe};
-use super::fit::{self, Kind, Piece, Room};
+use super::fit::{self, Kind, OpeningRoom, Piece};
 use super::indexes::{self, FilesUsed};
 use super::log::{self, LogPart};
 use super::notes::{self, CarriedNote};
@@ -21,9 +21,9 @@ use crate::{prompts, tokens};
 
 /// What a section's heading and its tags take.
 const SECTION_TOKENS: usize = 80;
-/// With the newest work, the whole opening aims at this share of what Pi's own compaction would keep, or at its bound.
-/// However large the rest is, the work asks for the second share of that aim.
+/// The size that an opening with the newest work aims at, as a share of what Pi's own compaction would keep.
 const AIM_PERCENT: usize = 96;
+/// The share of that size which the work asks for, however large the rest of the opening is.
 const LEAST_WORK_PERCENT: usize = 60;
 
 /// Everything that competes for the opening's room, each with its piece.
@@ -57,7 +57,7 @@ impl Contents {
             log_lines,
             reply: section(Kind::Work, 0),
             work: section(Kind::Work, 0),
-            header: header(session, context, recipe.boundary),
+            header: header(session, context, recipe),
             notes_status: notes::status(session, recipe),
             ending: ending(session, context, recipe, &files, &messages),
             messages,
@@ -70,7 +70,7 @@ impl Contents {
         messages.chain(notes).chain([&mut self.index, &mut self.log, &mut self.work, &mut self.reply]).collect()
     }
 
-    fn room(&self, session: &Session, context: &OpeningContext, recipe: &Recipe) -> Room {
+    fn room(&self, session: &Session, context: &OpeningContext, recipe: &Recipe) -> OpeningRoom {
         let most_not_shown = self.not_shown(session, context, |piece| piece.kind != Kind::NewestNote);
         let lines = [&self.header, &self.notes_status, &self.ending, &most_not_shown, recipe.next.closing()];
         let frame = lines.into_iter().map(tokens::estimate).sum::<usize>() + message_parts::MARKS_TOKENS;
@@ -78,7 +78,7 @@ impl Contents {
         without_trigger.limits.hard_trigger = None;
         let limits = &context.limits;
         let largest_request = session.budget.usage.to_estimated(limits.largest_request, limits);
-        Room {
+        OpeningRoom {
             usable: context.usable(session),
             frame,
             under_fence: without_trigger.usable(session),
@@ -114,10 +114,10 @@ fn today() -> String {
 }
 
 /// The opening's first lines. The id of the previous window's last entry also makes every opening's text unique.
-fn header(session: &Session, context: &OpeningContext, boundary: usize) -> String {
+fn header(session: &Session, context: &OpeningContext, recipe: &Recipe) -> String {
     let branch = &session.branch;
-    let window = if boundary < branch.len() { branch.window() } else { branch.window().next() };
-    let ended_at = if branch.len() > 0 { branch.id(boundary.saturating_sub(1)) } else { "" };
+    let window = if recipe.is_refit(session) { branch.window() } else { branch.window().next() };
+    let ended_at = if branch.len() > 0 { branch.id(recipe.boundary.saturating_sub(1)) } else { "" };
     let read = context.tools.read();
     let mut history = String::new();
     if context.tools.has(read) {
@@ -176,7 +176,7 @@ pub fn left_out(
     contents.work = section(Kind::Work, context.limits.keep_recent);
     contents.reply = contents.work;
     // The checkpoint's turn adds lines to the opening.
-    fit::fit(contents.pieces(), Room { frame: room.frame + 2 * SECTION_TOKENS, ..room });
+    fit::fit(contents.pieces(), OpeningRoom { frame: room.frame + 2 * SECTION_TOKENS, ..room });
     let gap = contents.messages.iter().rev().filter(|message| message.piece.is_left_out && message.piece.is_spoken());
     Ok(gap.map(|message| message.position).collect())
 }

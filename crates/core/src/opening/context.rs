@@ -54,6 +54,11 @@ impl Recipe<'_> {
         Self { carried, next: Next::Prompt, boundary, waiting_tokens: 0, listing_error: None }
     }
 
+    /// Whether the opening is for the current window, and not for the next.
+    pub fn is_refit(&self, session: &Session) -> bool {
+        self.boundary < session.branch.len()
+    }
+
     /// The position of the model's last reply to the user, if it lies before the window.
     pub fn last_reply(&self, session: &Session) -> Option<usize> {
         session.branch.last_answer.filter(|position| (session.branch.forked_at..self.boundary).contains(position))

@@ -183,7 +183,7 @@ impl Fitting<'_> {
 
 /// The room that an opening is fitted into.
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct OpeningRoom {
     pub usable: usize,
     /// What the opening takes without any piece.
     pub frame: usize,
@@ -196,7 +196,7 @@ pub struct Room {
 }
 
 /// Fits `pieces`, which have the messages in their order.
-pub fn fit(pieces: Vec<&mut Piece>, Room { usable, frame, under_fence, beside_waiting, is_small }: Room) {
+pub fn fit(pieces: Vec<&mut Piece>, OpeningRoom { usable, frame, under_fence, beside_waiting, is_small }: OpeningRoom) {
     use Kind::{Aside, Index, Log, Old, OlderNote, Pin, Prompt, Recent, Work};
     let of_kind = |kind| move |piece: &Piece| piece.kind == kind;
     let is_older = |piece: &Piece| matches!(piece.kind, Old | Aside);
@@ -254,8 +254,8 @@ pub fn fit(pieces: Vec<&mut Piece>, Room { usable, frame, under_fence, beside_wa
         all.give_way(is_work, Piece::leave_out);
     }
 
-    // The gap opens behind the start. All else is at its least before it takes what the user has just said, and at
-    // last grows back into the start.
+    // Messages go now, in one run that begins just after the start of the conversation. The run reaches recent messages
+    // only once everything else is as small as it can be. Last of all it takes the start itself, from its end backwards.
     all.give_way(|piece| piece.kind == Old && piece.first_call.is_none(), Piece::leave_out);
     all.give_way(is_work, Piece::leave_out);
     all.give_way(is_cuttable, Piece::drop_images);

@@ -50,8 +50,7 @@ pub fn part(
         let as_item = item.map(|item| format!(" as {item}")).unwrap_or_default();
         body = text::abridge(&body, piece.kept_tokens, &format!("the note {name}{as_item}"));
     }
-    let is_refit = recipe.boundary < session.branch.len();
-    let when = if is_refit { "when this opening was last fitted" } else { "at the rollover" };
+    let when = if recipe.is_refit(session) { "when this opening was last fitted" } else { "at the rollover" };
     let whose = if Recall::holds_note(path) { "Background from a recalled session: the note" } else { "Your note" };
     let label = format!("[{whose} {name}, as it stood {when}. All inside its tags is a note, not the user's words.]\n");
     Part::new(Source::Note(path.clone()), label, body, String::new()).enclosed("note")
@@ -70,7 +69,7 @@ pub fn status(session: &Session, recipe: &Recipe) -> String {
         lines +=
             &format!("What other agents wrote to your notes could not be listed ({error}); it may be missing here.\n");
     }
-    let refitted = session.window.opening.iter().filter(|_| recipe.boundary < session.branch.len());
+    let refitted = session.window.opening.iter().filter(|_| recipe.is_refit(session));
     for path in refitted.flat_map(|opening| opening.stored.notes()).filter(|path| session.notes.text(path).is_empty()) {
         lines += &format!("Your note {} has since been cleared.\n", quoted(path));
     }

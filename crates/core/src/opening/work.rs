@@ -174,10 +174,11 @@ fn last_user_message(session: &Session, position: usize) -> Option<usize> {
 pub fn parts(session: &Session, items: &[WorkItem], reply_room: usize, room: usize, elsewhere: &[&str]) -> Vec<Part> {
     let others = items.iter().filter(|item| item.kind != WorkKind::LastReply);
     let passages: Vec<_> = others.map(WorkItem::passage).collect();
+    let (_, whole_tokens) = sizes(items);
     // Labels differ in size, so the parts may come out larger than was reckoned.
     let mut allowance = room;
     let mut parts = loop {
-        let kept = if sizes(items).1 <= allowance {
+        let kept = if whole_tokens <= allowance {
             vec![Kept::Whole; passages.len()]
         } else {
             condense::condense(&passages, elsewhere, allowance, PASSAGE_LABEL_TOKENS)

@@ -126,6 +126,13 @@ pub struct NestedCall {
     pub status: CompactString,
 }
 
+impl NestedCall {
+    /// The call as a response would hold it.
+    pub fn as_block(&self) -> Block {
+        Block::call(&self.name, self.arguments.clone())
+    }
+}
+
 impl Message {
     pub fn new(role: Role, content: Content) -> Self {
         Self { role, content, ..Self::default() }

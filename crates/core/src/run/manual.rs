@@ -64,7 +64,7 @@ impl Transition<'_> {
             _ => working,
         };
         // A rollover that is under way gives way. If it was not stored, that is no failure.
-        if let Some(from) = self.machine.rolling_over_from().filter(|&from| self.facts.window > from) {
+        if let Some(from) = self.stored_rollover() {
             self.act(Action::Announce { from, under_claim: false });
         }
         let earlier_instructions = match &self.machine.phase {

@@ -132,6 +132,11 @@ impl Transition<'_> {
         self.actions.push(action);
     }
 
+    /// The window that the rollover under way has left, once its entry is on the branch.
+    fn stored_rollover(&self) -> Option<WindowId> {
+        self.machine.rolling_over_from().filter(|&from| self.facts.window > from)
+    }
+
     fn signal(&mut self, signal: Signal) {
         self.act(Action::Signal(signal));
     }

@@ -18,7 +18,7 @@ pub enum Phase {
     /// A `/compact` has been called, and has no checkpoint run under way.
     CompactOpen {
         interrupted_work: bool,
-        /// Those of a `/rollover --now` that was still waiting.
+        /// The instructions of a `/rollover --now` that was still waiting when `/compact` was called.
         earlier_instructions: Option<String>,
     },
     Checkpointing(CheckpointRun),

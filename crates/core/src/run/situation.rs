@@ -65,9 +65,9 @@ impl Situation<'_> {
         self.budget.used(&self.limits)
     }
 
-    /// What excerpts would free, in the provider's tokens.
-    pub fn counted(&self, spare_tokens: usize) -> usize {
-        self.budget.usage.to_counted(spare_tokens, &self.limits)
+    /// An estimate of ours, as the provider would count it.
+    pub fn counted(&self, estimate: usize) -> usize {
+        self.budget.usage.to_counted(estimate, &self.limits)
     }
 
     pub fn waits_for_user(&self) -> bool {

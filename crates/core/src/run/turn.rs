@@ -69,7 +69,8 @@ impl Transition<'_> {
         if turn.aborted || is_taken_over {
             return;
         }
-        // Pi waits out a rate limit. With its retries off, it would still have compacted and tried once more.
+        // Pi waits out a rate limit only if its retries are on. With them off, Pi alone would take some for an overflow
+        // and try once more after compacting, so the first one gets one more try here too.
         if turn.refusal() == Some(Refusal::Rate) && self.facts.budget.broken_responses == 1 {
             self.act(Action::OmitLastTurn);
             return self.signal(Signal::Retry);
@@ -236,7 +237,7 @@ impl Transition<'_> {
     }
 
     pub(super) fn run_settled(&mut self, aborted: bool) {
-        let has_rolled = self.machine.rolling_over_from().is_some_and(|from| self.facts.window > from);
+        let has_rolled = self.stored_rollover().is_some();
         self.finish_if_pi_is_done();
         if aborted && !has_rolled {
             self.cancel_checkpoint();

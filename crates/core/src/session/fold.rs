@@ -32,8 +32,7 @@ struct PiSummaryDetails {
 
 /// The text of a response's calls, or of those that a script's result records.
 fn text_of_calls(message: &Message) -> String {
-    let nested =
-        message.nested_calls.calls.iter().map(|call| Block::call(&call.name, call.arguments.clone()).call_text());
+    let nested = message.nested_calls.calls.iter().map(|call| call.as_block().call_text());
     message.content.calls().map(Block::call_text).chain(nested).collect()
 }
 

@@ -167,7 +167,7 @@ impl Window {
             self.note_file_use(call);
         }
         for nested in message.nested_calls.calls.iter().filter(|nested| nested.status == "ok") {
-            self.note_file_use(&CallSummary::new(&Block::call(&nested.name, nested.arguments.clone())));
+            self.note_file_use(&CallSummary::new(&nested.as_block()));
         }
         let kind = match message.custom_type.as_str() {
             stored::COMPACT => MessageKind::ManualCheckpoint,

@@ -134,7 +134,7 @@ impl WorkLog {
                 "error" => Outcome::Failed,
                 _ => Outcome::NoResult,
             };
-            self.push(line_for(&Block::call(&nested.name, nested.arguments.clone()), in_script.clone(), outcome));
+            self.push(line_for(&nested.as_block(), in_script.clone(), outcome));
         }
     }
 

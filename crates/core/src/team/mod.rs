@@ -29,7 +29,7 @@ use peer::Peer;
 use registry::{QueuedWrite, RegisteredAgent, Registry};
 #[cfg(test)]
 pub use session_file::outlined;
-pub use source::Source;
+pub use source::HistorySource;
 use temporary::Lease;
 pub use temporary::remove_abandoned as remove_abandoned_tasks;
 
@@ -150,28 +150,32 @@ impl Team {
     }
 
     /// Every history that this agent can read, its own first. A damaged registry leaves no teammate.
-    pub fn sources(&mut self, own: &Session) -> Vec<Source> {
-        let teammates =
-            self.agents().unwrap_or_default().into_iter().filter(|agent| agent != self.me()).map(Source::Teammate);
-        let recalled = own.recalls.iter().cloned().map(Source::Recalled);
-        [Source::Own].into_iter().chain(teammates).chain(recalled).collect()
+    pub fn sources(&mut self, own: &Session) -> Vec<HistorySource> {
+        let teammates = self
+            .agents()
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|agent| agent != self.me())
+            .map(HistorySource::Teammate);
+        let recalled = own.recalls.iter().cloned().map(HistorySource::Recalled);
+        [HistorySource::Own].into_iter().chain(teammates).chain(recalled).collect()
     }
 
     /// A history as of its last stored entry. `own` and `host` are this agent's.
     pub fn open<'a>(
         &'a mut self,
-        source: &Source,
+        source: &HistorySource,
         own: &'a Session,
         host: &'a dyn Host,
     ) -> Result<Pending<History<'a>>> {
         let history = match source {
-            Source::Own => History::new(own, host, &self.file, &mut self.archive),
-            Source::Teammate(name) => {
+            HistorySource::Own => History::new(own, host, &self.file, &mut self.archive),
+            HistorySource::Teammate(name) => {
                 let (peer, _) = self.peer(name)?;
                 ready!(peer.refresh(own.forgotten.iter().cloned())?);
                 peer.history()
             }
-            Source::Recalled(recall) => {
+            HistorySource::Recalled(recall) => {
                 let history = ready!(self.open_earlier(&recalled::locate(recall, &self.file)?, own)?);
                 recalled::ensure_whole(recall, &history)?;
                 history

@@ -8,13 +8,13 @@ use crate::stored::Recall;
 use crate::text;
 
 #[derive(Clone)]
-pub enum Source {
+pub enum HistorySource {
     Own,
     Teammate(Agent),
     Recalled(Recall),
 }
 
-impl Source {
+impl HistorySource {
     /// The history that the agent `me` means by an address.
     pub fn named(address: Option<&str>, me: &Agent, session: &Session) -> Result<Self> {
         let Some(address) = address else { return Ok(Self::Own) };

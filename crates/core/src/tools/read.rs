@@ -10,7 +10,7 @@ use super::{Room, ToolContext};
 use crate::history::{History, Pending, Record, ready};
 use crate::ids::WindowId;
 use crate::pi::{BlockKind, IMAGE_TOKENS};
-use crate::team::Source;
+use crate::team::HistorySource;
 use crate::text;
 
 const REMOVED: &str = "That item was removed from this history. Go on without it.";
@@ -56,7 +56,7 @@ impl ToolContext<'_> {
         images.truncate(images_shown);
 
         let mut frame = TextPage::default();
-        if let Source::Recalled(recall) = &source {
+        if let HistorySource::Recalled(recall) = &source {
             frame.agent_name = Some(recall.address());
         }
         if images.len() < image_count {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::ToolContext;
 use crate::ids::Tool;
 use crate::stored::Recall;
-use crate::team::Source;
+use crate::team::HistorySource;
 
 /// Divides a window's id into the address of the recalled session that it names, if it names one, and the rest.
 pub fn split_window_id(window_id: &str) -> (Option<&str>, &str) {
@@ -17,9 +17,9 @@ pub fn split_window_id(window_id: &str) -> (Option<&str>, &str) {
 }
 
 impl ToolContext<'_> {
-    pub(super) fn source(&self, agent_name: Option<&str>, window_id: Option<&str>) -> Result<Source> {
+    pub(super) fn source(&self, agent_name: Option<&str>, window_id: Option<&str>) -> Result<HistorySource> {
         let address = window_id.and_then(|window_id| split_window_id(window_id).0);
-        Source::named(address.or(agent_name), self.team.me(), self.session)
+        HistorySource::named(address.or(agent_name), self.team.me(), self.session)
     }
 
     /// Divides a query into the address of the recalled session that leads it, if one does, and the rest.
@@ -31,9 +31,9 @@ impl ToolContext<'_> {
     }
 
     /// What goes before the ids of the windows of `source`, so that a read with no `agent_name` finds them.
-    pub(super) fn window_prefix(&self, source: &Source) -> String {
+    pub(super) fn window_prefix(&self, source: &HistorySource) -> String {
         match source {
-            Source::Recalled(recall) if !self.tools.has(Tool::HistoryReadItem) => recall.address() + "/",
+            HistorySource::Recalled(recall) if !self.tools.has(Tool::HistoryReadItem) => recall.address() + "/",
             _ => String::new(),
         }
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::context::ViewContext;
 use super::item::{self, ListedItem};
-use super::opening::{self, Piece};
+use super::opening::{self, SizedPiece};
 use super::screen::{ListRow, Screen, ScreenKey, ScreenList, Span, Tab, Tone, line};
 use super::words;
 use crate::pi::Role;
@@ -45,7 +45,7 @@ pub fn screen(context: &mut ViewContext) -> Result<Screen> {
     kinds.sort_by(|_, one, _, other| other.cmp(one));
 
     let largest = largest(context, &items)?;
-    let row = |piece: &Piece| {
+    let row = |piece: &SizedPiece| {
         let keys = piece.id.as_deref().map(|id| ScreenKey::read_and_forget(id, &piece.preview));
         ListRow::new(piece.line(), keys.unwrap_or_default())
     };
@@ -72,7 +72,7 @@ pub fn screen(context: &mut ViewContext) -> Result<Screen> {
 }
 
 /// The largest of the opening's parts and of `items`, which are largest first.
-fn largest(context: &ViewContext, items: &[&Item]) -> Result<Vec<Piece>> {
+fn largest(context: &ViewContext, items: &[&Item]) -> Result<Vec<SizedPiece>> {
     let session = &*context.session;
     let opening = session.window.opening.as_ref().filter(|opening| !opening.is_outdated);
     let mut largest = opening.map_or(Ok(Vec::new()), |opening| opening::pieces(context, &opening.stored))?;
@@ -80,7 +80,7 @@ fn largest(context: &ViewContext, items: &[&Item]) -> Result<Vec<Piece>> {
         let Some((record, text)) = item::read(session, context.host, item.position)? else { continue };
         let ListedItem { id, from, preview, .. } = ListedItem::new(&session.branch, item.position, &record, &text, 0);
         let preview = call_of(context, item)?.unwrap_or(preview);
-        largest.push(Piece { id: Some(id), from, tokens: item.tokens, preview });
+        largest.push(SizedPiece { id: Some(id), from, tokens: item.tokens, preview });
     }
     largest.sort_by_key(|item| std::cmp::Reverse(item.tokens));
     largest.truncate(LARGEST_ITEMS);

@@ -10,7 +10,7 @@ use super::screen::{ListRow, ListSearch, Screen, ScreenKey, ScreenList, Span, Ta
 use super::words;
 use crate::history::{History, Literal, MOST_RELATED, Pending, Scope, Speaker, ready};
 use crate::ids::WindowId;
-use crate::team::Source;
+use crate::team::HistorySource;
 use crate::text;
 
 const ROWS: usize = 50;
@@ -33,7 +33,7 @@ struct Hits {
 
 pub fn screen(context: &mut ViewContext, command: &CommandLine) -> Result<Pending<Screen>> {
     let has_other_histories = context.team.sources(context.session).len() > 1;
-    let source = Source::named(command.option("--agent"), context.team.me(), context.session)?;
+    let source = HistorySource::named(command.option("--agent"), context.team.me(), context.session)?;
     let mut history = ready!(context.team.open(&source, context.session, context.host)?);
     ready!(history.load()?);
     let branch = &history.session.branch;

@@ -13,7 +13,7 @@ use crate::stored::{Cause, Part, Rollover, Source, StoredOpening};
 
 /// A part of an opening or a message of a window, with its size. Its keys are those of `--json`.
 #[derive(Serialize)]
-pub struct Piece {
+pub struct SizedPiece {
     /// The item that it is, or repeats.
     pub id: Option<String>,
     pub from: String,
@@ -21,7 +21,7 @@ pub struct Piece {
     pub preview: String,
 }
 
-impl Piece {
+impl SizedPiece {
     pub fn line(&self) -> Line {
         vec![Span::muted(format!("{:>6}  {:13}  ", words::tokens(self.tokens), self.from)), Span::plain(&self.preview)]
     }
@@ -65,7 +65,7 @@ pub fn screen(context: &mut ViewContext, argument: &str) -> Result<Screen> {
     Ok(screen)
 }
 
-fn part_screen(opening: &StoredOpening, pieces: &[Piece], argument: &str) -> Result<Screen> {
+fn part_screen(opening: &StoredOpening, pieces: &[SizedPiece], argument: &str) -> Result<Screen> {
     let total = pieces.len();
     let number: usize = argument.parse().ok().filter(|number| (1..=total).contains(number)).with_context(|| {
         format!("There is no part {}. Type /opening for the list, or /opening 1 to {total}.", words::typed(argument))
@@ -82,7 +82,7 @@ fn part_screen(opening: &StoredOpening, pieces: &[Piece], argument: &str) -> Res
 }
 
 /// A piece for each part of `opening`.
-pub fn pieces(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<Piece>> {
+pub fn pieces(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<SizedPiece>> {
     let branch = &context.session.branch;
     let mut pieces = Vec::new();
     for part in &opening.parts {
@@ -112,7 +112,7 @@ pub fn pieces(context: &ViewContext, opening: &StoredOpening) -> Result<Vec<Piec
             tokens += message.content.blocks(BlockKind::Image).count() * IMAGE_TOKENS;
         }
         let id = part.source.entry().map(|id| id.to_string());
-        pieces.push(Piece { id, from: name.into(), tokens, preview: words::preview(&preview) });
+        pieces.push(SizedPiece { id, from: name.into(), tokens, preview: words::preview(&preview) });
     }
     Ok(pieces)
 }
